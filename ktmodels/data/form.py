@@ -1,0 +1,27 @@
+"""The data form: the columns of the four tables, and the values that they take."""
+
+REQUIRED_COLUMNS = ("student", "question", "correct")
+AFFECT_COLUMNS = ("bored", "concentrating", "confused", "frustrated", "off_task", "gaming")
+CODE_COLUMNS = ("submits", "compiles", "edits")
+NUMBER_COLUMNS = (
+    *("score", "max_score", "seconds", "hints", "scaffolds", "attempts"),
+    *CODE_COLUMNS,
+    *AFFECT_COLUMNS,
+    "reported_load",
+)
+ANSWER_COLUMNS = (
+    *REQUIRED_COLUMNS,
+    *("timestamp", "assessment", "concepts", "domain", "class"),
+    *NUMBER_COLUMNS,
+    "split",
+)
+SIGNAL_PREFIX = "signal_"
+
+QUESTION_COLUMNS = ("question", "concepts", "text")
+CONCEPT_COLUMNS = ("concept", "domain", "description")
+EDGE_COLUMNS = ("source", "target", "kind", "status")
+
+CONCEPT_SEPARATOR = "|"
+SPLITS = ("train", "validation", "test")
+PREREQUISITE, CORRELATION = EDGE_KINDS = ("prerequisite", "correlation")
+PROPOSED, ACCEPTED, REJECTED = EDGE_STATUSES = ("proposed", "accepted", "rejected")
