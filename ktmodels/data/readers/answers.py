@@ -1,0 +1,116 @@
+"""Answers in the long form: one row an answer."""
+
+import pandas as pd
+
+from ktmodels.data.form import ANSWER_COLUMNS, NUMBER_COLUMNS, SIGNAL_PREFIX, SPLITS
+from ktmodels.data.readers.cells import GAP_WORDS, keyword
+from ktmodels.data.readers.mapping import require, settle_mapping
+from ktmodels.data.readers.numbers import read_measure
+from ktmodels.data.readers.options import ReadOptions
+from ktmodels.data.readers.reading import Reading
+from ktmodels.data.readers.results import read_results
+from ktmodels.data.readers.rows import TOTAL_WORDS, Rows
+from ktmodels.data.readers.sheet import Sheet
+from ktmodels.data.readers.tags import read_tags, tagged_concepts, tagged_questions
+from ktmodels.data.readers.times import read_times
+from ktmodels.data.readers.wording import listed, quoted
+from ktmodels.errors import UnusableFileError
+
+# "Max", "Min" and "Sum" are absent because they are also people's names.
+SUMMARY_WORDS = TOTAL_WORDS | {
+    "average",
+    "averages",
+    "class average",
+    "class mean",
+    "class total",
+    "median",
+    "overall",
+}
+
+_TRAIN, _VALIDATION, _TEST = SPLITS
+_SPLIT_WORDS = {
+    **dict.fromkeys((_TRAIN, "training"), _TRAIN),
+    **dict.fromkeys((_VALIDATION, "valid", "val", "dev"), _VALIDATION),
+    **dict.fromkeys((_TEST, "testing"), _TEST),
+}
+_ROUNDED_ID = r"[0-9][.,][0-9]+E\+[0-9]{2}"
+
+
+def read_answers(sheet: Sheet, options: ReadOptions, *, keep_unanswered: bool) -> Reading:
+    mapping = settle_mapping(sheet, "answers", options.mapping)
+    require(
+        sheet,
+        mapping,
+        "student",
+        "question",
+        *(() if "score" in mapping or keep_unanswered else ("correct",)),
+    )
+    rows = Rows(sheet, mapping, options)
+    rows.skip_closing_total()
+    _read_ids(rows, "student", SUMMARY_WORDS)
+    _read_ids(rows, "question", TOTAL_WORDS)
+    results = read_results(rows, keep_unanswered=keep_unanswered).reindex(rows.lines)
+
+    columns = {"student": rows["student"], "question": rows["question"], **results}
+    columns["correct"] = results["correct"].astype("Int8" if keep_unanswered else "int8")
+    for field in mapping:
+        if field in ("assessment", "class"):
+            columns[field] = rows[field].mask(rows[field] == "")
+        elif field == "timestamp":
+            columns[field] = read_times(rows)
+        elif field == "split":
+            columns[field] = _read_splits(rows)
+        elif field.startswith(SIGNAL_PREFIX) or (
+            field in NUMBER_COLUMNS and field not in ("score", "max_score")
+        ):
+            columns[field] = read_measure(rows, field)
+    order = dict.fromkeys([*ANSWER_COLUMNS, *columns])
+    kept = [
+        field for field in order if field in columns and (field == "correct" or columns[field].notna().any())
+    ]
+    answers = pd.DataFrame({field: columns[field] for field in kept}).reset_index(drop=True)
+    if empty := [mapping[field] for field in columns if field in mapping and field not in kept]:
+        rows.notes.append(f"Left out {listed(empty)}, with no values.")
+
+    if "concepts" not in rows and "domain" not in rows:
+        return rows.reading("answers", answers=answers)
+    tags = read_tags(rows)
+    return rows.reading(
+        "answers",
+        answers=answers,
+        questions=tagged_questions(rows, tags),
+        concepts=tagged_concepts(rows, tags),
+    )
+
+
+def _read_ids(rows: Rows, field: str, summary_words: frozenset[str]) -> None:
+    ids = rows[field].drop_duplicates()
+    folded = ids.map(keyword).astype("str")
+    summaries = ids[folded.str.removesuffix(":").isin(summary_words)]
+    rows.skip(rows.lines[rows[field].isin(summaries)], "It is a summary row.")
+    rows.reject_empty(field)
+    if (alike := folded.duplicated(keep=False)).any():
+        twins = ids[folded == folded[alike].iloc[0]]
+        rows.notes.append(
+            f"Kept {listed(twins, most=4)} apart as different {field}s, though they are spelled alike."
+        )
+    if (rounded := ids.str.fullmatch(_ROUNDED_ID)).any():
+        rows.notes.append(
+            f"A spreadsheet seems to have rounded long ids, such as {rows.example(rounded.idxmax(), field)}, so "
+            f"different {field}s may now share one. If so, export the file again with that column as text."
+        )
+
+
+def _read_splits(rows: Rows) -> pd.Series:
+    words = rows.keywords("split")
+    known = {word: _SPLIT_WORDS[word] for word in words.unique() if word in _SPLIT_WORDS}
+    # Dropping an unknown word could put a test student into training.
+    if (unknown := ~words.isin([*known, *GAP_WORDS])).any():
+        line = unknown.idxmax()
+        raise UnusableFileError(
+            f"{rows.place(line, 'split')}: {quoted(rows['split'][line])} is not one of {listed(SPLITS)}. "
+            "Correct it, or leave the field out."
+        )
+    return words.where(words.isin(known)).replace(
+        {word: split for word, split in known.items() if word != split}
+    )

@@ -1,0 +1,36 @@
+"""The most that a file may hold. Each is well above what a course or a research log needs."""
+
+from ktmodels.errors import UnusableFileError
+
+MEGABYTE = 1024**2
+
+MAX_FILE_BYTES = 2048 * MEGABYTE
+MAX_UNPACKED_BYTES = 2048 * MEGABYTE
+MAX_UNPACKED_WORKBOOK_BYTES = 1024 * MEGABYTE
+MAX_ROWS = 30_000_000
+MAX_COLUMNS = 2_000
+MAX_CELLS = 500_000_000
+MAX_WORKBOOK_CELLS = 50_000_000
+MAX_CELL_CHARACTERS = 100_000
+
+
+def check_size(name: str, size: int, limit: int, *, unpacked: bool = False) -> None:
+    if size > limit:
+        state = "unpacks to" if unpacked else "holds"
+        raise UnusableFileError(
+            f"{name} {state} more than {limit // MEGABYTE:,} MB, which is the limit. "
+            "Split it into several files, or remove the columns that aren't needed."
+        )
+
+
+def check_shape(name: str, rows: int, columns: int, *, cells: int = MAX_CELLS) -> None:
+    for count, limit, what in (
+        (columns, MAX_COLUMNS, "columns"),
+        (rows, MAX_ROWS, "rows"),
+        (rows * columns, cells, "cells"),
+    ):
+        if count > limit:
+            raise UnusableFileError(
+                f"{name} spans more than {limit:,} {what}, which is the limit. "
+                "Delete anything that lies outside the table, or split it into several files."
+            )

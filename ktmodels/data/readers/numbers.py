@@ -1,0 +1,131 @@
+"""Numbers as people and spreadsheets write them."""
+
+import re
+import unicodedata
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.form import AFFECT_COLUMNS, SIGNAL_PREFIX
+from ktmodels.data.readers.cells import GAP_WORDS, keyword, per_value
+from ktmodels.data.readers.options import COMMA, POINT
+from ktmodels.data.readers.rows import Rows
+from ktmodels.data.readers.wording import counted, quoted
+from ktmodels.errors import AmbiguityError
+
+_WRITTEN = {
+    POINT: r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:[, '’][0-9]{3})+)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?",
+    COMMA: r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+)(?:,[0-9]+)?|,[0-9]+)(?:[eE][+-]?[0-9]+)?",
+}
+_GROUPING = {POINT: "[, '’]", COMMA: "[. '’]"}
+
+_SECONDS_IN = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0),
+    "ms": 0.001,
+}
+_CLOCK = re.compile(r"(?:([0-9]+):)?([0-9]+):([0-5][0-9](?:[.,][0-9]+)?)")
+_AMOUNT = re.compile(r"([0-9]+(?:\.[0-9]+|,[0-9]{1,2})?) ?([a-z]+) ?")
+_FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+
+
+def parse_numbers(rows: Rows, field: str, values: pd.Series) -> pd.Series:
+    """NaN for what is not a finite number. `values` is indexed by line, and read with one decimal mark."""
+    values = _ascii(values)
+    by_point, by_comma = (_with_mark(values, mark) for mark in (POINT, COMMA))
+    either = by_point.notna() & by_comma.notna() & (by_point != by_comma)
+    shown = {POINT: by_point.notna() & by_comma.isna(), COMMA: by_comma.notna() & by_point.isna()}
+    marks = [mark for mark, shows in shown.items() if shows.any()]
+    mark = _decimal_mark(rows, field, values[either], marks) if either.any() else POINT
+    if (
+        COMMA in (mark, *marks)
+        and (note := f"Read decimal commas in {rows.column(field)}.") not in rows.notes
+    ):
+        rows.notes.append(note)
+    return by_comma.fillna(by_point) if mark == COMMA else by_point.fillna(by_comma)
+
+
+def read_measure(rows: Rows, field: str) -> pd.Series:
+    """An optional number column. A bad value costs that cell, not its answer, and is noted."""
+
+    def parse(values: pd.Series) -> pd.DataFrame:
+        numbers = parse_numbers(rows, field, values)
+        words = values[numbers.isna()].map(keyword)
+        if field == "seconds":
+            numbers = numbers.fillna(_durations(rows, words))
+        if field in (*AFFECT_COLUMNS, "hints", "scaffolds"):
+            numbers = numbers.fillna(words.map(_FLAGS).astype(float))
+        if not field.startswith(SIGNAL_PREFIX) and field not in (*AFFECT_COLUMNS, "reported_load"):
+            numbers = numbers.mask(numbers < 0)
+        gap = words.isin(GAP_WORDS).reindex(values.index, fill_value=False)
+        return pd.DataFrame({"number": numbers, "bad": numbers.isna() & ~gap})
+
+    parsed = per_value(rows[field], parse)
+    note_bad_values(rows, field, parsed["bad"], "a usable number")
+    return parsed["number"]
+
+
+def note_bad_values(rows: Rows, field: str, bad: pd.Series, expected: str) -> None:
+    if bad.any():
+        rows.notes.append(
+            f"In {rows.column(field)}, {rows.example(bad.idxmax(), field)} is not {expected}. Left "
+            f"{counted(int(bad.sum()), 'such cell')} empty, and kept the rest of each answer."
+        )
+
+
+def _ascii(values: pd.Series) -> pd.Series:
+    unusual = values[~values.str.isascii()]
+    # Only full-width forms are folded: NFKC would also turn 2² into 22.
+    folded = unusual.map(
+        lambda text: re.sub("[！-～]", lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
+    )
+    return (
+        values
+        if unusual.empty
+        else values.mask(values.index.isin(unusual.index), folded.str.replace("−", "-"))
+    )
+
+
+def _with_mark(values: pd.Series, mark: str) -> pd.Series:
+    digits = values.where(values.str.fullmatch(_WRITTEN[mark]))
+    digits = digits.str.replace(_GROUPING[mark], "", regex=True).str.replace(",", ".", regex=False)
+    numbers = digits.str.removeprefix("+").astype("float64[pyarrow]").astype("float64")
+    return numbers.where(np.isfinite(numbers))
+
+
+def _decimal_mark(rows: Rows, field: str, doubtful: pd.Series, shown: list[str]) -> str:
+    if rows.options.decimal:
+        return rows.options.decimal
+    if len(shown) == 1:
+        return shown[0]
+    with_comma = doubtful[doubtful.str.contains(",", regex=False)]
+    if not shown and with_comma.empty and rows.sheet.decimal == POINT:
+        return POINT
+    first = (doubtful if with_comma.empty else with_comma).head(1)
+    readings = {mark: f"{_with_mark(first, mark).iloc[0]:g}" for mark in (POINT, COMMA)}
+    raise AmbiguityError(
+        f"{rows.place(first.index[0], field)}: {quoted(first.iloc[0])} could be {' or '.join(readings.values())}. "
+        "Is the decimal mark a point or a comma?",
+        option="decimal",
+        choices={mark: f"A {mark}: it is {reading}" for mark, reading in readings.items()},
+    )
+
+
+def _durations(rows: Rows, words: pd.Series) -> pd.Series:
+    seconds = words.map(_duration).astype(float)
+    if seconds.notna().any():
+        line = seconds.first_valid_index()
+        rows.notes.append(
+            f"Converted {rows.column('seconds')} to seconds: {rows.example(line, 'seconds')} is {seconds[line]:g}."
+        )
+    return seconds
+
+
+def _duration(text: str) -> float:
+    if clock := _CLOCK.fullmatch(text):
+        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
+    if not text or _AMOUNT.sub("", text):
+        return np.nan
+    amounts = _AMOUNT.findall(text)
+    return sum(float(amount.replace(",", ".")) * _SECONDS_IN.get(unit, np.nan) for amount, unit in amounts)

@@ -1,0 +1,129 @@
+"""A sheet's rows while they are read, with an account of each one left out and each choice made."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from ktmodels.data.readers.cells import keyword, per_value
+from ktmodels.data.readers.fields import key
+from ktmodels.data.readers.options import ReadOptions
+from ktmodels.data.readers.reading import Reading
+from ktmodels.data.readers.sheet import Sheet, repeated_headers
+from ktmodels.data.readers.wording import counted, listed, quoted
+from ktmodels.errors import UnusableFileError
+
+# More faults than this suggest a wrong column or a wrong reading, not slips of the hand.
+FEW_ROWS, FEW_SHARE = 3, 0.1
+
+TOTAL_WORDS = frozenset({"total", "totals", "grand total", "subtotal", "total score"})
+
+
+def are_few(count: int, among: int) -> bool:
+    return count <= max(FEW_ROWS, FEW_SHARE * among) and 2 * count <= among
+
+
+class Rows:
+    """`rows[field]` is that field's text in the rows still kept, indexed by line."""
+
+    def __init__(self, sheet: Sheet, mapping: Mapping[str, str], options: ReadOptions) -> None:
+        self.sheet, self.mapping, self.options = sheet, dict(mapping), options
+        self.notes = [*sheet.notes, *self._mapping_notes()]
+        self._cells = pd.DataFrame({field: sheet.cells[column] for field, column in mapping.items()})
+        self._reasons: list[pd.Series] = []
+        self._faults = 0
+        if self._cells.empty:
+            raise UnusableFileError(f"{sheet.name} has a header but no rows under it.")
+        self.skip(repeated_headers(sheet), "It repeats the header.")
+        self.reject(
+            sheet.overlong.intersection(self.lines),
+            "It has more cells than the header.",
+            cure="Put quotation marks around any value that contains the separator.",
+        )
+
+    def __contains__(self, field: str) -> bool:
+        return field in self.mapping
+
+    def __getitem__(self, field: str) -> pd.Series:
+        """A field that the file lacks is empty."""
+        return self._cells[field] if field in self else pd.Series("", index=self.lines, dtype="str")
+
+    @property
+    def lines(self) -> pd.Index:
+        return self._cells.index
+
+    def column(self, field: str) -> str:
+        return f"column {quoted(self.mapping[field])}"
+
+    def at(self, line: int) -> str:
+        return f"{self.sheet.unit} {line}"
+
+    def place(self, line: int, field: str | None = None) -> str:
+        return ", ".join([self.sheet.name, self.at(line), *([self.column(field)] if field else [])])
+
+    def example(self, line: int, field: str) -> str:
+        return f"{quoted(self.sheet.cells.at[line, self.mapping[field]])} on {self.at(line)}"
+
+    def keywords(self, field: str) -> pd.Series:
+        return per_value(self[field], lambda values: values.map(keyword).astype("str"))
+
+    def skip(self, lines: pd.Index, reason: str | pd.Series) -> None:
+        """Leave out rows that are sound, but not data."""
+        if len(lines):
+            self._reasons.append(pd.Series(reason, index=lines, dtype="str"))
+            self._cells = self._cells[~self.lines.isin(lines)]
+
+    def reject(
+        self, lines: pd.Index, reason: str | pd.Series, *, cure: str, field: str | None = None
+    ) -> None:
+        """Leave out rows that can't be read, or refuse the file if it has more than a few."""
+        self.skip(lines, reason)
+        self._faults += len(lines)
+        if len(lines) and not are_few(self._faults, len(self.lines) + self._faults):
+            raise UnusableFileError(
+                f"{self.place(lines[0], field)}: {self._reasons[-1].iloc[0]} In all, {self._faults:,} of "
+                f"{counted(len(self.sheet.cells), 'row')} can't be read. {cure}"
+            )
+
+    def reject_values(self, field: str, bad: pd.Series, *, expected: str) -> None:
+        values = self[field][bad]
+        reasons = per_value(
+            values, lambda distinct: distinct.map(lambda text: f"{quoted(text)} is not {expected}.")
+        )
+        self.reject(values.index, reasons, field=field, cure="Correct those cells, or choose another column.")
+
+    def reject_empty(self, field: str) -> None:
+        self.reject(
+            self.lines[self[field] == ""],
+            f"It has no {field}.",
+            field=field,
+            cure="Fill in those cells, or choose another column.",
+        )
+
+    def skip_closing_total(self) -> None:
+        """A last row that starts with "Total", in whichever column comes first."""
+        last = self.lines[-1:]
+        for row in self.sheet.cells.loc[last].to_numpy():
+            if keyword(next(filter(None, row))).removesuffix(":") in TOTAL_WORDS and len(self.lines) > 1:
+                self.skip(last, "It is a summary row.")
+
+    def reading(self, table: str, **tables: pd.DataFrame | None) -> Reading:
+        reasons = pd.concat([pd.Series(index=self.lines[:0], dtype="str"), *self._reasons]).sort_index()
+        if self.lines.empty:
+            raise UnusableFileError(
+                f"{self.sheet.name} has no {table}: every row was skipped, from {self.at(reasons.index[0])} on. "
+                f"{reasons.iloc[0]} Check that the right file and columns were chosen."
+            )
+        skipped = pd.DataFrame({"line": reasons.index.to_numpy("int64"), "reason": reasons.array})
+        return Reading(self.sheet.name, table, self.mapping, skipped, self.notes, **tables)
+
+    def _mapping_notes(self) -> list[str]:
+        renamed = [
+            f"{quoted(column)} as {field}"
+            for field, column in self.mapping.items()
+            if key(column) != key(field)
+        ]
+        unused = [column for column in self.sheet.cells.columns if column not in self.mapping.values()]
+        return [
+            *([f"Read {', '.join(renamed)}."] if renamed else []),
+            *([f"Left out the column{'s' * (len(unused) > 1)} {listed(unused)}."] if unused else []),
+        ]

@@ -1,0 +1,138 @@
+"""One table of text, found in a file's grid of cells."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.readers import limits
+from ktmodels.data.readers.cells import tidy
+from ktmodels.data.readers.fields import key, known_names
+from ktmodels.data.readers.wording import counted, quoted
+from ktmodels.errors import UnusableFileError
+
+HEADER_SEARCH_ROWS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """
+    cells: text, "" for an empty cell, without empty rows. The columns are the header, made unique. The index
+        is the line or row number that a person sees in an editor or a spreadsheet.
+    headers: each column's header as the file has it.
+    unit: "line" or "row", for messages.
+    decimal: the decimal mark that this kind of file implies, if it implies one.
+    overlong: the lines that have more cells than the header, and so can't be matched to it.
+    """
+
+    name: str
+    cells: pd.DataFrame
+    headers: tuple[str, ...]
+    unit: str = "line"
+    decimal: str | None = None
+    overlong: pd.Index = field(default_factory=lambda: pd.Index([], dtype="int64"))
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A file's cells before its header is found: columns by position, rows by line number.
+
+    widths: the number of cells on each line, where lines can differ in that.
+    """
+
+    name: str
+    cells: pd.DataFrame
+    unit: str
+    decimal: str | None
+    widths: pd.Series | None = None
+    notes: tuple[str, ...] = ()
+
+
+def find_table(grid: Grid) -> Sheet:
+    """The header, and the rows under it."""
+    cells = _filled_rows(grid)
+    if cells.empty:
+        raise UnusableFileError(f"{grid.name} is empty. It needs a header row, and rows under it.")
+    place = _header_place(cells.head(HEADER_SEARCH_ROWS).to_numpy().tolist())
+    line = cells.index[place]
+    notes = [f"The header is on {grid.unit} {line}; left out {counted(place, grid.unit)} of text above it."]
+    header, body = cells.iloc[place].tolist(), cells.iloc[place + 1 :]
+    width = len(header) if grid.widths is None else grid.widths[line]
+    overlong = body.index[(body.iloc[:, width:] != "").any(axis="columns")] if width < len(header) else None
+    return _sheet(grid, header, body, overlong, notes if place else [])
+
+
+def with_header(grid: Grid, header: list[str]) -> Sheet:
+    """For formats that keep their column names apart from their rows."""
+    return _sheet(grid, tidy(pd.Series(header, dtype="str")).tolist(), _filled_rows(grid), None, [])
+
+
+def _filled_rows(grid: Grid) -> pd.DataFrame:
+    columns, filled = {}, np.zeros(len(grid.cells), dtype=bool)
+    for place, (_, column) in enumerate(grid.cells.items()):
+        columns[place] = tidy(column)
+        lengths = columns[place].str.len().to_numpy()
+        filled |= lengths > 0
+        if lengths.max(initial=0) > limits.MAX_CELL_CHARACTERS:
+            raise UnusableFileError(
+                f"{grid.name}, {grid.unit} {column.index[lengths.argmax()]}, column {place + 1}: the cell has "
+                f"more than {limits.MAX_CELL_CHARACTERS:,} characters, which is the limit. Shorten it."
+            )
+    cells = pd.DataFrame(columns, index=grid.cells.index)
+    return cells if filled.all() else cells[filled]
+
+
+def _header_place(rows: list[list[str]]) -> int:
+    filled = [sum(map(bool, row)) for row in rows]
+    usual = sorted(filled)[len(filled) // 2]
+    known = [known_names(row) for row in rows]
+    # One familiar word proves little: "correct" is also a result, and "Class" starts a line of details.
+    if max(known) >= 2:
+        return known.index(max(known))
+    if usual == 1 and 1 in known[:5]:
+        return known.index(1)
+    return next(place for place, count in enumerate(filled) if count >= usual)
+
+
+def _sheet(
+    grid: Grid, header: list[str], body: pd.DataFrame, overlong: pd.Index | None, notes: list[str]
+) -> Sheet:
+    used = [place for place, name in enumerate(header) if name or (body[place] != "").any()]
+    headers = [header[place] for place in used]
+    names = _unique([header[place] or f"Column {place + 1}" for place in used])
+    cells = body[used].set_axis(names, axis="columns").rename_axis(grid.unit)
+    overlong = cells.index[:0] if overlong is None else overlong
+    return Sheet(grid.name, cells, tuple(headers), grid.unit, grid.decimal, overlong, (*grid.notes, *notes))
+
+
+def _unique(names: list[str]) -> list[str]:
+    taken, seen, unique = set(names), Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        while seen[name] > 1 and f"{name} ({seen[name]})" in taken:
+            seen[name] += 1
+        unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return unique
+
+
+def repeated_headers(sheet: Sheet) -> pd.Index:
+    """The lines that say the header again, as where two exports were pasted together."""
+    named = [name for name, header in zip(sheet.cells, sheet.headers, strict=True) if header]
+    header = [key(name) for name in sheet.headers if name]
+    if not named:
+        return sheet.cells.index[:0]
+    spellings = [name.lower() for name in sheet.headers if name]
+    suspects = sheet.cells.loc[sheet.cells[named[0]].str.lower().isin(spellings), named]
+    lines = []
+    for line, *row in suspects.itertuples(name=None):
+        again = list(map(key, row))
+        if again == header:
+            lines.append(line)
+        elif len(set(again) & set(header)) >= max(len(header) - 1, 3) or sorted(again) == sorted(header):
+            raise UnusableFileError(
+                f"{sheet.name}, {sheet.unit} {line} starts a second table with other columns, or the same in "
+                f"another order: {quoted(', '.join(row))}. Put each table in a file of its own."
+            )
+    return pd.Index(lines, dtype="int64")

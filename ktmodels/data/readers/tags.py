@@ -1,0 +1,76 @@
+"""The concepts and domains that rows name beside their questions."""
+
+import pandas as pd
+
+from ktmodels.data.form import CONCEPT_COLUMNS, CONCEPT_SEPARATOR, QUESTION_COLUMNS
+from ktmodels.data.readers.cells import per_value
+from ktmodels.data.readers.rows import Rows
+from ktmodels.data.readers.wording import counted, quoted
+
+
+def names_in(cell: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, cell.split(CONCEPT_SEPARATOR)))))
+
+
+def read_tags(rows: Rows) -> pd.Series:
+    """The `concepts` field, without stray spaces, empty names and repeats."""
+    tags = per_value(
+        rows["concepts"],
+        lambda cells: cells.map(lambda cell: CONCEPT_SEPARATOR.join(names_in(cell))).astype("str"),
+    )
+    distinct = tags.drop_duplicates()
+    listlike = distinct.str.contains("[,;]")
+    if listlike.any() and not distinct.str.contains(CONCEPT_SEPARATOR, regex=False).any():
+        rows.notes.append(
+            f"Read {rows.example(listlike.idxmax(), 'concepts')} as one concept. "
+            f"To name several, put {CONCEPT_SEPARATOR} between them."
+        )
+    return tags
+
+
+def tagged_questions(rows: Rows, tags: pd.Series) -> pd.DataFrame | None:
+    """Each tagged question, with every concept that its rows name, in order of first appearance."""
+    pairs = pd.DataFrame({"question": rows["question"], "tags": tags})[tags != ""].drop_duplicates()
+    if pairs.empty:
+        return None
+    named: dict[str, list[str]] = {}
+    for question, cell in pairs.itertuples(index=False):
+        named.setdefault(question, []).extend(names_in(cell))
+    if (again := pairs["question"].duplicated()).any():
+        rows.notes.append(
+            f"Rows name different concepts for {counted(pairs['question'][again].nunique(), 'question')}, such as "
+            f"{rows.example(again.idxmax(), 'question')}. Each gets all of them; each row is still one answer."
+        )
+    table = [
+        (question, CONCEPT_SEPARATOR.join(dict.fromkeys(names)), "") for question, names in named.items()
+    ]
+    return pd.DataFrame(table, columns=list(QUESTION_COLUMNS), dtype="str")
+
+
+def tagged_concepts(rows: Rows, tags: pd.Series) -> pd.DataFrame | None:
+    """Each concept with its domain. A row's one domain speaks first for its primary concept."""
+    pairs = pd.DataFrame({"tags": tags, "domain": rows["domain"]}).drop_duplicates()
+    if (untagged := (pairs["tags"] == "") & (pairs["domain"] != "")).any():
+        rows.notes.append(
+            f"Left out the domain of rows without a concept, such as {rows.example(untagged.idxmax(), 'domain')}."
+        )
+    stated: dict[str, str] = {}
+    implied: dict[str, str] = {}
+    disputed: dict[str, int] = {}
+    for line, cell, domain_cell in pairs.itertuples(name=None):
+        concepts, domains = names_in(cell), [name.strip() for name in domain_cell.split(CONCEPT_SEPARATOR)]
+        for concept in concepts:
+            implied[concept] = implied.get(concept) or (domains[0] if len(domains) == 1 else "")
+        for concept, domain in zip(
+            concepts, domains if len(domains) == len(concepts) else domains[:1], strict=False
+        ):
+            if domain and stated.setdefault(concept, domain) != domain:
+                disputed.setdefault(concept, line)
+    if disputed:
+        concept, line = next(iter(disputed.items()))
+        rows.notes.append(
+            f"Rows give more than one domain for {counted(len(disputed), 'concept')}, such as {quoted(concept)} on "
+            f"{rows.at(line)}. Each keeps its first."
+        )
+    table = [(concept, stated.get(concept, domain), "") for concept, domain in implied.items()]
+    return pd.DataFrame(table, columns=list(CONCEPT_COLUMNS), dtype="str") if table else None

@@ -1,0 +1,169 @@
+"""A column of times, read as a whole so that one order of day and month, or one unit, holds throughout."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ktmodels.data.readers.cells import GAP_WORDS, per_value
+from ktmodels.data.readers.dates import parse_date, zone_minutes
+from ktmodels.data.readers.numbers import note_bad_values, parse_numbers
+from ktmodels.data.readers.options import DAY_FIRST, MONTH_FIRST
+from ktmodels.data.readers.rows import Rows, are_few
+from ktmodels.data.readers.wording import counted, quoted
+from ktmodels.errors import AmbiguityError, UnusableFileError
+
+EARLIEST, LATEST = pd.Timestamp("1950-01-01"), pd.Timestamp("2200-01-01")
+
+_FIELD = "timestamp"
+_NAIVE = "datetime64[us]"
+_UTC_NOTE = "Times without a zone were taken as UTC."
+_PARTS = (
+    r"^(?P<date>.*?)(?:(?:t|,? (?:at |- )?)(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
+    r"(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))? ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<zone>.*))?$"
+)
+_NUMERIC = r"[+-]?[0-9][0-9, ]*(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?|[0-9]{1,3}(?:\.[0-9]{3})+(?:,[0-9]+)?"
+_COMPACT = r"((?:19|20)[0-9]{2}[01][0-9][0-3][0-9])(?:([0-2][0-9])([0-5][0-9])([0-5][0-9]))?"
+_MICROSECONDS_IN = {
+    "days": 86_400e6,
+    "seconds": 1e6,
+    "milliseconds": 1e3,
+    "microseconds": 1.0,
+    "nanoseconds": 1e-3,
+}
+_UNITS_FROM = {"nanoseconds": 1e17, "microseconds": 1e14, "milliseconds": 1e10}
+_SPREADSHEET_DAYS = (30_000, 70_000)  # The years 1982 to 2091.
+_SPREADSHEET_DAY_OF_1970 = 25_569
+
+
+def read_times(rows: Rows) -> pd.Series:
+    """In UTC. A few unreadable times leave their answers undated, and are noted."""
+    cells = rows[_FIELD]
+    times = _iso_times(rows, cells)
+    if times is None:
+        times = per_value(cells, lambda values: _any_times(rows, values.str.lower()))
+    times = times.where(times.between(EARLIEST, LATEST))
+    missing = cells[times.isna()].str.lower()
+    bad = ~missing.isin(GAP_WORDS)
+    if not are_few(int(bad.sum()), int(bad.sum() + times.count())):
+        line = bad.idxmax()
+        raise UnusableFileError(
+            f"{rows.place(line, _FIELD)}: {quoted(cells[line])} is not a date or time that can be read "
+            f"({counted(int(bad.sum()), 'such cell')}). Write times as 2026-03-02 13:20, or leave the field out."
+        )
+    note_bad_values(rows, _FIELD, bad, "a date or time")
+    return times.dt.tz_localize("UTC")
+
+
+def _iso_times(rows: Rows, cells: pd.Series) -> pd.Series | None:
+    """Arrow's much faster reading, of ISO 8601 times that all have a zone or all lack one."""
+    text = pa.array(cells.mask(cells == ""))
+    for zone in ("UTC", None):
+        with suppress(pa.ArrowInvalid):
+            text[:100].cast(pa.timestamp("us", zone))  # Failing on a whole column is slow.
+            times = text.cast(pa.timestamp("us", zone)).cast(pa.timestamp("us"))
+            rows.notes.extend([] if zone else [_UTC_NOTE])
+            return pd.Series(times.to_numpy(zero_copy_only=False), index=cells.index)
+    return None
+
+
+def _any_times(rows: Rows, values: pd.Series) -> pd.Series:
+    numeric = values.str.fullmatch(_NUMERIC)
+    if 2 * numeric.sum() <= (~values.isin(GAP_WORDS)).sum():
+        return _written_times(rows, values)
+    if rows.options.time_unit is None and values[numeric].str.fullmatch(_COMPACT).all():
+        rows.notes.append(f"Read the digits in {rows.column(_FIELD)} as year, month and day.")
+        spaced = values.str.replace(f"^{_COMPACT}$", r"\1 \2:\3:\4", regex=True).str.removesuffix(" ::")
+        return _written_times(rows, spaced)
+    return _counted_times(rows, parse_numbers(rows, _FIELD, values.where(numeric, "")))
+
+
+def _counted_times(rows: Rows, counts: pd.Series) -> pd.Series:
+    unit = rows.options.time_unit or _unit(rows, counts.dropna())
+    if unit == "days":
+        # A spreadsheet's fraction of a day is not exact to more than a millisecond.
+        microseconds = ((counts - _SPREADSHEET_DAY_OF_1970) * _MICROSECONDS_IN[unit]).round(-3)
+        rows.notes.append(f"Read {rows.column(_FIELD)} as a spreadsheet's day numbers, in UTC.")
+    else:
+        microseconds = (counts * _MICROSECONDS_IN[unit]).round()
+        rows.notes.append(f"Read {rows.column(_FIELD)} as {unit} since the start of 1970.")
+    return pd.Timestamp(0).as_unit("us") + _spans(microseconds.where(microseconds.abs() < 1e17))
+
+
+def _unit(rows: Rows, counts: pd.Series) -> str:
+    typical = counts.median()
+    if counts.between(*_SPREADSHEET_DAYS).mean() > 0.9:
+        raise AmbiguityError(
+            f"{rows.place(counts.index[0], _FIELD)}: {quoted(rows[_FIELD][counts.index[0]])} could be a "
+            "spreadsheet's day number or a count of seconds. What do these times count?",
+            option="time_unit",
+            choices={
+                "days": "Days: dates from a spreadsheet",
+                "seconds": "Seconds",
+                "milliseconds": "Milliseconds",
+            },
+        )
+    return next((unit for unit, least in _UNITS_FROM.items() if typical >= least), "seconds")
+
+
+def _written_times(rows: Rows, values: pd.Series) -> pd.Series:
+    found = pc.extract_regex(pa.array(values.str.replace(r"\s+", " ", regex=True)), _PARTS)
+    parts = pa.table(found).to_pandas().set_axis(values.index).fillna("")
+    days = per_value(parts["date"], lambda dates: _days(rows, dates))
+    hour, minute, second = (
+        per_value(parts[name], lambda digits: digits.str.replace(",", ".").replace("", "0").astype(float))
+        for name in ("hour", "minute", "second")
+    )
+    on_dial = (hour % 12 + 12 * (parts["half"] == "p")).where(hour <= 12)
+    hour = hour.where(hour < 24).mask(parts["half"] != "", on_dial)
+    ahead = per_value(parts["zone"], lambda zones: zones.map(zone_minutes).astype(float))
+    if (days.notna() & (parts["zone"] == "")).any():
+        rows.notes.append(_UTC_NOTE)
+    return days + _spans(((3600 * hour + 60 * (minute - ahead) + second) * 1e6).round())
+
+
+def _spans(microseconds: pd.Series) -> pd.Series:
+    spans = microseconds.fillna(0).to_numpy(np.int64).astype("timedelta64[us]")
+    return pd.Series(spans, index=microseconds.index).where(microseconds.notna())
+
+
+def _days(rows: Rows, dates: pd.Series) -> pd.Series:
+    readings = {
+        order: pd.Series(np.array([parse_date(date, order) for date in dates], _NAIVE), index=dates.index)
+        for order in (DAY_FIRST, MONTH_FIRST)
+    }
+    if readings[DAY_FIRST].equals(readings[MONTH_FIRST]):
+        return readings[DAY_FIRST]
+    order = _date_order(rows, readings[DAY_FIRST], readings[MONTH_FIRST])
+    rows.notes.append(f"Read the dates in {rows.column(_FIELD)} as {order}.")
+    return readings[order]
+
+
+def _date_order(rows: Rows, day_first: pd.Series, month_first: pd.Series) -> str:
+    only = {
+        DAY_FIRST: day_first.notna() & month_first.isna(),
+        MONTH_FIRST: month_first.notna() & day_first.isna(),
+    }
+    proof = {order: lines.idxmax() for order, lines in only.items() if lines.any()}
+    chosen = rows.options.date_order
+    if len(proof) == 2 or (chosen and proof and chosen not in proof):
+        shown = ", and ".join(
+            f"{rows.example(line, _FIELD)} can only be {order}" for order, line in proof.items()
+        )
+        cure = "Write them all one way, best as 2026-03-02." if len(proof) == 2 else f"So it is not {chosen}."
+        raise UnusableFileError(f"{rows.sheet.name}, {rows.column(_FIELD)}: {shown}. {cure}")
+    if chosen or proof:
+        return chosen or next(iter(proof))
+    line = (day_first.notna() & (day_first != month_first)).idxmax()
+    spelled = {
+        order: f"{day.day} {day.month_name()} {day.year}"
+        for order, day in ((DAY_FIRST, day_first[line]), (MONTH_FIRST, month_first[line]))
+    }
+    raise AmbiguityError(
+        f"{rows.place(line, _FIELD)}: {quoted(rows[_FIELD][line])} could be {' or '.join(spelled.values())}. "
+        "Does the day or the month come first?",
+        option="date_order",
+        choices={order: f"{order.capitalize().replace('-', ' ')}: {day}" for order, day in spelled.items()},
+    )
