@@ -1,0 +1,85 @@
+"""What every model does, and what some offer on top. Callers ask with `isinstance`, never by name."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.log import Log
+from ktmodels.progress import Progress, silent
+
+INTERVAL = 0.9
+
+
+@dataclass(frozen=True)
+class Learned:
+    """All that a fit found, with nothing about any one student. `facts` must be plain JSON."""
+
+    facts: Mapping[str, Any]
+    arrays: Mapping[str, np.ndarray]
+
+    def array(self, name: str, *shape: int) -> np.ndarray:
+        """Compiled loops don't check bounds, so an array from a file must prove its shape first."""
+        found = self.arrays[name]
+        if found.shape != shape or not np.isfinite(found).all():
+            raise ValueError(f"{name} is not {shape} finite numbers")
+        return found
+
+
+class Model(ABC):
+    """Predicts each answer from that student's earlier rows, and of its own row the question and time."""
+
+    name: ClassVar[str]
+    summary: ClassVar[str]
+    Settings: ClassVar[type[Any]]
+
+    # What a fit has to tell the reader of its report, and where its heaviest part ran.
+    notes: tuple[str, ...] = ()
+    device_used: str = "cpu"
+
+    def __init__(self, settings: Any = None, *, seed: int = 0, device: str = "cpu") -> None:
+        self.settings = self.Settings() if settings is None else settings
+        self.seed = seed
+        self.device = device
+
+    @abstractmethod
+    def fit(self, log: Log, validation: Log | None = None, progress: Progress = silent) -> Self:
+        """Learn from every answer in `log`. `validation` holds other students, for choices only."""
+
+    @abstractmethod
+    def predict(self, log: Log) -> np.ndarray:
+        """The chance that each row of `log.answers` is right."""
+
+    @abstractmethod
+    def learned(self) -> Learned:
+        """What `restore` needs to give the same results."""
+
+    @abstractmethod
+    def restore(self, learned: Learned) -> Self:
+        """Stand in for `fit`. Raises KeyError, TypeError or ValueError where `learned` makes no sense."""
+
+
+class TracesMastery(ABC):
+    """Mastery is the share of credit expected now on a typical question of a concept."""
+
+    @abstractmethod
+    def mastery(self, log: Log, at: pd.Timestamp | None = None) -> pd.DataFrame:
+        """`student, concept, mastery, low, high, answers` at `at` (default `log.now`), from answers up to it.
+
+        One row for each student and each concept with a question. `low` to `high` is an interval of
+        probability `INTERVAL`, or NaN for a model that has none.
+        """
+
+    @abstractmethod
+    def history(self, log: Log) -> pd.DataFrame:
+        """`student, step, question, concept, correct, before, after`, for each concept of each answer.
+
+        `step` counts a student's answers from 1. `before` is just before the answer, after any forgetting.
+        """
+
+    @abstractmethod
+    def timeline(self, log: Log) -> pd.DataFrame:
+        """One student's mastery just after each answer: a row a step, a column a concept."""

@@ -1,0 +1,140 @@
+"""The questions, concepts, domains and edges that a model knows, each with a number."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.form import EDGE_COLUMNS, REJECTED
+from ktmodels.data.log import Log
+
+
+@dataclass(frozen=True, eq=False)
+class Curriculum:
+    """Questions are numbered in the order of `tags`, and concepts in the order of `domains`.
+
+    Those that training students answered come first, so a model's tables need rows only for numbers below
+    `trained_questions` and `trained_concepts`, and what other students answered can't shift them.
+    """
+
+    tags: Mapping[str, tuple[str, ...]]
+    domains: Mapping[str, str]
+    edges: tuple[tuple[str, ...], ...]  # source, target, kind, status
+    trained_questions: int
+    trained_concepts: int
+
+    @classmethod
+    def of(cls, log: Log) -> Self:
+        given = _tags_by_question(log)
+        answered = {question: given[question] for question in sorted(log.answers["question"].unique())}
+        practised = dict.fromkeys(concept for concepts in answered.values() for concept in concepts)
+        named = _domains_by_concept(log)
+        domains = {concept: named[concept] for concept in practised}
+        return cls(answered, domains, _edges(log), len(answered), len(practised)).including(log)
+
+    def including(self, log: Log) -> Self:
+        """With what is new in `log`. All that is known keeps its number, tags, domain and edges."""
+        tags = {**self.tags, **{q: c for q, c in _tags_by_question(log).items() if q not in self.tags}}
+        new = {c: domain for c, domain in _domains_by_concept(log).items() if c not in self.domains}
+        edges = dict.fromkeys([*self.edges, *(e for e in _edges(log) if e[0] in new or e[1] in new)])
+        return replace(self, tags=tags, domains={**self.domains, **new}, edges=tuple(edges))
+
+    def shown(self, log: Log) -> np.ndarray:
+        """The numbers of the concepts that have a question in `log`, by its own tags or the known ones."""
+        untagged = set(log.questions.loc[log.questions["concepts"] == "", "question"].tolist())
+        names = dict.fromkeys(
+            concept
+            for question, given in _tags_by_question(log).items()
+            for concept in (*(() if question in untagged else given), *self.tags[question])
+        )
+        return self.concepts.get_indexer(list(names))
+
+    @cached_property
+    def questions(self) -> pd.Index:
+        return pd.Index(list(self.tags), dtype="str")
+
+    @cached_property
+    def concepts(self) -> pd.Index:
+        return pd.Index(list(self.domains), dtype="str")
+
+    @cached_property
+    def tag_starts(self) -> np.ndarray:
+        """Question q has the concepts `tag_concepts[tag_starts[q] : tag_starts[q + 1]]`."""
+        return np.cumsum([0, *map(len, self.tags.values())], dtype=np.int64)
+
+    @cached_property
+    def tag_concepts(self) -> np.ndarray:
+        return self.concepts.get_indexer([concept for tags in self.tags.values() for concept in tags])
+
+    @cached_property
+    def tag_questions(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.tags)), np.diff(self.tag_starts))
+
+    @cached_property
+    def concept_domains(self) -> np.ndarray:
+        """Each concept's domain as a number. Concepts without a domain share one."""
+        return pd.factorize(np.array(list(self.domains.values()), dtype=object))[0]
+
+    def question_means(self, by_concept: np.ndarray) -> np.ndarray:
+        """For each question, the mean over its concepts."""
+        sums = np.bincount(self.tag_questions, by_concept[self.tag_concepts], len(self.tags))
+        return sums / np.diff(self.tag_starts)
+
+    def concept_means(self, by_question: np.ndarray, otherwise: np.ndarray | float) -> np.ndarray:
+        """For each concept, the mean over its trained questions, or `otherwise` where it has none."""
+        trained = self.tag_starts[self.trained_questions]
+        concepts, size = self.tag_concepts[:trained], len(self.domains)
+        counts = np.bincount(concepts, minlength=size)
+        sums = np.bincount(concepts, by_question[self.tag_questions[:trained]], size)
+        return np.where(counts > 0, sums / np.maximum(counts, 1), otherwise)
+
+    def to_facts(self) -> dict[str, Any]:
+        return {
+            "tags": [[question, list(concepts)] for question, concepts in self.tags.items()],
+            "domains": [list(pair) for pair in self.domains.items()],
+            "edges": [list(edge) for edge in self.edges],
+            "trained_questions": self.trained_questions,
+            "trained_concepts": self.trained_concepts,
+        }
+
+    @classmethod
+    def from_facts(cls, facts: Mapping[str, Any]) -> Self:
+        tags = {str(question): tuple(map(str, concepts)) for question, concepts in facts["tags"]}
+        domains = {str(concept): str(domain) for concept, domain in facts["domains"]}
+        edges = tuple((str(a), str(b), str(kind), str(status)) for a, b, kind, status in facts["edges"])
+        known = cls(tags, domains, edges, int(facts["trained_questions"]), int(facts["trained_concepts"]))
+        mentioned = {name for names in (*tags.values(), *(edge[:2] for edge in edges)) for name in names}
+        if not (
+            mentioned <= set(domains)
+            and all(tags.values())
+            and 0 < known.trained_questions <= len(tags)
+            and known.tag_concepts[: known.tag_starts[known.trained_questions]].max() + 1
+            == known.trained_concepts
+        ):
+            raise ValueError("its questions and concepts don't match")
+        return known
+
+
+def padded(values: np.ndarray, size: int, fill: float = 0.0) -> np.ndarray:
+    """A table for the trained questions or concepts, lengthened to cover the others too."""
+    return np.concatenate([values, np.full(size - len(values), fill)])
+
+
+def _tags_by_question(log: Log) -> dict[str, tuple[str, ...]]:
+    tags: dict[str, dict[str, None]] = {}
+    for question, concept in zip(log.tags["question"].tolist(), log.tags["concept"].tolist(), strict=True):
+        tags.setdefault(question, {})[concept] = None
+    return {question: tuple(concepts) for question, concepts in tags.items()}
+
+
+def _domains_by_concept(log: Log) -> dict[str, str]:
+    named = zip(log.concepts["concept"].tolist(), log.concepts["domain"].tolist(), strict=True)
+    return dict.fromkeys(log.tags["concept"].tolist(), "") | dict(named)
+
+
+def _edges(log: Log) -> tuple[tuple[str, ...], ...]:
+    rows = zip(*(log.edges[column].tolist() for column in EDGE_COLUMNS), strict=True)
+    return tuple(dict.fromkeys(row for row in rows if row[-1] != REJECTED))

@@ -1,0 +1,165 @@
+"""What the filter knows of each question: how easy it is, and how well it tells students apart."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.models.contract import Learned
+from ktmodels.models.curriculum import Curriculum, padded
+from ktmodels.models.histories import Histories
+from ktmodels.models.lens.replay import PROBIT, Asked
+from ktmodels.models.logistic import sigmoid
+
+# Prior variances, in logits: easiness = the course's + the mean of its concepts' + the question's own.
+_COURSE_VARIANCE = 2.0
+_CONCEPT_VARIANCE = 0.4
+_QUESTION_VARIANCE = 1.0
+# The prior on that last variance counts for as much as this many questions.
+_QUESTION_VARIANCE_WEIGHT = 10
+_DISCRIMINATION_VARIANCE = 0.3**2
+_DISCRIMINATION_RANGE = (0.3, 2.5)
+_LARGEST_STEP = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Questions:
+    """Arrays over the trained questions and concepts. Any other question is as easy as its concepts."""
+
+    easiness: np.ndarray
+    discrimination: np.ndarray
+    doubt: np.ndarray
+    concept_easiness: np.ndarray  # relative to the course's
+    concept_doubt: np.ndarray
+    course_easiness: float = 0.0
+    spread: float = _QUESTION_VARIANCE  # the variance of easiness within a concept
+
+    @classmethod
+    def unknown(cls, curriculum: Curriculum) -> Self:
+        questions, concepts = np.zeros(curriculum.trained_questions), np.zeros(curriculum.trained_concepts)
+        return cls(questions, questions + 1, questions, concepts, concepts)
+
+    def asked(self, histories: Histories) -> Asked:
+        curriculum, size = histories.curriculum, len(histories.curriculum.questions)
+        easiness = curriculum.question_means(self._by_concept(curriculum))
+        easiness[: len(self.easiness)] = self.easiness
+        doubt = padded(self.doubt, size, self.spread)
+        tables = (easiness, padded(self.discrimination, size, 1.0), doubt)
+        return Asked(*(table[histories.question] for table in tables))
+
+    def typical(self, curriculum: Curriculum) -> Asked:
+        """For each concept, the one curve that stands for the average over its questions."""
+        easiness = curriculum.concept_means(self.easiness, self._by_concept(curriculum))
+        variety = (
+            curriculum.concept_means(self.easiness**2 + self.doubt, easiness**2 + self.spread) - easiness**2
+        )
+        damping = 1 / np.sqrt(1 + PROBIT * variety)
+        slope = curriculum.concept_means(self.discrimination, 1.0)
+        doubt = padded(self.concept_doubt, len(curriculum.concepts), _CONCEPT_VARIANCE + self.spread)
+        return Asked(damping * easiness, damping * slope, damping**2 * doubt)
+
+    def refined(self, histories: Histories, result: np.ndarray, ahead: np.ndarray) -> Self:
+        """One Newton step, given each student's level just before each answer."""
+        slope, information = (
+            self._sums(histories, terms) for terms in _easiness_terms(*self._fit(histories, result, ahead))
+        )
+        pooled = self._pooled(histories.curriculum, self.easiness + slope / information, information)
+        return pooled._with_discrimination(histories, result, ahead)
+
+    def asked_without_own(self, histories: Histories, result: np.ndarray, ahead: np.ndarray) -> Asked:
+        """For training answers: each question as it would look without that student, like a new student's."""
+        pairs, _ = pd.factorize(histories.student * len(self.easiness) + histories.question)
+
+        def own_pull(terms: tuple[np.ndarray, np.ndarray], prior_variance: float) -> np.ndarray:
+            slope, information = (np.bincount(pairs, values)[pairs] for values in terms)
+            others = self._sums(histories, terms[1])[histories.question] - information
+            return slope / (others + 1 / prior_variance)
+
+        asked, fit = self.asked(histories), self._fit(histories, result, ahead)
+        easiness = asked.easiness - own_pull(_easiness_terms(*fit), self.spread)
+        discrimination = asked.discrimination - own_pull(
+            _discrimination_terms(*fit), _DISCRIMINATION_VARIANCE
+        )
+        return Asked(easiness, discrimination.clip(*_DISCRIMINATION_RANGE), asked.doubt)
+
+    def arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        return {prefix + entry.name: np.atleast_1d(getattr(self, entry.name)) for entry in fields(self)}
+
+    @classmethod
+    def restore(cls, learned: Learned, prefix: str, curriculum: Curriculum) -> Self:
+        return cls(
+            learned.array(prefix + "easiness", curriculum.trained_questions),
+            learned.array(prefix + "discrimination", curriculum.trained_questions),
+            learned.array(prefix + "doubt", curriculum.trained_questions),
+            learned.array(prefix + "concept_easiness", curriculum.trained_concepts),
+            learned.array(prefix + "concept_doubt", curriculum.trained_concepts),
+            learned.array(prefix + "course_easiness", 1).item(),
+            learned.array(prefix + "spread", 1).item(),
+        )
+
+    def _by_concept(self, curriculum: Curriculum) -> np.ndarray:
+        return self.course_easiness + padded(self.concept_easiness, len(curriculum.concepts))
+
+    def _sums(self, histories: Histories, values: np.ndarray) -> np.ndarray:
+        return np.bincount(histories.question, values, len(self.easiness))
+
+    def _fit(self, histories: Histories, result: np.ndarray, ahead: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each answer's residual and its variance, and the logit's slopes in easiness and discrimination."""
+        _, level, variance = ahead
+        easiness, discrimination, doubt = self.asked(histories)
+        damping = 1 / np.sqrt(1 + PROBIT * (discrimination**2 * variance + doubt))
+        logit = damping * (easiness + discrimination * level)
+        chance = sigmoid(logit).clip(1e-6, 1 - 1e-6)
+        leverage = damping * level - logit * damping**2 * PROBIT * discrimination * variance
+        return result - chance, chance * (1 - chance), damping, leverage
+
+    def _pooled(self, curriculum: Curriculum, observed: np.ndarray, information: np.ndarray) -> Self:
+        """Shrink each question's `observed` easiness toward its concepts', and those toward the course's."""
+        from scipy import sparse  # Slow to import, and browsing never fits.
+        from scipy.sparse.linalg import cg
+
+        questions, concepts = len(self.easiness), len(self.concept_easiness)
+        starts = curriculum.tag_starts[: questions + 1]
+        shares = np.repeat(1 / np.diff(starts), np.diff(starts))
+        tags = sparse.csr_array(
+            (shares, curriculum.tag_concepts[: starts[-1]], starts), (questions, concepts)
+        )
+        design = sparse.hstack([sparse.csr_array(np.ones((questions, 1))), tags], format="csr")
+        weight = 1 / (1 / information + self.spread)
+        prior = sparse.diags_array(1 / np.r_[_COURSE_VARIANCE, np.full(concepts, _CONCEPT_VARIANCE)])
+        effects, _ = cg(
+            design.T @ (design * weight[:, None]) + prior, design.T @ (weight * observed), rtol=1e-9
+        )
+
+        expected = design @ effects
+        doubt = 1 / (information + 1 / self.spread)
+        own = doubt * information * (observed - expected)
+        scatter = (own**2 + doubt).sum() + _QUESTION_VARIANCE_WEIGHT * _QUESTION_VARIANCE
+        return replace(
+            self,
+            easiness=self.easiness + (expected + own - self.easiness).clip(-_LARGEST_STEP, _LARGEST_STEP),
+            doubt=doubt,
+            concept_easiness=effects[1:],
+            concept_doubt=1 / (tags.sign().T @ information + 1 / (_CONCEPT_VARIANCE + self.spread)),
+            course_easiness=float(effects[0]),
+            spread=float(scatter / (questions + _QUESTION_VARIANCE_WEIGHT)),
+        )
+
+    def _with_discrimination(self, histories: Histories, result: np.ndarray, ahead: np.ndarray) -> Self:
+        terms = _discrimination_terms(*self._fit(histories, result, ahead))
+        slope, information = (self._sums(histories, values) for values in terms)
+        pull = (1 - self.discrimination) / _DISCRIMINATION_VARIANCE
+        moved = self.discrimination + (slope + pull) / (information + 1 / _DISCRIMINATION_VARIANCE)
+        # Only its product with the level matters, so the mean is held at 1.
+        return replace(self, discrimination=(moved - moved.mean() + 1).clip(*_DISCRIMINATION_RANGE))
+
+
+def _easiness_terms(*fit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    residual, variance, damping, _ = fit
+    return damping * residual, damping**2 * variance
+
+
+def _discrimination_terms(*fit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    residual, variance, _, leverage = fit
+    return leverage * residual, leverage**2 * variance

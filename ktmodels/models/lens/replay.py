@@ -1,0 +1,180 @@
+"""The filter's compiled loop over answers.
+
+A student's level on a concept is ability + the offset of its domain + its own offset. Each is a Gaussian, and
+each answer moves it by gain × (result − prediction). No gain is negative, so full credit can lower nothing,
+and no credit can raise nothing.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+# E[sigmoid(x)] ≈ sigmoid(mean / sqrt(1 + PROBIT × variance)) for a Gaussian x.
+PROBIT = math.pi / 8
+_MEAN, _VARIANCE, _PRIOR, _FLOOR = range(4)
+
+
+class Dynamics(NamedTuple):
+    """How students differ and change, in logits. The defaults hold where the answers say little."""
+
+    ability_variance: float = 0.5
+    domain_variance: float = 0.15
+    concept_variance: float = 0.4
+    ability_drift: float = 0.002  # variance added by each answer
+    domain_drift: float = 0.002
+    concept_drift: float = 0.02
+    ability_staling: float = 0.01  # the rate a day at which variance returns to where it began
+    concept_staling: float = 0.02
+    forgetting: float = 0.005  # the rate a day at which a practised concept's offset sinks
+    forgetting_depth: float = 0.2  # how far below zero it can sink
+    transfer_forward: float = 0.1  # the share of a concept's move that passes to those that need it
+    transfer_back: float = 0.1
+    transfer_sideways: float = 0.1
+
+
+class Wiring(NamedTuple):
+    """Question q has the tags `tag_starts[q] : tag_starts[q + 1]`, and likewise a concept its links."""
+
+    tag_starts: np.ndarray
+    tag_concepts: np.ndarray
+    concept_domains: np.ndarray
+    link_starts: np.ndarray
+    link_targets: np.ndarray
+    link_kinds: np.ndarray  # 0 forward, 1 back, 2 sideways
+
+
+class Asked(NamedTuple):
+    """For each answer: logit = easiness + discrimination × level, where easiness has variance `doubt`."""
+
+    easiness: np.ndarray
+    discrimination: np.ndarray
+    doubt: np.ndarray
+
+
+class Trace(NamedTuple):
+    """What the loop writes. It skips any of the last three that is empty."""
+
+    ahead: np.ndarray  # (3, answers): the logit, and the level's mean and variance, before each answer
+    moves: np.ndarray  # (2, concepts of all answers): the level before and after
+    steps: np.ndarray  # (answers, concepts): every level after each answer
+    final: np.ndarray  # (2, students, concepts): every level's mean and variance on `last_day`
+
+
+@njit(cache=True)
+def replay(
+    starts: np.ndarray,
+    question: np.ndarray,
+    result: np.ndarray,
+    day: np.ndarray,
+    last_day: float,
+    asked: Asked,
+    wiring: Wiring,
+    dynamics: Dynamics,
+    trace: Trace,
+) -> None:
+    tag_starts, tag_concepts, concept_domains, link_starts, link_targets, link_kinds = wiring
+    easiness, discrimination, doubt = asked
+    ahead, moves, steps, final = trace
+    concepts = len(concept_domains)
+    # One row of state for each concept, then for each domain, and the last for ability.
+    domain_of = concept_domains + concepts
+    fresh = _fresh_state(concepts, domain_of.max() + 2, dynamics)
+    ability = len(fresh) - 1
+    state, clock, share = fresh.copy(), np.empty(len(fresh)), np.zeros(len(fresh))
+    involved = np.empty(len(fresh), np.int64)
+    transfer = (dynamics.transfer_forward, dynamics.transfer_back, dynamics.transfer_sideways)
+    move = 0
+
+    def age(part: int, today: float) -> None:
+        days = today - clock[part]
+        if days > 0:
+            staling = dynamics.concept_staling if part < concepts else dynamics.ability_staling
+            lost = max(state[part, _PRIOR] - state[part, _VARIANCE], 0.0)
+            state[part, _VARIANCE] -= lost * math.expm1(-staling * days)
+            if state[part, _MEAN] > state[part, _FLOOR]:
+                above = state[part, _MEAN] - state[part, _FLOOR]
+                state[part, _MEAN] += above * math.expm1(-dynamics.forgetting * days)
+        clock[part] = today
+
+    def total(concept: int, column: int) -> float:
+        return state[ability, column] + state[domain_of[concept], column] + state[concept, column]
+
+    for student in range(len(starts) - 1):
+        state[:] = fresh
+        clock[:] = np.nan
+        dated = False
+        for row in range(starts[student], starts[student + 1]):
+            today = day[row]
+            if not dated and not math.isnan(today):
+                clock[:] = today
+                dated = True
+            first, last = tag_starts[question[row]], tag_starts[question[row] + 1]
+
+            involved[0], share[ability], count = ability, 1.0, 1
+            for tag in range(first, last):
+                for part in (tag_concepts[tag], domain_of[tag_concepts[tag]]):
+                    if share[part] == 0:
+                        involved[count] = part
+                        count += 1
+                    share[part] += 1 / (last - first)
+            level = variance = 0.0
+            for place in range(count):
+                part = involved[place]
+                age(part, today)
+                level += share[part] * state[part, _MEAN]
+                variance += share[part] ** 2 * state[part, _VARIANCE]
+            if moves.size:
+                for tag in range(first, last):
+                    moves[0, move + tag - first] = total(tag_concepts[tag], _MEAN)
+
+            slope = discrimination[row]
+            damping = 1 / math.sqrt(1 + PROBIT * (slope**2 * variance + doubt[row]))
+            logit = damping * (easiness[row] + slope * level)
+            chance = 1 / (1 + math.exp(-logit))
+            ahead[0, row], ahead[1, row], ahead[2, row] = logit, level, variance
+
+            for place in range(count):
+                part = involved[place]
+                gain = state[part, _VARIANCE] * share[part] * slope * damping
+                change = gain * (result[row] - chance)
+                state[part, _MEAN] += change
+                state[part, _VARIANCE] -= gain**2 * chance * (1 - chance)
+                if part < concepts:
+                    state[part, _VARIANCE] += share[part] * dynamics.concept_drift
+                    state[part, _FLOOR] = -dynamics.forgetting_depth
+                    for link in range(link_starts[part], link_starts[part + 1]):
+                        age(link_targets[link], today)
+                        state[link_targets[link], _MEAN] += transfer[link_kinds[link]] * change
+                else:
+                    drift = dynamics.ability_drift if part == ability else dynamics.domain_drift
+                    state[part, _VARIANCE] += share[part] * drift
+                share[part] = 0.0
+
+            if moves.size:
+                for tag in range(first, last):
+                    moves[1, move] = total(tag_concepts[tag], _MEAN)
+                    move += 1
+            if steps.size:
+                for concept in range(concepts):
+                    age(concept, today)
+                    steps[row, concept] = total(concept, _MEAN)
+        if final.size:
+            for part in range(len(state)):
+                age(part, last_day)
+            for concept in range(concepts):
+                final[0, student, concept] = total(concept, _MEAN)
+                final[1, student, concept] = total(concept, _VARIANCE)
+
+
+@njit(cache=True)
+def _fresh_state(concepts: int, parts: int, dynamics: Dynamics) -> np.ndarray:
+    state = np.zeros((parts, 4))
+    for part in range(parts):
+        prior = dynamics.concept_variance if part < concepts else dynamics.domain_variance
+        state[part, _VARIANCE] = state[part, _PRIOR] = (
+            dynamics.ability_variance if part == parts - 1 else prior
+        )
+        state[part, _FLOOR] = np.inf  # Nothing is forgotten before it is practised.
+    return state

@@ -1,0 +1,20 @@
+"""The models by name. Each is imported on first use, so that listing them costs nothing."""
+
+from pkgutil import resolve_name
+
+from ktmodels.errors import NotFoundError
+from ktmodels.models.contract import Model
+
+_CLASSES = {
+    "lens": "ktmodels.models.lens.model:Lens",
+    "best-lr": "ktmodels.models.best_lr:BestLR",
+}
+
+DEFAULT_MODEL = "lens"
+MODEL_NAMES = tuple(_CLASSES)
+
+
+def model_class(name: str) -> type[Model]:
+    if name not in _CLASSES:
+        raise NotFoundError(f"There is no model called {name!r}. Choose one of: {', '.join(MODEL_NAMES)}.")
+    return resolve_name(_CLASSES[name])

@@ -1,0 +1,58 @@
+"""A model's settings: declared with help and bounds, and read from typed values or from text."""
+
+from collections.abc import Mapping
+from dataclasses import Field, field, fields
+from typing import Any
+
+from ktmodels.errors import TrainingError
+from ktmodels.models.contract import Model
+
+_SWITCH_WORDS = {
+    **dict.fromkeys(("true", "yes", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "0"), False),
+}
+
+
+def setting(default: Any, help: str, **limits: Any) -> Any:
+    """A field of a `Settings` dataclass. A number takes `min` and `max`; text may take `choices`."""
+    return field(default=default, metadata={"help": help, **limits})
+
+
+def parse_settings(model_class: type[Model], given: Mapping[str, object]) -> Any:
+    """The model's `Settings`, with defaults for all that `given` leaves out."""
+    declared = {entry.name: entry for entry in fields(model_class.Settings)}
+    for key in given:
+        if key not in declared:
+            raise TrainingError(
+                f"{model_class.name} has no setting {key!r}. Its settings are: {', '.join(declared)}."
+            )
+    return model_class.Settings(**{key: _parse(declared[key], value) for key, value in given.items()})
+
+
+def _parse(entry: Field[Any], value: object) -> object:
+    text = str(value).strip()
+    if isinstance(entry.default, bool):
+        parsed: object = _SWITCH_WORDS.get(text.lower())
+        wanted = "true or false"
+    elif isinstance(entry.default, str):
+        choices = entry.metadata.get("choices", (text,))
+        parsed = text if text in choices else None
+        wanted = f"one of {', '.join(choices)}"
+    else:
+        whole = isinstance(entry.default, int)
+        least, most = entry.metadata["min"], entry.metadata["max"]
+        parsed = _number(text, least, most, whole=whole)
+        wanted = f"{'a whole number' if whole else 'a number'} from {least:g} to {most:g}"
+    if parsed is None:
+        raise TrainingError(f"The setting {entry.name} can't be {text!r}. Give {wanted}.")
+    return parsed
+
+
+def _number(text: str, least: float, most: float, *, whole: bool) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    if not least <= number <= most or (whole and not number.is_integer()):
+        return None
+    return int(number) if whole else number

@@ -1,0 +1,39 @@
+"""What a run says about itself."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Report:
+    """`scores` and `baseline` hold auc, accuracy, rmse, f1, log_loss and calibration_error.
+
+    Both are None for a course too small to score, and a single figure is None where it is undefined.
+    `baseline` predicts each question's success rate in training, on the same held-out answers.
+    """
+
+    model: str
+    settings: dict[str, Any]
+    default_settings: bool
+    seed: int
+    device: str
+    seconds: float
+    protocol: str
+    scores: dict[str, float | None] | None
+    baseline: dict[str, float | None] | None
+    auc_interval: tuple[float, float] | None  # 95%, from resampling students
+    calibration: list[dict[str, float]]  # predicted, observed, answers
+    curve: list[dict[str, float]]  # epoch, train_loss, validation_loss, validation_auc
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values, with no NaN."""
+        return json.loads(json.dumps(asdict(self), allow_nan=False))
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        interval = fields["auc_interval"]
+        values: dict[str, Any] = {**fields, "auc_interval": None if interval is None else tuple(interval)}
+        return cls(**values)

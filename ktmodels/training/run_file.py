@@ -1,0 +1,83 @@
+"""A run as one file: a zip of JSON and safetensors. Nothing in it is ever executed."""
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from ktmodels.errors import UnusableFileError
+
+FORMAT = "masterylens-run"
+VERSION = 1
+MANIFEST, DESCRIPTION, WEIGHTS = "manifest.json", "run.json", "weights.safetensors"
+MOST_BYTES = {MANIFEST: 2**16, DESCRIPTION: 2**26, WEIGHTS: 2**29}
+
+_FOREIGN = (
+    "This is not a Mastery Lens run, or it was cut short. Choose a file downloaded from the Models page."
+)
+_BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+
+
+def pack(description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
+    members = {
+        DESCRIPTION: json.dumps(description, allow_nan=False).encode(),
+        WEIGHTS: safetensors.numpy.save({name: np.ascontiguousarray(a) for name, a in arrays.items()}),
+    }
+    manifest = {"format": FORMAT, "version": VERSION, "sha256": _checksums(members)}
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in {MANIFEST: json.dumps(manifest).encode(), **members}.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        manifest = json.loads(_read(archive, MANIFEST))
+    except (KeyError, *_BROKEN_ZIP) as error:
+        raise UnusableFileError(_FOREIGN) from error
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        raise UnusableFileError(_FOREIGN)
+    try:
+        if manifest["version"] > VERSION:
+            raise UnusableFileError("This run comes from a newer Mastery Lens. Upgrade to open it.")
+        members = {name: _read(archive, name) for name in (DESCRIPTION, WEIGHTS)}
+        if _checksums(members) != manifest["sha256"]:
+            raise ValueError("its checksum does not match")
+        description = json.loads(members[DESCRIPTION], parse_constant=_refuse_constant)
+        return description, safetensors.numpy.load(members[WEIGHTS])
+    except (KeyError, TypeError, SafetensorError, *_BROKEN_ZIP) as error:
+        raise damaged() from error
+
+
+def damaged() -> UnusableFileError:
+    return UnusableFileError("This run's file is damaged. Download it again, or train a new run.")
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+    entry = archive.getinfo(name)
+    if entry.file_size > MOST_BYTES[name]:
+        raise UnusableFileError(
+            f"This file's {name} is too large for a run when unpacked. Choose a file from the Models page."
+        )
+    # Only these two methods stop unpacking at the size asked for, whatever the entry claims.
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("its compression is not a run's")
+    with archive.open(entry) as member:
+        return member.read(entry.file_size)
+
+
+def _checksums(members: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"it holds {name}")

@@ -1,0 +1,128 @@
+"""Which students a model learns from, and which it is scored on. A student is never divided."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.form import SPLITS
+from ktmodels.data.log import Log
+from ktmodels.errors import TrainingError
+
+LEAST_STUDENTS_TO_SPARE = 100
+LEAST_STUDENTS_TO_SCORE = 5
+LEAST_ANSWERS_TO_SCORE = 30
+FOLDS = 5
+_TEST_SHARE, _VALIDATION_SHARE = 0.2, 0.1
+
+
+@dataclass(frozen=True)
+class Split:
+    train: tuple[str, ...]
+    validation: tuple[str, ...] = ()
+    scored: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`final` gives the model that is kept. Each of `folds` gives one that is only scored."""
+
+    final: Split
+    protocol: str
+    folds: tuple[Split, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def plan_splits(log: Log, seed: int) -> Plan:
+    if log.answers.empty:
+        raise TrainingError("There are no answers to learn from. Import some first.")
+    if "split" in log.answers and (log.answers["split"].fillna("") != "").any():
+        return _as_given(log, seed)
+    students = _shuffled(log, seed)
+    if len(students) < LEAST_STUDENTS_TO_SPARE:
+        return _on_everyone(log, seed)
+    test = round(_TEST_SHARE * len(students))
+    held_out = test + round(_VALIDATION_SHARE * len(students))
+    split = Split(students[held_out:], students[test:held_out], students[:test])
+    return Plan(split, f"Students were split at random. {_describe(split)}")
+
+
+def _as_given(log: Log, seed: int) -> Plan:
+    labels = log.answers["split"].astype("str").fillna("")
+    if unknown := set(labels.unique()) - {"", *SPLITS}:
+        raise TrainingError(f"The split column holds {min(unknown)!r}. Use {', '.join(SPLITS)} or nothing.")
+    # SPLITS runs from least to most held out, and a student takes the furthest that any of their rows names.
+    ranks = labels.map({name: rank for rank, name in enumerate(SPLITS)}).astype(float)
+    by_student = ranks.groupby(log.answers["student"], sort=False).agg(["min", "max"])
+    furthest = by_student["max"].fillna(0)
+    train, validation, test = (tuple(furthest.index[furthest == rank]) for rank in range(len(SPLITS)))
+    if not train:
+        raise TrainingError(
+            "The split column leaves no student to train on: each has a validation or test row. "
+            "Mark whole students as train, or leave the column out."
+        )
+    if test:
+        split = Split(train, validation, test)
+        plan = Plan(split, f"The data's own split was followed. {_describe(split)}")
+    elif validation:
+        plan = Plan(
+            Split(train, validation, validation),
+            f"The data's own split names no test students. Trained on {_students(len(train))} and scored on "
+            f"{_students(len(validation), 'validation')}, who also guided the fit, so the scores may flatter it.",
+        )
+    else:
+        plan = _on_everyone(log, seed)
+    return replace(plan, notes=_notes_on_labels(by_student))
+
+
+def _notes_on_labels(by_student: pd.DataFrame) -> tuple[str, ...]:
+    notes = []
+    if blank := int(by_student["max"].isna().sum()):
+        notes.append(f"Training included {_students(blank)} whom the split column leaves blank.")
+    if divided := int((by_student["min"] < by_student["max"]).sum()):
+        notes.append(
+            f"The split column puts {_students(divided)} in more than one split. Each was held out whole: "
+            "for testing if any row says test, else for validation."
+        )
+    return tuple(notes)
+
+
+def _on_everyone(log: Log, seed: int) -> Plan:
+    students = _shuffled(log, seed)
+    final, everyone = Split(students), _students(len(students))
+    if len(students) < LEAST_STUDENTS_TO_SCORE or len(log.answers) < LEAST_ANSWERS_TO_SCORE:
+        return Plan(
+            final,
+            f"Fitted on {everyone}. The course is too small to score: that takes "
+            f"{LEAST_STUDENTS_TO_SCORE} students and {LEAST_ANSWERS_TO_SCORE} answers.",
+        )
+    folds = tuple(
+        Split(
+            tuple(s for place, s in enumerate(students) if place % FOLDS != fold), (), students[fold::FOLDS]
+        )
+        for fold in range(FOLDS)
+    )
+    if len(students) < LEAST_STUDENTS_TO_SPARE:
+        return Plan(
+            final, f"Scored by {FOLDS}-fold cross-validation over {everyone}, then fitted on them all.", folds
+        )
+    return Plan(
+        final,
+        f"The data's own split holds nobody out. A trial fit was scored on {_students(len(folds[0].scored))} "
+        f"whom it had not seen, then the model was fitted on all {everyone}.",
+        folds[:1],
+    )
+
+
+def _shuffled(log: Log, seed: int) -> tuple[str, ...]:
+    names = sorted(log.students)
+    return tuple(names[place] for place in np.random.default_rng(seed).permutation(len(names)))
+
+
+def _describe(split: Split) -> str:
+    guided = f", with {len(split.validation):,} more for validation," if split.validation else ""
+    return f"Trained on {_students(len(split.train))}{guided} and scored on {_students(len(split.scored), 'test')}."
+
+
+def _students(count: int, kind: str = "") -> str:
+    return " ".join(filter(None, [f"{count:,}", kind, "student" if count == 1 else "students"]))

@@ -1,0 +1,126 @@
+"""The one trainer: split, fit, score and report, for any model."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.log import Log
+from ktmodels.errors import TrainingError
+from ktmodels.models.contract import Model
+from ktmodels.models.registry import DEFAULT_MODEL, model_class
+from ktmodels.models.settings import parse_settings
+from ktmodels.progress import Progress, Step, silent
+from ktmodels.training import metrics
+from ktmodels.training.device import choose_device
+from ktmodels.training.pacing import stage
+from ktmodels.training.report import Report
+from ktmodels.training.run import Run
+from ktmodels.training.splits import LEAST_ANSWERS_TO_SCORE, Split, plan_splits
+
+_LARGEST_SEED = 2**32 - 1
+_FITTING_SHARE = 0.96
+
+
+def train(
+    log: Log,
+    model: str = DEFAULT_MODEL,
+    *,
+    seed: int = 0,
+    device: str = "auto",
+    settings: Mapping[str, object] | None = None,
+    progress: Progress = silent,
+) -> Run:
+    """Follows the answers' `split` column if they have one, and else splits by student."""
+    began = time.perf_counter()
+    progress(Step(0.0, "Splitting the students"))
+    if not 0 <= seed <= _LARGEST_SEED:
+        raise TrainingError(f"The seed can't be {seed}. Give a whole number from 0 to {_LARGEST_SEED}.")
+    kind = model_class(model)
+    chosen = parse_settings(kind, settings or {})
+    plan = plan_splits(log, seed)
+    device = choose_device(device)
+
+    curve: list[dict[str, float]] = []
+
+    def without_curve(step: Step) -> None:
+        progress(replace(step, curve_point=None))
+
+    def with_curve(step: Step) -> None:
+        if step.curve_point is not None:
+            curve.append(dict(step.curve_point))
+        progress(step)
+
+    splits = [*plan.folds, plan.final]
+    marks = np.linspace(0, _FITTING_SHARE, len(splits) + 1).tolist()
+    held_out = []
+    for split, start, end in zip(splits, marks, marks[1:], strict=False):
+        fitted = kind(chosen, seed=seed, device=device)
+        _fit(fitted, log, split, stage(with_curve if split is plan.final else without_curve, start, end))
+        if split.scored:
+            progress(Step(end, "Scoring held-out students"))
+            held_out.append(_predict_held_out(fitted, log, split))
+
+    notes = [*plan.notes, *fitted.notes]
+    scored = pd.concat(held_out) if held_out else None
+    if scored is not None and len(scored) < LEAST_ANSWERS_TO_SCORE:
+        notes.append(f"The held-out answers are too few to score: that takes {LEAST_ANSWERS_TO_SCORE}.")
+        scored = None
+    report = Report(
+        model=kind.name,
+        settings=asdict(chosen),
+        default_settings=chosen == kind.Settings(),
+        seed=int(seed),
+        device=fitted.device_used,
+        protocol=plan.protocol,
+        **_figures(scored, seed),
+        curve=curve,
+        notes=notes,
+        seconds=time.perf_counter() - began,
+    )
+    progress(Step(1.0, "Done"))
+    return Run(fitted, report)
+
+
+def _fit(model: Model, log: Log, split: Split, progress: Progress) -> None:
+    validation = log.of_students(split.validation) if split.validation else None
+    model.fit(log.of_students(split.train), validation, progress)
+    for values in model.learned().arrays.values():
+        _require_numbers(model, values)
+
+
+def _predict_held_out(model: Model, log: Log, split: Split) -> pd.DataFrame:
+    held_out = log.of_students(split.scored)
+    chance = model.predict(held_out)
+    _require_numbers(model, chance)
+    baseline = _success_rates(log.of_students(split.train).answers, held_out.answers["question"])
+    return held_out.answers[["student", "correct"]].assign(chance=chance, baseline=baseline)
+
+
+def _success_rates(training: pd.DataFrame, questions: pd.Series) -> pd.Series:
+    """Each question's rate, with one answer at the course's rate added so that none is certain."""
+    overall = (training["correct"].sum() + 0.5) / (len(training) + 1)
+    counts = training.groupby("question")["correct"].agg(["sum", "count"])
+    return questions.map((counts["sum"] + overall) / (counts["count"] + 1)).astype(float).fillna(overall)
+
+
+def _figures(scored: pd.DataFrame | None, seed: int) -> dict[str, Any]:
+    if scored is None:
+        return {"scores": None, "baseline": None, "auc_interval": None, "calibration": []}
+    correct, chance, baseline = (scored[name].to_numpy(float) for name in ("correct", "chance", "baseline"))
+    return {
+        "scores": metrics.score(correct, chance),
+        "baseline": metrics.score(correct, baseline),
+        "auc_interval": metrics.auc_interval(correct, chance, pd.factorize(scored["student"])[0], seed),
+        "calibration": metrics.calibration(correct, chance),
+    }
+
+
+def _require_numbers(model: Model, values: np.ndarray) -> None:
+    if not np.isfinite(values).all():
+        raise TrainingError(
+            f"Training {model.name} gave values that are not numbers (NaN). Try its default settings."
+        )
