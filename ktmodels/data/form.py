@@ -19,6 +19,7 @@ SIGNAL_PREFIX = "signal_"
 
 QUESTION_COLUMNS = ("question", "concepts", "text")
 CONCEPT_COLUMNS = ("concept", "domain", "description")
+STUDENT_COLUMNS = ("student", "name", "class")
 EDGE_COLUMNS = ("source", "target", "kind", "status")
 
 CONCEPT_SEPARATOR = "|"

@@ -13,8 +13,8 @@ from ktmodels.data.readers.rows import TOTAL_WORDS, Rows
 from ktmodels.data.readers.sheet import Sheet
 from ktmodels.data.readers.tags import read_tags, tagged_concepts, tagged_questions
 from ktmodels.data.readers.times import read_times
-from ktmodels.data.readers.wording import listed, quoted
 from ktmodels.errors import UnusableFileError
+from ktmodels.wording import listed, quoted
 
 # "Max", "Min" and "Sum" are absent because they are also people's names.
 SUMMARY_WORDS = TOTAL_WORDS | {

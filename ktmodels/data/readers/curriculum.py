@@ -9,8 +9,8 @@ from ktmodels.data.readers.reading import Reading
 from ktmodels.data.readers.rows import Rows
 from ktmodels.data.readers.sheet import Sheet
 from ktmodels.data.readers.tags import read_tags, tagged_concepts
-from ktmodels.data.readers.wording import quoted
 from ktmodels.errors import UnusableFileError
+from ktmodels.wording import quoted
 
 
 def read_questions(sheet: Sheet, options: ReadOptions) -> Reading:
@@ -22,7 +22,7 @@ def read_questions(sheet: Sheet, options: ReadOptions) -> Reading:
     concepts = tagged_concepts(rows, tags) if "domain" in rows else None
     cure = f"Keep one row for each question, with {CONCEPT_SEPARATOR} between its concepts."
     return rows.reading(
-        "questions", questions=_each_once(rows, questions, "question", cure), concepts=concepts
+        "questions", questions=each_once(rows, questions, "question", cure), concepts=concepts
     )
 
 
@@ -31,7 +31,7 @@ def read_concepts(sheet: Sheet, options: ReadOptions) -> Reading:
     reject_separators(rows, "concept")
     concepts = pd.DataFrame({field: rows[field] for field in CONCEPT_COLUMNS})
     return rows.reading(
-        "concepts", concepts=_each_once(rows, concepts, "concept", "Keep one row for each concept.")
+        "concepts", concepts=each_once(rows, concepts, "concept", "Keep one row for each concept.")
     )
 
 
@@ -50,7 +50,7 @@ def _named_rows(sheet: Sheet, table: str, field: str, options: ReadOptions) -> R
     return rows
 
 
-def _each_once(rows: Rows, table: pd.DataFrame, field: str, cure: str) -> pd.DataFrame:
+def each_once(rows: Rows, table: pd.DataFrame, field: str, cure: str) -> pd.DataFrame:
     rows.skip(table.index[table.duplicated()], f"It repeats an earlier {field}.")
     table = table.drop_duplicates()
     if (again := table[field].duplicated()).any():

@@ -5,7 +5,20 @@ import re
 
 from ktmodels.data.readers.options import DAY_FIRST
 
-_MONTH_NAMES = "january february march april may june july august september october november december".split()
+_MONTH_NAMES = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
 _MONTHS = {
     spelling: number for number, name in enumerate(_MONTH_NAMES, 1) for spelling in (name, name[:3], name[:4])
 }

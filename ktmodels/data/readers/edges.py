@@ -10,8 +10,8 @@ from ktmodels.data.readers.options import NO_DIRECTION, SOURCE_FIRST, TARGET_FIR
 from ktmodels.data.readers.reading import Reading
 from ktmodels.data.readers.rows import Rows
 from ktmodels.data.readers.sheet import Sheet
-from ktmodels.data.readers.wording import counted, quoted
 from ktmodels.errors import AmbiguityError, UnusableFileError
+from ktmodels.wording import counted, quoted
 
 # "requires" and "depends on" are absent: as a kind they point from the later concept to the earlier.
 _KINDS = {

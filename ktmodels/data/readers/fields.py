@@ -10,17 +10,24 @@ from ktmodels.data.form import (
     CONCEPT_COLUMNS,
     EDGE_COLUMNS,
     QUESTION_COLUMNS,
+    STUDENT_COLUMNS,
 )
 
-Table = Literal["answers", "questions", "concepts", "edges"]
+Table = Literal["answers", "questions", "concepts", "edges", "students"]
 
 FIELDS: dict[str, tuple[str, ...]] = {
     "answers": ANSWER_COLUMNS,
     "questions": (*QUESTION_COLUMNS, "domain"),
     "concepts": CONCEPT_COLUMNS,
     "edges": EDGE_COLUMNS,
+    "students": (*STUDENT_COLUMNS, "first_name", "last_name"),
 }
 
+_STUDENT_ID = "student_id user_id learner_id pupil_id uid anon_student_id student_number"
+_LOGIN = "user learner pupil username"
+_EMAIL = "email email_address student_email"
+_NAME = "student_name learner_name pupil_name full_name name"
+_CLASS = "class_id class_name classroom"
 _QUESTION = (
     "question_id qid item_id problem_id exercise_id task_id",
     "item problem exercise task question_number question_no question_name problem_name",
@@ -40,19 +47,14 @@ LATER_NAMES = "dependent after later unlocks leads_to prerequisite_of prerequisi
 # absent on purpose: "attempt" may be a count or a number, "duration" has no unit, "answer" is not a result.
 _SYNONYMS: dict[str, dict[str, tuple[str, ...]]] = {
     "answers": {
-        "student": (
-            "student_id user_id learner_id pupil_id uid anon_student_id student_number",
-            "user learner pupil username",
-            "email email_address student_email",
-            "student_name learner_name pupil_name full_name name",
-        ),
+        "student": (_STUDENT_ID, _LOGIN, _EMAIL, _NAME),
         "question": _QUESTION,
         "correct": ("is_correct correctness answered_correctly was_correct", "result outcome right"),
         "timestamp": ("datetime answered_at submitted_at answer_time_utc", "date"),
         "assessment": ("assessment_id assessment_name quiz quiz_id quiz_name exam assignment assignment_id",),
         "concepts": _CONCEPT,
         "domain": _DOMAIN,
-        "class": ("class_id class_name classroom",),
+        "class": (_CLASS,),
         "score": ("points marks mark points_earned earned_points points_awarded marks_awarded",),
         "max_score": ("max_points max_marks max_mark maximum_score points_possible out_of maximum max",),
         "seconds": ("duration_s duration_sec duration_seconds time_seconds seconds_taken response_time_s",),
@@ -75,6 +77,13 @@ _SYNONYMS: dict[str, dict[str, tuple[str, ...]]] = {
         "source": (EARLIER_NAMES, "from source_concept concept_a concept_1"),
         "target": (LATER_NAMES, "to target_concept concept_b concept_2"),
         "kind": ("type relation relationship edge_type",),
+    },
+    "students": {
+        "student": (_STUDENT_ID, "id", _EMAIL, _LOGIN, "id_number sid"),
+        "name": (f"{_NAME} display_name",),
+        "class": (_CLASS, "section sections period group groups form homeroom"),
+        "first_name": ("given_name forename first",),
+        "last_name": ("surname family_name last",),
     },
 }
 

@@ -9,9 +9,9 @@ from ktmodels.data.readers.mapping import guess_table
 from ktmodels.data.readers.options import NO_OPTIONS, ReadOptions
 from ktmodels.data.readers.sheet import Grid, Sheet, find_table
 from ktmodels.data.readers.source import Source
-from ktmodels.data.readers.wording import counted, listed, quoted
 from ktmodels.data.readers.workbook import OLD_EXCEL_MARK, ZIP_MARK, read_workbook
 from ktmodels.errors import AmbiguityError, UnusableFileError
+from ktmodels.wording import counted, listed, quoted
 
 _OTHER_KINDS = {
     b"%PDF-": "a PDF",

@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping
 from ktmodels.data.form import SIGNAL_PREFIX
 from ktmodels.data.readers.fields import EARLIER_NAMES, FIELDS, LATER_NAMES, Table, key, keys, ranked_names
 from ktmodels.data.readers.sheet import Sheet
-from ktmodels.data.readers.wording import listed, quoted
 from ktmodels.errors import AmbiguityError, UserError
+from ktmodels.wording import listed, quoted
 
 _SIGNAL = re.compile(r"signal[\s_-]+(\S.*)", re.IGNORECASE)
 _DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}"
@@ -16,9 +16,11 @@ _SAMPLE_ROWS = 200
 
 
 def guess_table(sheet: Sheet) -> Table:
-    """Answers, unless the columns show that it is one of the other three."""
+    """Answers, unless the columns show that it is one of the others."""
     answers = _candidates(sheet, "answers")
     has_result = "correct" in answers or "score" in answers
+    if not has_result and "question" not in answers and _is_roster(sheet):
+        return "students"
     if "student" in answers and (has_result or "question" in answers or "student" in map(key, sheet.headers)):
         return "answers"
     if {"source", "target"} <= _candidates(sheet, "edges").keys():
@@ -28,6 +30,15 @@ def guess_table(sheet: Sheet) -> Table:
         described = "text" in questions or ("concepts" in questions and not has_result)
         return "questions" if described or len(sheet.headers) == 1 else "answers"
     return "concepts" if "concept" in concepts and not has_result else "answers"
+
+
+def _is_roster(sheet: Sheet) -> bool:
+    found = _candidates(sheet, "students")
+    if found.keys() & {"first_name", "last_name"}:
+        return True
+    # "id" and "name" alone could as well head a list of concepts.
+    described = _candidates(sheet, "concepts").keys() & {"domain", "description"}
+    return not described and len(found.keys() & {"student", "name", "class"}) >= 2
 
 
 def guess_mapping(sheet: Sheet, table: str = "answers") -> dict[str, str]:

@@ -10,8 +10,8 @@ from ktmodels.data.form import AFFECT_COLUMNS, SIGNAL_PREFIX
 from ktmodels.data.readers.cells import GAP_WORDS, keyword, per_value
 from ktmodels.data.readers.options import COMMA, POINT
 from ktmodels.data.readers.rows import Rows
-from ktmodels.data.readers.wording import counted, quoted
 from ktmodels.errors import AmbiguityError
+from ktmodels.wording import counted, quoted
 
 _WRITTEN = {
     POINT: r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:[, '’][0-9]{3})+)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?",

@@ -10,7 +10,33 @@ DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 POINT, COMMA = "point", "comma"
 SOURCE_FIRST, TARGET_FIRST, NO_DIRECTION = "source-first", "target-first", "none"
 
+LONG_FORM = "long"
+FORMAT_NAMES = {
+    LONG_FORM: "Plain table",
+    "teacher-sheet": "Sheet of students by questions",
+    "google-forms": "Google Forms quiz",
+    "microsoft-forms": "Microsoft Forms quiz",
+    "canvas-gradebook": "Canvas gradebook",
+    "canvas-classic-quiz": "Canvas Classic Quizzes student analysis",
+    "canvas-new-quiz": "Canvas New Quizzes student analysis",
+    "moodle": "Moodle grades report",
+    "kahoot": "Kahoot report",
+    "gradescope": "Gradescope assignment scores",
+    "assistments-2009": "ASSISTments 2009",
+    "assistments-2012": "ASSISTments 2012",
+    "assistments-2017": "ASSISTments 2017",
+    "datashop-steps": "DataShop student-step export",
+    "datashop-transactions": "DataShop transactions",
+    "pykt-sequences": "pyKT sequences",
+    "pykt-text": "pyKT data.txt",
+    "dkt-text": "DKT or AKT text",
+    "xapi": "xAPI statements",
+    "dbe-kt22": "DBE-KT22 archive",
+    "progsnap2": "ProgSnap2 main table",
+}
+
 CHOICES = {
+    "format": tuple(FORMAT_NAMES),
     "date_order": (DAY_FIRST, MONTH_FIRST),
     "time_unit": ("seconds", "milliseconds", "days"),
     "decimal": (POINT, COMMA),
@@ -30,6 +56,9 @@ class ReadOptions:
     right: which of a result column's two values means a right answer.
     decimal: the decimal mark, for numbers such as 1,234.
     direction: which end of an edge is learned first.
+    format: a key of `FORMAT_NAMES`, in place of the one recognised.
+    assessment: the quiz's name, in place of the file's own title or name.
+    maxima: question -> full credit, in place of a maximum that would be inferred.
     """
 
     mapping: Mapping[str, str] = field(default_factory=dict)
@@ -40,13 +69,17 @@ class ReadOptions:
     right: str | None = None
     decimal: str | None = None
     direction: str | None = None
+    format: str | None = None
+    assessment: str | None = None
+    maxima: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for option, choices in CHOICES.items():
             if (value := getattr(self, option)) not in (None, *choices):
                 raise UserError(f"The {option.replace('_', ' ')} is {' or '.join(choices)}, not “{value}”.")
-        if self.max_score is not None and not 0 < self.max_score < math.inf:
-            raise UserError(f"The maximum score must be a number above 0, not {self.max_score}.")
+        for maximum in (self.max_score, *self.maxima.values()):
+            if maximum is not None and not 0 < maximum < math.inf:
+                raise UserError(f"The maximum score must be a number above 0, not {maximum}.")
 
 
 NO_OPTIONS = ReadOptions()

@@ -1,21 +1,26 @@
 """What was read from one file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
+
+from ktmodels.data.readers.options import FORMAT_NAMES, LONG_FORM
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
     """
     name: the file's name.
-    table: which of the four tables the file holds.
-    mapping: field -> the column that it was read from.
+    table: which table the file holds: answers, questions, concepts, edges or students.
+    mapping: field -> the column that it was read from. Empty for a format whose columns are fixed.
     skipped: `line, reason` for each row that was left out, apart from empty ones.
     notes: a sentence for each interpretation made.
     answers: in the file's order, typed as in a `Log`.
     questions, concepts, edges: all their columns, as text, with "" for a gap. A file of answers or questions
         gives questions and concepts too, where it names concepts and domains.
+    students: `student, name, class`, as text: a roster, or the names and sections beside an export's ids.
+    format: the format's name, for people.
+    inferred_maxima: question -> the maximum assumed for it, where the file states none.
     """
 
     name: str
@@ -27,3 +32,6 @@ class Reading:
     questions: pd.DataFrame | None = None
     concepts: pd.DataFrame | None = None
     edges: pd.DataFrame | None = None
+    students: pd.DataFrame | None = None
+    format: str = FORMAT_NAMES[LONG_FORM]
+    inferred_maxima: dict[str, float] = field(default_factory=dict)

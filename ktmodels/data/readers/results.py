@@ -6,8 +6,8 @@ import pandas as pd
 from ktmodels.data.readers.cells import GAP_WORDS, keyword, per_value
 from ktmodels.data.readers.numbers import note_bad_values, parse_numbers, read_measure
 from ktmodels.data.readers.rows import Rows, are_few
-from ktmodels.data.readers.wording import counted, listed, quoted
 from ktmodels.errors import AmbiguityError, UnusableFileError
+from ktmodels.wording import counted, listed, quoted
 
 RESULT_WORDS = {
     **dict.fromkeys(("true", "yes", "correct", "right"), 1.0),

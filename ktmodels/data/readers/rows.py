@@ -9,8 +9,8 @@ from ktmodels.data.readers.fields import key
 from ktmodels.data.readers.options import ReadOptions
 from ktmodels.data.readers.reading import Reading
 from ktmodels.data.readers.sheet import Sheet, repeated_headers
-from ktmodels.data.readers.wording import counted, listed, quoted
 from ktmodels.errors import UnusableFileError
+from ktmodels.wording import counted, listed, quoted
 
 # More faults than this suggest a wrong column or a wrong reading, not slips of the hand.
 FEW_ROWS, FEW_SHARE = 3, 0.1

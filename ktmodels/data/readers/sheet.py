@@ -9,8 +9,8 @@ import pandas as pd
 from ktmodels.data.readers import limits
 from ktmodels.data.readers.cells import tidy
 from ktmodels.data.readers.fields import key, known_names
-from ktmodels.data.readers.wording import counted, quoted
 from ktmodels.errors import UnusableFileError
+from ktmodels.wording import counted, quoted
 
 HEADER_SEARCH_ROWS = 50
 

@@ -13,18 +13,37 @@ from ktmodels.data.readers.edges import read_edges
 from ktmodels.data.readers.fields import FIELDS
 from ktmodels.data.readers.files import read_sheet
 from ktmodels.data.readers.frames import read_frame
+from ktmodels.data.readers.mapping import guess_table
 from ktmodels.data.readers.options import NO_OPTIONS, ReadOptions
 from ktmodels.data.readers.reading import Reading
+from ktmodels.data.readers.roster import read_students
 from ktmodels.data.readers.sheet import Sheet
 from ktmodels.data.readers.source import Source
-from ktmodels.data.readers.wording import counted, listed, quoted
 from ktmodels.errors import UserError
+from ktmodels.wording import counted, listed, quoted
 
 PathOrFrame = str | PathLike[str] | pd.DataFrame
 
 _logger = logging.getLogger("ktmodels.data.readers")
-_READERS = {"questions": read_questions, "concepts": read_concepts, "edges": read_edges}
+_READERS = {
+    "questions": read_questions,
+    "concepts": read_concepts,
+    "edges": read_edges,
+    "students": read_students,
+}
 _REASONS_SHOWN = 5
+
+
+def read_file(
+    source: Source,
+    options: ReadOptions = NO_OPTIONS,
+    *,
+    table: str | None = None,
+    keep_unanswered: bool = False,
+) -> Reading:
+    """Any file that the product reads. Without `table`, which one it holds is recognised."""
+    sheet = read_sheet(source, options, table=table)
+    return read_table(sheet, table or guess_table(sheet), options, keep_unanswered=keep_unanswered)
 
 
 def read_table(
@@ -65,15 +84,14 @@ def read_log(
 
 def _read(given: PathOrFrame, table: str, options: ReadOptions) -> Reading:
     if isinstance(given, pd.DataFrame):
-        sheet = read_frame(f"The {table} DataFrame", given)
+        reading = read_table(read_frame(f"The {table} DataFrame", given), table, options)
     else:
-        sheet = read_sheet(Source.from_path(given), options, table=table)
-    reading = read_table(sheet, table, options)
+        reading = read_file(Source.from_path(given), options, table=table)
     for note in reading.notes:
         _logger.warning("%s: %s", reading.name, note)
     if skipped := len(reading.skipped):
         firsts = reading.skipped.drop_duplicates("reason").head(_REASONS_SHOWN)
-        reasons = " ".join(f"{sheet.unit.title()} {line}: {reason}" for line, reason in firsts.to_numpy())
+        reasons = " ".join(f"Row {line}: {reason}" for line, reason in firsts.to_numpy())
         _logger.warning("%s: Skipped %s. %s", reading.name, counted(skipped, "row"), reasons)
     return reading
 

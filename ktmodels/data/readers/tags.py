@@ -5,7 +5,7 @@ import pandas as pd
 from ktmodels.data.form import CONCEPT_COLUMNS, CONCEPT_SEPARATOR, QUESTION_COLUMNS
 from ktmodels.data.readers.cells import per_value
 from ktmodels.data.readers.rows import Rows
-from ktmodels.data.readers.wording import counted, quoted
+from ktmodels.wording import counted, quoted
 
 
 def names_in(cell: str) -> list[str]:

@@ -12,8 +12,8 @@ from ktmodels.data.readers.dates import parse_date, zone_minutes
 from ktmodels.data.readers.numbers import note_bad_values, parse_numbers
 from ktmodels.data.readers.options import DAY_FIRST, MONTH_FIRST
 from ktmodels.data.readers.rows import Rows, are_few
-from ktmodels.data.readers.wording import counted, quoted
 from ktmodels.errors import AmbiguityError, UnusableFileError
+from ktmodels.wording import counted, quoted
 
 EARLIEST, LATEST = pd.Timestamp("1950-01-01"), pd.Timestamp("2200-01-01")
 

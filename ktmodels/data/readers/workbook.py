@@ -21,8 +21,8 @@ from ktmodels.data.readers import limits
 from ktmodels.data.readers.cells import as_text
 from ktmodels.data.readers.options import POINT
 from ktmodels.data.readers.sheet import Grid
-from ktmodels.data.readers.wording import listed, quoted
 from ktmodels.errors import UnusableFileError
+from ktmodels.wording import listed, quoted
 
 ZIP_MARK, OLD_EXCEL_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 

@@ -1,0 +1,32 @@
+"""Numbers, values and lists as they read in a sentence."""
+
+import math
+from collections.abc import Iterable
+
+_LONGEST_QUOTE = 60
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def percent(share: float) -> str:
+    """An estimate is never shown as a certain 0% or 100%."""
+    return f"{min(max(share, 0.01), 0.99):.0%}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return counted(math.ceil(seconds), "second")
+    return counted(round(seconds / 60), "minute")
+
+
+def quoted(value: object) -> str:
+    text = " ".join(str(value).split())
+    return f"“{text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + '…'}”"
+
+
+def listed(values: Iterable[object], most: int = 30) -> str:
+    quotes = [quoted(value) for value in values]
+    rest = f" and {len(quotes) - most:,} more" if len(quotes) > most else ""
+    return ", ".join(quotes[:most]) + rest
