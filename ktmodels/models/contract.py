@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.data.log import Log
+from ktmodels.models.curriculum import Curriculum
 from ktmodels.progress import Progress, silent
 
 INTERVAL = 0.9
@@ -28,6 +29,16 @@ class Learned:
             raise ValueError(f"{name} is not {shape} finite numbers")
         return found
 
+    def part(self, prefix: str) -> "Learned":
+        """The arrays that were saved with `prefixed(prefix, ...)`, under their own names."""
+        names = [name for name in self.arrays if name.startswith(prefix)]
+        own = {name.removeprefix(prefix): self.array(name, *self.arrays[name].shape) for name in names}
+        return Learned(self.facts, own)
+
+
+def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {prefix + name: values for name, values in arrays.items()}
+
 
 class Model(ABC):
     """Predicts each answer from that student's earlier rows, and of its own row the question and time."""
@@ -35,6 +46,10 @@ class Model(ABC):
     name: ClassVar[str]
     summary: ClassVar[str]
     Settings: ClassVar[type[Any]]
+    # Settings that run every part of the model on a tiny course in a second or two, for tests.
+    quick_settings: ClassVar[Mapping[str, object]] = {}
+
+    curriculum: Curriculum  # set by `fit` and `restore`
 
     # What a fit has to tell the reader of its report, and where its heaviest part ran.
     notes: tuple[str, ...] = ()
@@ -60,6 +75,10 @@ class Model(ABC):
     @abstractmethod
     def restore(self, learned: Learned) -> Self:
         """Stand in for `fit`. Raises KeyError, TypeError or ValueError where `learned` makes no sense."""
+
+    def fits_course(self, log: Log) -> bool:
+        """False if `log` has none of the trained questions, or mostly gives their ids to other concepts."""
+        return self.curriculum.matches(log)
 
 
 class TracesMastery(ABC):

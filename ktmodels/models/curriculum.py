@@ -42,6 +42,17 @@ class Curriculum:
         edges = dict.fromkeys([*self.edges, *(e for e in _edges(log) if e[0] in new or e[1] in new)])
         return replace(self, tags=tags, domains={**self.domains, **new}, edges=tuple(edges))
 
+    def matches(self, log: Log) -> bool:
+        """Ids such as "Q1" recur in unrelated courses, so the tags of shared questions must agree too."""
+        trained = set(self.questions[: self.trained_questions])
+        shared = {q: tags for q, tags in _tags_by_question(log).items() if q in trained}
+        agreed = [
+            not set(tags).isdisjoint(self.tags[question])
+            for question, tags in shared.items()
+            if not (_stands_in(question, tags) or _stands_in(question, self.tags[question]))
+        ]
+        return bool(shared) and 2 * sum(agreed) >= len(agreed)
+
     def shown(self, log: Log) -> np.ndarray:
         """The numbers of the concepts that have a question in `log`, by its own tags or the known ones."""
         untagged = set(log.questions.loc[log.questions["concepts"] == "", "question"].tolist())
@@ -72,6 +83,14 @@ class Curriculum:
     @cached_property
     def tag_questions(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.tags)), np.diff(self.tag_starts))
+
+    @cached_property
+    def tag_table(self) -> np.ndarray:
+        """(questions, most tags): each question's concepts, the primary first, then -1."""
+        table = np.full((len(self.tags), np.diff(self.tag_starts).max()), -1)
+        places = np.arange(len(self.tag_concepts)) - self.tag_starts[self.tag_questions]
+        table[self.tag_questions, places] = self.tag_concepts
+        return table
 
     @cached_property
     def concept_domains(self) -> np.ndarray:
@@ -121,6 +140,11 @@ class Curriculum:
 def padded(values: np.ndarray, size: int, fill: float = 0.0) -> np.ndarray:
     """A table for the trained questions or concepts, lengthened to cover the others too."""
     return np.concatenate([values, np.full(size - len(values), fill)])
+
+
+def _stands_in(question: str, tags: tuple[str, ...]) -> bool:
+    """Whether these are the tags that `Log.tags` gives an untagged question."""
+    return tags in ((question,), (f"{question} (question)",))
 
 
 def _tags_by_question(log: Log) -> dict[str, tuple[str, ...]]:

@@ -7,6 +7,8 @@ from typing import Any
 from ktmodels.errors import TrainingError
 from ktmodels.models.contract import Model
 
+MAX_SEED = 2**32 - 1
+
 _SWITCH_WORDS = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
     **dict.fromkeys(("false", "no", "off", "0"), False),

@@ -9,13 +9,13 @@ from ktmodels.training.run import Run
 
 
 def forecast(run: Run, log: Log) -> pd.DataFrame:
-    """`Run.predict`, where `correct` may have gaps. An open row gets a chance, and tells nothing about later ones."""
+    """`Run.predict`, where `correct` may have gaps. An open row gets a chance, and changes no other."""
     answers = log.answers
     is_open = answers["correct"].isna()
     done = answers[~is_open].astype({"correct": "int8"})
     chances = [run.predict(replace(log, answers=done))["p"]] if len(done) else []
 
-    # Each student's nth open row, after the answers before it. Its stand-in result can't reach its own chance.
+    # Each student's nth open row, after the answers before it. No chance sees its own stand-in result.
     turn = is_open.groupby(answers["student"], sort=False).cumsum()
     for nth in range(1, turn.max() + 1):
         asked = is_open & (turn == nth)

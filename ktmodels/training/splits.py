@@ -68,7 +68,8 @@ def _as_given(log: Log, seed: int) -> Plan:
         plan = Plan(
             Split(train, validation, validation),
             f"The data's own split names no test students. Trained on {_students(len(train))} and scored on "
-            f"{_students(len(validation), 'validation')}, who also guided the fit, so the scores may flatter it.",
+            f"{_students(len(validation), 'validation')}, who also guided the fit, "
+            "so the scores may flatter it.",
         )
     else:
         plan = _on_everyone(log, seed)
@@ -121,7 +122,8 @@ def _shuffled(log: Log, seed: int) -> tuple[str, ...]:
 
 def _describe(split: Split) -> str:
     guided = f", with {len(split.validation):,} more for validation," if split.validation else ""
-    return f"Trained on {_students(len(split.train))}{guided} and scored on {_students(len(split.scored), 'test')}."
+    scored = _students(len(split.scored), "test")
+    return f"Trained on {_students(len(split.train))}{guided} and scored on {scored}."
 
 
 def _students(count: int, kind: str = "") -> str:

@@ -12,7 +12,7 @@ from ktmodels.data.log import Log
 from ktmodels.errors import TrainingError
 from ktmodels.models.contract import Model
 from ktmodels.models.registry import DEFAULT_MODEL, model_class
-from ktmodels.models.settings import parse_settings
+from ktmodels.models.settings import MAX_SEED, parse_settings
 from ktmodels.progress import Progress, Step, silent
 from ktmodels.training import metrics
 from ktmodels.training.device import choose_device
@@ -21,7 +21,6 @@ from ktmodels.training.report import Report
 from ktmodels.training.run import Run
 from ktmodels.training.splits import LEAST_ANSWERS_TO_SCORE, Split, plan_splits
 
-_LARGEST_SEED = 2**32 - 1
 _FITTING_SHARE = 0.96
 
 
@@ -37,8 +36,8 @@ def train(
     """Follows the answers' `split` column if they have one, and else splits by student."""
     began = time.perf_counter()
     progress(Step(0.0, "Splitting the students"))
-    if not 0 <= seed <= _LARGEST_SEED:
-        raise TrainingError(f"The seed can't be {seed}. Give a whole number from 0 to {_LARGEST_SEED}.")
+    if not 0 <= seed <= MAX_SEED:
+        raise TrainingError(f"The seed can't be {seed}. Give a whole number from 0 to {MAX_SEED}.")
     kind = model_class(model)
     chosen = parse_settings(kind, settings or {})
     plan = plan_splits(log, seed)

@@ -1,0 +1,32 @@
+"""The public data sets, each with the split that its folder gives."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ktmodels.data.log import Log
+from ktmodels.data.readers import read_log
+
+DATA_SETS = ("dbe-kt22", "statics", "forget-se")
+
+
+def load(folder: Path, name: str) -> Log:
+    tables = {table: folder / name / f"{table}.csv" for table in ("questions", "concepts", "edges")}
+    present = {table: path for table, path in tables.items() if path.exists()}
+    return read_log(folder / name / "answers.csv.gz", **present)
+
+
+def students_in(log: Log, split: str) -> list[str]:
+    return log.answers.loc[log.answers["split"] == split, "student"].unique().tolist()
+
+
+def class_of_thirty(folder: Path, name: str) -> list[str]:
+    """The only students that the one-class setting may learn from."""
+    return (folder / name / "class30.txt").read_text().split()
+
+
+def one_class(log: Log, folder: Path, name: str) -> Log:
+    """That class and the test students, with nobody for validation."""
+    students = class_of_thirty(folder, name)
+    answers = log.of_students([*students, *students_in(log, "test")]).answers
+    split = answers["split"].mask(answers["student"].isin(students), "train")
+    return replace(log, answers=answers.assign(split=split))

@@ -1,0 +1,25 @@
+"""Layers that several networks use."""
+
+import torch
+from torch import Tensor, nn
+
+
+class KnownEmbedding(nn.Module):
+    """A vector for each of the first `known` numbers. Any other, new or -1 for padding, gets zeros."""
+
+    def __init__(self, known: int, width: int, scale: float = 0.1) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(scale * torch.randn(known, width))
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        known = (numbers >= 0) & (numbers < len(self.weight))
+        return nn.functional.embedding(numbers * known, self.weight) * known.unsqueeze(-1)
+
+    def mean(self, numbers: Tensor) -> Tensor:
+        """(..., tags) -> (..., width): the mean over a question's concepts."""
+        return self(numbers).sum(-2) / (numbers >= 0).sum(-1, keepdim=True).clamp(min=1)
+
+
+def previous(values: Tensor) -> Tensor:
+    """(students, steps, ...): each step gets the step before it, and the first gets zeros."""
+    return torch.cat([torch.zeros_like(values[:, :1]), values[:, :-1]], dim=1)

@@ -1,0 +1,77 @@
+"""How a student has fared so far against what was expected: features of earlier answers only.
+
+A residual is a result minus its question's success rate. Residuals are summed over everything, over the
+question's concepts and over the question itself.
+"""
+
+import numpy as np
+from numba import njit
+
+from ktmodels.models.histories import Histories
+
+_DECAYS = (0.0, 0.5, 0.8, 0.95, 1.0)
+_TOTAL, _COUNT, _STEPS, _DAYS = range(len(_DECAYS) - 1, len(_DECAYS) + 3)
+_SECONDS_A_DAY = 86_400
+# Brings the logarithms near the size of the other features.
+_LOG_SCALE = 0.3
+
+RESIDUAL_FEATURES = 24
+
+
+def residual_features(histories: Histories, rate: np.ndarray) -> np.ndarray:
+    """(answers, RESIDUAL_FEATURES), each of about unit size, and zero where nothing is known."""
+    residual = histories.correct - rate
+    curriculum = histories.curriculum
+    each = np.arange(len(curriculum.questions) + 1)
+
+    def sums(group_starts: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        found = _earlier(histories.starts, histories.question, residual, histories.day, group_starts, groups)
+        found[_TOTAL] /= np.sqrt(1 + found[_COUNT])
+        found[_DAYS] *= _SECONDS_A_DAY
+        found[_COUNT:] = _LOG_SCALE * np.log1p(found[_COUNT:])
+        return found
+
+    overall = sums(each, 0 * each[:-1])
+    concept = sums(curriculum.tag_starts, curriculum.tag_concepts)
+    question = sums(each, each[:-1])
+    met = [group[_COUNT] > 0 for group in (overall, concept, question)]
+    columns = [*overall[:_STEPS], overall[_DAYS], *concept, question[0], *question[_TOTAL:], *met]
+    return np.stack([*columns, overall[_TOTAL] * (1 - 2 * rate)], axis=1, dtype=np.float32)
+
+
+def pauses(histories: Histories) -> np.ndarray:
+    """log(1 + the seconds since the student's previous answer), or NaN where that is unknown."""
+    gap = np.diff(histories.day, prepend=np.nan)
+    gap[histories.step == 0] = np.nan
+    return np.log1p(gap.clip(0) * _SECONDS_A_DAY)
+
+
+@njit(cache=True)
+def _earlier(
+    starts: np.ndarray,
+    question: np.ndarray,
+    value: np.ndarray,
+    day: np.ndarray,
+    group_starts: np.ndarray,
+    groups: np.ndarray,
+) -> np.ndarray:
+    """Decayed sums, the count, and the steps and days since the last, averaged over a question's groups."""
+    found = np.zeros((_DAYS + 1, len(question)), np.float32)
+    state = np.zeros((groups.max() + 1, _DAYS + 1))
+    for student in range(len(starts) - 1):
+        state[:, :] = 0.0
+        for row in range(starts[student], starts[student + 1]):
+            first, last = group_starts[question[row]], group_starts[question[row] + 1]
+            for place in range(first, last):
+                group, share = groups[place], 1 / (last - first)
+                if state[group, _COUNT] > 0:
+                    for column in range(_STEPS):
+                        found[column, row] += share * state[group, column]
+                    found[_STEPS, row] += share * (row - state[group, _STEPS])
+                    if day[row] > state[group, _DAYS]:
+                        found[_DAYS, row] += share * (day[row] - state[group, _DAYS])
+                for column in range(_COUNT):
+                    state[group, column] = _DECAYS[column] * state[group, column] + value[row]
+                state[group, _COUNT] += 1
+                state[group, _STEPS], state[group, _DAYS] = row, day[row]
+    return found
