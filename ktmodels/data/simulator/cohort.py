@@ -15,27 +15,33 @@ STRUGGLING_SHARE = 0.07
 PRIOR_SHARE = 0.3  # of the ceiling, known before the term
 LESSON_RATE = 1.3
 PRACTICE_RATE = 0.3
+CEILING_LIFT = 0.12  # the ceiling gives way slowly, so anyone can master anything with enough practice
 SECONDARY_WEIGHT = 0.4  # a question leans less on its other concepts than on its primary one
 
 FIRST_STABILITY_DAYS = 6.0
-DECAY_EXPONENT = 0.13
-SPACING_GAIN = 2.5
+DECAY_EXPONENT = 0.2
+SPACING_GAIN = 1.5
 
 SECURE_KNOWLEDGE = 0.75  # a prerequisite known this well holds nothing back
 PREREQUISITE_HOLD = 0.9
-TRANSFER_SHARE = 0.4
+PREREQUISITE_POWER = 0.65
+TRANSFER_SHARE = 0.5
 
+EASIEST_DEMAND = 0.75
+DEMAND_GROWTH = 1.36  # for each step of difficulty
+APPROACHES = 2.5  # a part is solved unless every approach to it fails
 GUESS = 0.08
 SLIP = 0.03
-SWITCH_SLIP = 0.16
-OVERLOAD_SLIP = 0.3
-BEST_LOAD = 0.6
+SWITCH_SLIP = 0.14
+OVERLOAD_SLIP = 0.5
+BEST_LOAD = 0.6  # load is a share of the student's capacity, so above 1 is overload
 LOAD_TOLERANCE = 0.45
-OVERLOAD = 1.0  # load is a share of the student's capacity
+OFF_DAY_SHARE = 0.12  # of sittings: tired, ill or distracted
+OFF_DAY_CAPACITY = 0.5
 
 BREAK_DAYS = 0.5 / 24
 # Mastery is judged in ordinary conditions, so that it matches the success rate that answers show.
-ORDINARY_SWITCHING = 0.22
+ORDINARY_SWITCHING = 0.2
 ORDINARY_ANSWERS_SO_FAR = 4.0
 
 
@@ -75,12 +81,13 @@ class Cohort:
         self._last_domain = np.zeros(students, int)
         self._switching = np.zeros(students)
         self._answers_so_far = np.zeros(students)
+        self._off_day = np.zeros(students, bool)
 
     def teach(
         self, students: np.ndarray, concepts: np.ndarray, times: np.ndarray, quality: np.ndarray | float = 1.0
     ) -> None:
         """A lesson. An ordinary one has quality 1."""
-        self._study(students, concepts, times, LESSON_RATE * quality)
+        self._study(students, concepts, times, LESSON_RATE * quality, recalled=False)
 
     def answer(self, students: np.ndarray, questions: np.ndarray, times: np.ndarray) -> Outcome:
         """Draw each student's result on their question, and let them learn from it."""
@@ -90,14 +97,16 @@ class Cohort:
         grasp = self._grasp(knowledge, questions)
         switching = self._switching[students]
         load = self._load(students, questions, grasp, switching, self._answers_so_far[students])
+        load /= np.where(self._off_day[students], OFF_DAY_CAPACITY, 1)
         chance = self._chance(grasp, load, switching)
         correct = self._random.random(len(students)) < chance
 
         rate = PRACTICE_RATE * self.settings.learning * self._receptiveness(load)
         for place, concepts in enumerate(tags.T):
             has = concepts != PADDING
-            self._consolidate(students[has & correct], concepts[has & correct], times[has & correct])
-            self._study(students[has], concepts[has], times[has], rate[has] * _tag_weight(place))
+            self._study(
+                students[has], concepts[has], times[has], rate[has] * _tag_weight(place), correct[has]
+            )
         return Outcome(correct, chance, grasp, load)
 
     def true_mastery(self, time: float) -> np.ndarray:
@@ -112,7 +121,11 @@ class Cohort:
         for question, tags in enumerate(self.curriculum.tags):
             grasp = self._grasp(knowledge[:, tags], question)
             load = self._load(students, question, grasp, ORDINARY_SWITCHING, ORDINARY_ANSWERS_SO_FAR)
-            total[:, tags[tags != PADDING]] += self._chance(grasp, load, ORDINARY_SWITCHING)[:, None]
+            usual, off = (
+                self._chance(grasp, load / left, ORDINARY_SWITCHING) for left in (1, OFF_DAY_CAPACITY)
+            )
+            chance = usual + OFF_DAY_SHARE * self.settings.off_days * (off - usual)
+            total[:, tags[tags != PADDING]] += chance[:, None]
             questions[tags[tags != PADDING]] += 1
         return total / np.where(questions > 0, questions, np.nan)
 
@@ -133,7 +146,9 @@ class Cohort:
         """From 0 to 1: every shaky prerequisite takes its share."""
         sources = self._of_neighbours(students, self.curriculum.prerequisites[concepts], times, absent=1.0)
         shortfall = np.maximum(1 - sources / SECURE_KNOWLEDGE, 0)
-        return (1 - PREREQUISITE_HOLD * shortfall).prod(axis=-1) ** (0.6 * self.settings.prerequisites)
+        return (1 - PREREQUISITE_HOLD * shortfall).prod(axis=-1) ** (
+            PREREQUISITE_POWER * self.settings.prerequisites
+        )
 
     def _usable(self, students: np.ndarray, concepts: np.ndarray, times: np.ndarray | float) -> np.ndarray:
         """What is retained, topped up by a better-known partner and held back by shaky prerequisites."""
@@ -145,8 +160,8 @@ class Cohort:
     def _grasp(self, knowledge: np.ndarray, questions: np.ndarray | int) -> np.ndarray:
         """The chance of getting every concept's part right. A harder question needs more knowledge."""
         tags = self.curriculum.tags[questions]
-        demand = 1.5 ** (self.curriculum.difficulty[questions] - 1)
-        each = 1 - (1 - knowledge ** (0.75 * demand**0.75)[..., None]) ** 2.5
+        demand = EASIEST_DEMAND * DEMAND_GROWTH ** (self.curriculum.difficulty[questions] - 1)
+        each = 1 - (1 - knowledge ** demand[..., None]) ** APPROACHES
         weights = [_tag_weight(place) for place in range(tags.shape[-1])]
         return np.where(tags == PADDING, 1.0, each**weights).prod(axis=-1)
 
@@ -163,7 +178,7 @@ class Cohort:
             + 0.65 * (1 - grasp)
             + 0.15 * self.curriculum.extra_domains[questions]
             + 0.35 * self.settings.switch_cost * switching
-            + 0.35 * self.settings.fatigue * answers_so_far / (answers_so_far + 10)
+            + 0.45 * self.settings.fatigue * answers_so_far / (answers_so_far + 10)
         )
         return demand / self.capacity[students]
 
@@ -186,25 +201,29 @@ class Cohort:
         switched = domains != self._last_domain[students]
         self._switching[students] = continues * (0.6 * switched + 0.4 * self._switching[students])
         self._answers_so_far[students] = continues * (self._answers_so_far[students] + 1)
+        off_day = self._random.random(len(students)) < OFF_DAY_SHARE * self.settings.off_days
+        self._off_day[students] = np.where(continues, self._off_day[students], off_day)
         self._last_answered[students] = times
         self._last_domain[students] = domains
 
-    def _consolidate(self, students: np.ndarray, concepts: np.ndarray, times: np.ndarray) -> None:
-        """A success after a pause makes the memory last longer; one straight after another adds nothing."""
-        stability = self._stability[students, concepts]
-        idle = np.maximum(times - self._last_studied[students, concepts], 0)
-        self._skill[students, concepts] = self._retained(students, concepts, times)
-        self._last_studied[students, concepts] = times
-        self._stability[students, concepts] = stability * (1 + SPACING_GAIN * idle / (idle + stability))
-
     def _study(
-        self, students: np.ndarray, concepts: np.ndarray, times: np.ndarray, rate: np.ndarray | float
+        self,
+        students: np.ndarray,
+        concepts: np.ndarray,
+        times: np.ndarray,
+        rate: np.ndarray | float,
+        recalled: np.ndarray | bool,
     ) -> None:
+        cells = students, concepts
         retained = self._retained(students, concepts, times)
         speed = rate * (0.5 + 0.75 * self.ability[students]) * self._readiness(students, concepts, times)
-        room = self._ceiling[students, concepts] - retained
-        self._skill[students, concepts] = retained + room * -np.expm1(-speed)
-        self._last_studied[students, concepts] = times
+        self._skill[cells] = retained + (self._ceiling[cells] - retained) * -np.expm1(-speed)
+        self._ceiling[cells] += (1 - self._ceiling[cells]) * -np.expm1(-CEILING_LIFT * speed)
+
+        # Adding the idle time continues the same forgetting curve. Only a success after a pause flattens it.
+        idle = np.maximum(times - self._last_studied[cells], 0)
+        self._stability[cells] += idle * (1 + SPACING_GAIN * self.settings.learning * recalled)
+        self._last_studied[cells] = times
 
 
 def _tag_weight(place: int) -> float:

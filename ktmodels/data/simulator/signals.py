@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.data.form import AFFECT_COLUMNS, CODE_COLUMNS
-from ktmodels.data.simulator.cohort import BEST_LOAD, LOAD_TOLERANCE, OVERLOAD, Outcome
+from ktmodels.data.simulator.cohort import BEST_LOAD, LOAD_TOLERANCE, Outcome
 from ktmodels.data.simulator.curriculum import Curriculum
-from ktmodels.data.simulator.settings import SimulationSettings
+from ktmodels.data.simulator.settings import MODALITIES, SimulationSettings
 
 MAX_SECONDS = 600
 MAX_HINTS = 4
@@ -41,7 +41,7 @@ class Sensors:
         random, load, lost, wrong = self._random, outcome.load, 1 - outcome.grasp, ~outcome.correct
         usual_seconds = (14 + 7 * self.curriculum.difficulty[questions]) * (0.5 + load + 0.25 * wrong)
         seconds = usual_seconds * self._slowness[students] * random.lognormal(0, 0.35, len(students))
-        need = self._help_seeking[students] * (0.6 * lost + 0.4 * load) * np.where(wrong, 1.5, 0.25)
+        need = self._help_seeking[students] * (0.4 * lost + 0.6 * load**2) * np.where(wrong, 1.4, 0.7)
         hints = np.minimum(random.poisson(need), MAX_HINTS)
         attempts = 1 + wrong * random.poisson(0.6 + 1.2 * lost)
         felt = load + self._rating_bias[students] + random.normal(0, 0.18, len(students))
@@ -67,6 +67,16 @@ class Sensors:
             gapped.loc[missing, list(columns)] = np.nan
         return gapped
 
+    def with_noise(self, signals: pd.DataFrame) -> pd.DataFrame:
+        """Deal a noisy modality's values out among the answers that have them, so it looks as it did."""
+        random = np.random.default_rng([self.settings.seed, 6])
+        noisy = signals.copy()
+        for modality in sorted(self.settings.noise):
+            columns = list(MODALITIES[modality])
+            present = signals[columns].notna().all(axis=1)
+            noisy.loc[present, columns] = random.permutation(signals.loc[present, columns].to_numpy())
+        return noisy
+
     def _code_events(
         self, questions: np.ndarray, attempts: np.ndarray, load: np.ndarray, lost: np.ndarray
     ) -> dict[str, np.ndarray]:
@@ -82,7 +92,7 @@ class Sensors:
     ) -> dict[str, np.ndarray]:
         """A detector's confidence in each state, from 0 to 1."""
         idle = np.clip(1 - load / BEST_LOAD, 0, 1)
-        strained = np.clip((load - BEST_LOAD) / OVERLOAD, 0, 1)
+        strained = np.clip(load - BEST_LOAD, 0, 1)
         restless = self._restlessness[students]
         usual = {
             "bored": 0.12 + 0.6 * idle * restless,

@@ -62,7 +62,7 @@ def simulate(settings: SimulationSettings | None = None, curriculum: Curriculum 
         correct=record.pop("correct").astype("int8"),
         timestamp=TERM_START + pd.to_timedelta(record.pop("second"), unit="s").dt.as_unit("us"),
         **{"class": roster["class"].array.take(students)},
-    ).join(sensors.with_gaps(record, students))
+    ).join(sensors.with_gaps(sensors.with_noise(record), students))
 
     log = Log.build(answers, curriculum.questions, curriculum.concepts, _known_edges(curriculum, settings))
     pairs = pd.MultiIndex.from_product([roster["student"], curriculum.concepts["concept"]])

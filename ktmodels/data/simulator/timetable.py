@@ -12,7 +12,7 @@ from ktmodels.data.simulator.settings import SimulationSettings
 SCHOOL_DAYS_A_WEEK = 5
 LESSON_HOUR = 8.5
 SITTING_HOURS = (10, 11, 13, 14)
-MIXED_SHARE = 0.4
+MIXED_SHARE = 0.55
 REVIEW_SHARE = 0.2
 PACE_SPREAD = 0.08
 WEAK_LESSON = 0.15  # the quality of the lessons that go badly
@@ -79,16 +79,18 @@ class _ClassPlan:
         return self._table(days, turns, LESSON_HOUR, concept=concepts, quality=received)
 
     def tasks(self) -> pd.DataFrame:
-        """Two sittings a week. The class shares the concepts; each student has their own order and questions."""
+        """Two sittings a week. A class shares the concepts, but not their order or questions."""
         weekdays = [self.random.integers(0, 2), self.random.integers(3, 5)]
-        days = (np.arange(0, self.term_days, SCHOOL_DAYS_A_WEEK)[:, None] + weekdays).ravel()
-        days = days[days >= self.askable_on.min()]
-        length = self.settings.sitting_length
-        questions = np.empty((len(self.students), len(days), length), int)
-        for sitting, day in enumerate(days):
-            questions[:, sitting] = self._sitting(day)
+        weeks = np.arange(0, self.term_days, SCHOOL_DAYS_A_WEEK)[:, None] + weekdays
+        weeks = weeks[weeks[:, 0] >= self.askable_on.min()]
+        days, length = weeks.ravel(), self.settings.sitting_length
+        questions = np.empty((len(self.students), len(weeks), len(weekdays) * length), int)
+        for week, first_day in enumerate(weeks[:, 0]):
+            questions[:, week] = self._week(first_day, sittings=len(weekdays))
         diligence = self.random.uniform(0.85, 1.0, (len(self.students), 1))
-        finished = self.random.binomial(length, diligence, questions.shape[:2]) * self.present[:, days]
+        finished = (
+            self.random.binomial(length, diligence, (len(self.students), len(days))) * self.present[:, days]
+        )
         tasks = self._table(
             np.repeat(days, length),
             np.tile(np.arange(length), len(days)),
@@ -102,7 +104,7 @@ class _ClassPlan:
         domains = self.curriculum.concept_domains
         progress = pd.Series(domains).groupby(domains).cumcount().to_numpy() / np.bincount(domains)[domains]
         spread = PACE_SPREAD * self.settings.class_differences
-        slowness = 0.95 + self.random.uniform(-spread, 2.5 * spread)
+        slowness = 0.92 + self.random.uniform(-spread, 2.5 * spread)
         return (progress * slowness * self.term_days).astype(int)
 
     def _attendance(self) -> np.ndarray:
@@ -113,14 +115,24 @@ class _ClassPlan:
         away = self.random.random((count, 1)) < LONG_ABSENCE_SHARE
         return present & ~(away & (since >= 0) & (since < LONG_ABSENCE_DAYS))
 
-    def _sitting(self, day: int) -> np.ndarray:
-        """(students, questions), on one domain or on all."""
+    def _week(self, day: int, sittings: int) -> np.ndarray:
+        """(students, questions): a worksheet a sitting, or for some students all of them shuffled together.
+
+        Either way a question may come at any place, so a switch says nothing about what is asked.
+        """
+        sheets = np.stack([self._worksheet(day) for _ in range(sittings)], axis=1)
+        order = self.random.random(sheets.shape[:2]).argsort(axis=1)
+        apart = np.take_along_axis(sheets, order[..., None], axis=1).reshape(len(sheets), -1)
+        mixed = self.random.random((len(sheets), 1)) < MIXED_SHARE
+        return np.where(mixed, self.random.permuted(apart, axis=1), apart)
+
+    def _worksheet(self, day: int) -> np.ndarray:
+        """(students, questions) on the domain that has had the least practice for what it has taught."""
         primary, domains = self.curriculum.tags[:, 0], self.curriculum.concept_domains
         askable = np.flatnonzero(self.askable_on <= day)
         concepts = np.unique(primary[askable])
-        if self.random.random() >= MIXED_SHARE:
-            neediest = concepts[np.argmin(self.times_set[concepts] + self.random.random(len(concepts)))]
-            concepts = concepts[domains[concepts] == domains[neediest]]
+        practice = pd.Series(self.times_set[concepts]).groupby(domains[concepts]).mean()
+        concepts = concepts[domains[concepts] == (practice + self.random.random(len(practice))).idxmin()]
         chosen = [
             self._least_seen(askable[primary[askable] == self._next_concept(concepts)])
             for _ in range(self.settings.sitting_length)

@@ -1,0 +1,8 @@
+import pytest
+
+from ktmodels.data.simulator import simulate
+
+
+@pytest.fixture(scope="session")
+def sample_simulation():
+    return simulate()
