@@ -1,0 +1,123 @@
+"""Each student's first tries at questions, averaged in the ways that comparing two concepts needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ktmodels.data.log import Log
+
+TARGET_TRIES = 5  # later ones show what practice on the target added, not what the student brought to it
+DIFFICULTY_ROUNDS = 5
+CELLS_AT_ONCE = 200_000  # students × sources, which bounds the memory
+
+# What an answer measures, given a target. Roles 0 and 1 are the two halves of ability.
+_TRIED, _UNUSED = 2, 3
+_ROLES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """One target against several sources. A result is mean credit above what its questions usually earn.
+
+    source, target: (sources, students) results, NaN where the student has no such answers.
+    halves: (sources, students, 2): two separate measures of ability, from questions on neither concept.
+    usual: (sources,): the credit that a source's questions usually earn.
+    classes: (students,) numbers.
+    """
+
+    source: np.ndarray
+    target: np.ndarray
+    halves: np.ndarray
+    usual: np.ndarray
+    classes: np.ndarray
+
+
+class FirstTries:
+    """A student's first answer to each question, where it is dated. A concept is its place in `concepts`."""
+
+    def __init__(self, log: Log) -> None:
+        answers = log.answers.filter(["student", "question", "class"]).assign(credit=log.credit)
+        answers = answers.assign(time=log.times.array).drop_duplicates(["student", "question"])
+        answers = answers.dropna(subset="time")
+        self._student, students = pd.factorize(answers["student"])
+        question, questions = pd.factorize(answers["question"])
+        self._time = answers["time"].array.asi8
+        credit = answers["credit"].to_numpy()
+        usual = _usual_credit(self._student, question, credit)
+        self._surplus = credit - usual
+        classes = answers.groupby(self._student)["class"].first() if "class" in answers else students.isna()
+        self._classes = pd.factorize(classes, use_na_sentinel=False)[0]
+
+        tags = log.tags.assign(question=questions.get_indexer(log.tags["question"]))
+        tags = tags[tags["question"] >= 0].drop_duplicates().sort_values("question", kind="stable")
+        concept, self.concepts = pd.factorize(tags["concept"])
+        shape = len(self.concepts), len(questions)
+        tagged = sparse.csc_array((np.ones(len(tags), bool), (concept, tags["question"])), shape=shape)
+        self._answers_on = tagged[:, question].tocsr()  # (concepts, answers)
+        self._usual = self._answers_on @ usual / np.diff(self._answers_on.indptr)
+
+        # Whole concepts go to a half, so that a knack for one concept is not taken for ability.
+        primary = concept[~tags["question"].duplicated().to_numpy()]
+        self._half = (pd.factorize(primary)[0] % 2)[question]
+
+    def compare(self, target: int, sources: np.ndarray, *, beforehand: bool) -> Iterator[Comparison]:
+        """With `beforehand`, the first few tries at the target against what came before them; else all.
+
+        A question on both concepts counts for neither. The sources come in batches, in their order.
+        """
+        on_target = np.sort(self._answers_on[[target]].indices)
+        students, firsts, places = np.unique(self._student[on_target], return_index=True, return_inverse=True)
+        columns = np.full(len(self._classes), -1)
+        columns[students] = np.arange(len(students))
+        column = columns[self._student]
+
+        role = self._half.copy()
+        role[on_target] = _TRIED
+        if beforehand:
+            role[on_target[np.arange(len(on_target)) - firsts[places] >= TARGET_TRIES]] = _UNUSED
+            counts_for_source = self._time < self._time[on_target[firsts]][column]
+        else:
+            counts_for_source = role != _TRIED
+
+        theirs = np.flatnonzero(column >= 0)
+        in_all = self._sums(theirs, column[theirs] * _ROLES + role[theirs], (1, len(students), _ROLES))
+        size = max(CELLS_AT_ONCE // len(students), 1)
+        for batch in np.split(sources, range(size, len(sources), size)):
+            row, answer = self._answers_on[batch].tocoo().coords
+            kept = column[answer] >= 0
+            answer = answer[kept]
+            cell, shape = row[kept] * len(students) + column[answer], (len(batch), len(students))
+            off_source = _mean(in_all - self._sums(answer, cell * _ROLES + role[answer], (*shape, _ROLES)))
+            counted = counts_for_source[answer]
+            yield Comparison(
+                source=_mean(self._sums(answer[counted], cell[counted], shape)),
+                target=off_source[..., _TRIED],
+                halves=off_source[..., :_TRIED],
+                usual=self._usual[batch],
+                classes=self._classes[students],
+            )
+
+    def _sums(self, answers: np.ndarray, cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """(2, *shape): the total surplus in each cell, and its number of answers."""
+        sums = [np.bincount(cells, weights, np.prod(shape)) for weights in (self._surplus[answers], None)]
+        return np.reshape(sums, (2, *shape))
+
+
+def _mean(sums: np.ndarray) -> np.ndarray:
+    total, count = sums
+    return total / np.where(count > 0, count, np.nan)
+
+
+def _usual_credit(student: np.ndarray, question: np.ndarray, credit: np.ndarray) -> np.ndarray:
+    """What an average student earns on each answer's question, even if only strong ones were set it."""
+    usual = _group_means(question, credit)
+    for _ in range(DIFFICULTY_ROUNDS):
+        usual = _group_means(question, credit - _group_means(student, credit - usual))
+    return usual
+
+
+def _group_means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return (np.bincount(groups, values) / np.bincount(groups))[groups]
