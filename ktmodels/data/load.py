@@ -1,0 +1,144 @@
+"""The load index of LT-MKT (Zhang et al. 2026, arXiv:2608.24005, sections 4.2 and 5.7).
+
+It is relative: about a third of the training answers are "high", and with one domain it is only difficulty.
+An answer's load comes from its question and the questions before it, never from any of the student's results.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ktmodels.data.log import Log
+
+LEVELS, WINDOW = 30, 20
+FACTORS = ("difficulty", "switches", "coverage")
+PARTS = tuple(f"{factor}_part" for factor in FACTORS)
+LOW, MEDIUM, HIGH = GROUPS = ("low", "medium", "high")
+
+# The course's error rate counts for as much as this many answers, so one unlucky student sets no extreme.
+_PRIOR_ANSWERS = 5
+
+
+def difficulty_level(error_rate: ArrayLike, levels: int = LEVELS) -> np.ndarray:
+    """Eq. 7, from 1 for a question that everyone gets right to `levels`."""
+    return np.minimum((np.asarray(error_rate) * levels).astype(int), levels - 1) + 1
+
+
+def recent_switches(domain: np.ndarray, step: np.ndarray, window: int = WINDOW) -> np.ndarray:
+    """Eq. 8: how many of the student's last `window` answers, this one included, changed domain.
+
+    Rows are one student's after another's, and `step` counts each student's from 0.
+    """
+    so_far = np.cumsum((domain != np.roll(domain, 1)) & (step > 0))
+    return so_far - so_far[np.arange(len(step)) - np.minimum(step, window)]
+
+
+def question_domains(
+    tags: pd.DataFrame, domains: Mapping[str, str], links: Iterable[tuple[str, ...]] = ()
+) -> pd.DataFrame:
+    """By question: its primary concept's `domain`, and its `coverage` (Eq. 9), the domains that it involves.
+
+    `tags` is `Log.tags`, the graph's edges from questions to concepts. Each of `links`, a pair of concepts,
+    makes a question on either one involve the other's domain too.
+    """
+    pairs = pd.DataFrame([pair for a, b in links for pair in ((a, b), (b, a))], columns=["concept", "other"])
+    linked = tags.merge(pairs.astype("str"), on="concept").assign(concept=lambda rows: rows.pop("other"))
+    involved = pd.concat([tags, linked], ignore_index=True)
+    named = involved["concept"].map(domains).replace("", None).astype("str")
+    by_question = named.groupby(involved["question"], sort=False)
+    return pd.DataFrame(
+        {
+            "domain": by_question.first(skipna=False).fillna(""),
+            "coverage": by_question.nunique().clip(lower=1),
+        }
+    )
+
+
+def domains_of(log: Log) -> pd.DataFrame:
+    """`question_domains` by the log's own tags."""
+    return question_domains(log.tags, dict(zip(log.concepts["concept"], log.concepts["domain"], strict=True)))
+
+
+@dataclass(frozen=True)
+class LoadIndex:
+    """The sum of three parts, each a factor scaled to run from 0 to 1 over the training answers.
+
+    A factor that never varied in training adds nothing. The fields are plain JSON: `vars(index)` saves one.
+    """
+
+    error_rates: Mapping[str, float]
+    usual_error_rate: float
+    levels: int = LEVELS
+    window: int = WINDOW
+    least: tuple[float, ...] = (0.0, 0.0, 0.0)
+    most: tuple[float, ...] = (0.0, 0.0, 0.0)
+    tertiles: tuple[float, ...] = (0.0, 0.0)
+
+    @classmethod
+    def fit(
+        cls, training: Log, domains: pd.DataFrame | None = None, *, levels: int = LEVELS, window: int = WINDOW
+    ) -> Self:
+        """`domains` stands in for `domains_of(training)`, here and in `table`."""
+        wrong = 1 - training.answers["correct"].astype(float)
+        usual = float(wrong.mean())
+        counts = wrong.groupby(training.answers["question"]).agg(["sum", "count"])
+        rates = (counts["sum"] + _PRIOR_ANSWERS * usual) / (counts["count"] + _PRIOR_ANSWERS)
+        index = cls(rates.to_dict(), usual, levels, window)
+        factors = index._factors(training, domains)[list(FACTORS)].to_numpy(float)
+        index = replace(index, least=tuple(factors.min(0).tolist()), most=tuple(factors.max(0).tolist()))
+        tertiles = np.quantile(index.parts(*factors.T).sum(-1), [1 / 3, 2 / 3])
+        return replace(index, tertiles=tuple(tertiles.tolist()))
+
+    @classmethod
+    def from_facts(cls, facts: Mapping[str, Any]) -> Self:
+        rates = {str(question): float(rate) for question, rate in facts["error_rates"].items()}
+        scale = (tuple(map(float, facts[name])) for name in ("least", "most", "tertiles"))
+        return cls(
+            rates, float(facts["usual_error_rate"]), int(facts["levels"]), int(facts["window"]), *scale
+        )
+
+    def table(self, log: Log, domains: pd.DataFrame | None = None) -> pd.DataFrame:
+        """For each row of `log.answers`, under the same index: `student, step, question, correct, domain`,
+        the three `FACTORS`, their `PARTS`, `load` (0 to 3) and `group`.
+        """
+        table = self._factors(log, domains)
+        parts = self.parts(*(table[factor] for factor in FACTORS))
+        load = parts.sum(-1)
+        return table.assign(**dict(zip(PARTS, parts.T, strict=True)), load=load, group=self.groups(load))
+
+    def difficulty(self, questions: pd.Series | pd.Index) -> np.ndarray:
+        """Each question's level. A new one gets the course's."""
+        rates = pd.Series(questions).map(self.error_rates).astype(float).fillna(self.usual_error_rate)
+        return difficulty_level(rates, self.levels)
+
+    def parts(self, difficulty: ArrayLike, switches: ArrayLike, coverage: ArrayLike) -> np.ndarray:
+        """(..., 3), for answers given or only planned."""
+        factors = np.stack(np.broadcast_arrays(difficulty, switches, coverage), axis=-1)
+        spread = np.subtract(self.most, self.least)
+        return ((factors - self.least) / np.where(spread > 0, spread, np.inf)).clip(0, 1)
+
+    def groups(self, load: np.ndarray) -> np.ndarray:
+        """A load exactly on a tertile is medium, so equal loads are never told apart."""
+        return np.array(GROUPS)[(load >= self.tertiles[0]).astype(int) + (load > self.tertiles[1])]
+
+    def _factors(self, log: Log, domains: pd.DataFrame | None) -> pd.DataFrame:
+        answers = log.answers
+        known = domains_of(log) if domains is None else domains
+        places = known.index.get_indexer(answers["question"])
+        step = answers.groupby("student", sort=False).cumcount().to_numpy()
+        return pd.DataFrame(
+            {
+                "student": answers["student"],
+                "step": step + 1,
+                "question": answers["question"],
+                "correct": answers["correct"],
+                "domain": known["domain"].array.take(places),
+                "difficulty": self.difficulty(known.index)[places],
+                "switches": recent_switches(pd.factorize(known["domain"])[0][places], step, self.window),
+                "coverage": known["coverage"].to_numpy()[places],
+            }
+        )
