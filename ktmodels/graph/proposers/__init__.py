@@ -1,0 +1,18 @@
+"""Language models that propose a course's graph. Importing this loads no model library."""
+
+from ktmodels.graph.downloads import DownloadNeededError
+from ktmodels.graph.proposers.choice import choose_proposer
+from ktmodels.graph.proposers.contract import Batch, Cache, EdgeProposal, Estimate, Proposer, TagProposal
+from ktmodels.graph.proposers.syllabus import Syllabus
+
+__all__ = [
+    "Batch",
+    "Cache",
+    "DownloadNeededError",
+    "EdgeProposal",
+    "Estimate",
+    "Proposer",
+    "Syllabus",
+    "TagProposal",
+    "choose_proposer",
+]

@@ -1,0 +1,106 @@
+"""Proposals from a small model on this computer. It can't write a graph, but it can judge pairs."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import astuple
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.form import PREREQUISITE
+from ktmodels.graph.downloads import DEFAULT_ENCODER, download_bytes
+from ktmodels.graph.proposers import readings
+from ktmodels.graph.proposers.contract import Batch, Cache, EdgeProposal, Estimate, TagProposal, cache_key
+from ktmodels.graph.proposers.draft import Draft
+from ktmodels.graph.proposers.judge import Judge
+from ktmodels.graph.proposers.selection import SELECTION_VERSION, edges_of, tags_of
+from ktmodels.graph.proposers.syllabus import Concept, Question, Syllabus
+from ktmodels.progress import Progress, Step, silent
+
+PAIRS_A_STEP = 64
+
+
+class BuiltInProposer:
+    """A call is one concept judged against its shortlist, or one untagged question against its own."""
+
+    origin = "built-in"
+
+    def __init__(self, model: str) -> None:
+        self.model = model
+
+    def estimate(self, syllabus: Syllabus, cache: Cache, tags_only: bool = False) -> Estimate:
+        subjects = {self._key(subject): subject for subject in _subjects(syllabus, tags_only)}
+        waiting = [subject for key, subject in subjects.items() if key not in cache]
+        return Estimate(
+            destination=f"{self.model}, on this computer",
+            sent="Nothing leaves this computer. The model reads concepts and untagged questions' text.",
+            example=_example(waiting[0], syllabus) if waiting else "",
+            calls=len(waiting),
+            cached=len(subjects) - len(waiting),
+            download_bytes=download_bytes([self.model, DEFAULT_ENCODER]) if waiting else 0,
+        )
+
+    def propose(
+        self,
+        syllabus: Syllabus,
+        cache: Cache,
+        *,
+        allow_download: bool = False,
+        tags_only: bool = False,
+        progress: Progress = silent,
+    ) -> Iterator[Batch]:
+        judge, draft = Judge(self.model, cache, allow_download=allow_download), Draft()
+        subjects = _subjects(syllabus, tags_only)
+        progress(Step(0.0, "Getting the model ready"))
+        for done, subject in enumerate(subjects, start=1):
+            batch, key = Batch(), self._key(subject)
+            if isinstance(subject, Concept):
+                if key not in cache:
+                    cache[key] = json.dumps([astuple(edge) for edge in edges_of(subject, syllabus, judge)])
+                edges = [EdgeProposal(*row) for row in json.loads(cache[key])]
+                draft.admit([edge for edge in edges if _still_fits(edge, syllabus)], batch)
+            else:
+                if key not in cache:
+                    cache[key] = json.dumps([astuple(tag)[1:] for tag in tags_of(subject, syllabus, judge)])
+                tags = [TagProposal(subject.name, *row) for row in json.loads(cache[key])]
+                batch.tags = [tag for tag in tags if tag.concept in syllabus.by_name]
+            progress(Step(done / len(subjects), f"Judged {subject.name}"))
+            yield batch
+
+    def score(
+        self, pairs: pd.DataFrame, cache: Cache, *, allow_download: bool = False, progress: Progress = silent
+    ) -> np.ndarray:
+        judge = Judge(self.model, cache, allow_download=allow_download)
+        rows = pairs[["domain", "source", "target"]].itertuples(index=False)
+        concepts = [(Concept(source, domain), Concept(target, domain)) for domain, source, target in rows]
+        progress(Step(0.0, "Getting the model ready"))
+        scores: list[float] = []
+        for start in range(0, len(concepts), PAIRS_A_STEP):
+            opinions = judge.opinions(concepts[start : start + PAIRS_A_STEP])
+            scores += [0.0 if one.source == one.target else one.confidence for one in opinions]
+            progress(Step(len(scores) / len(concepts), "Scoring pairs"))
+        return np.array(scores)
+
+    def _key(self, subject: Concept | Question) -> str:
+        """Leaves out the other concepts, so that adding one repeats no call."""
+        about = astuple(subject) if isinstance(subject, Concept) else subject.text
+        return cache_key(self.model, SELECTION_VERSION, about)
+
+
+def _subjects(syllabus: Syllabus, tags_only: bool) -> list[Concept | Question]:
+    return [*(() if tags_only else syllabus.linkable), *syllabus.untagged]
+
+
+def _still_fits(edge: EdgeProposal, syllabus: Syllabus) -> bool:
+    """Since the edge was cached, its other end may have been renamed or moved to another domain."""
+    source, target = syllabus.by_name.get(edge.source), syllabus.by_name.get(edge.target)
+    if source is None or target is None:
+        return False
+    return (source.domain == target.domain) == (edge.kind == PREREQUISITE)
+
+
+def _example(subject: Concept | Question, syllabus: Syllabus) -> str:
+    other = next(concept for concept in syllabus.concepts if concept != subject)
+    if isinstance(subject, Concept):
+        return "".join(readings.in_definition(other, of=subject))
+    return "".join(readings.as_topic_of(other, subject.text))
