@@ -1,0 +1,1 @@
+"""CAHF-LG: context-aware hierarchical fusion with learned gating (Mwiiya and Zimba), made causal."""
