@@ -66,7 +66,7 @@ def _fetch(url: str) -> bytes:
         if isinstance(error, HTTPError):
             error.close()
         raise UserError(
-            f"{NAME} could not be downloaded ({getattr(error, 'reason', error)}). Check the internet connection "
-            f"and try again, or get forget_se.csv from {HOME}."
+            f"{NAME} could not be downloaded ({getattr(error, 'reason', error)}). Check the internet "
+            f"connection and try again, or get forget_se.csv from {HOME}."
         ) from error
     return content

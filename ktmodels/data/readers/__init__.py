@@ -1,13 +1,16 @@
 """Files into the data form: `read_file` for one file of any format, `read_log` for a whole course."""
 
+from ktmodels.data.readers.course import read_log
 from ktmodels.data.readers.fields import FIELDS
 from ktmodels.data.readers.files import read_sheet
 from ktmodels.data.readers.mapping import guess_mapping, guess_table
 from ktmodels.data.readers.options import CHOICES, FORMAT_NAMES, ReadOptions
+from ktmodels.data.readers.pairs import read_pairs
 from ktmodels.data.readers.reading import Reading
+from ktmodels.data.readers.recognition import read_file
 from ktmodels.data.readers.sheet import Sheet
 from ktmodels.data.readers.source import Source
-from ktmodels.data.readers.tables import read_file, read_log, read_table
+from ktmodels.data.readers.tables import read_table
 
 __all__ = [
     "CHOICES",
@@ -21,6 +24,7 @@ __all__ = [
     "guess_table",
     "read_file",
     "read_log",
+    "read_pairs",
     "read_sheet",
     "read_table",
 ]

@@ -1,5 +1,7 @@
 """Answers in the long form: one row an answer."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from ktmodels.data.form import ANSWER_COLUMNS, NUMBER_COLUMNS, SIGNAL_PREFIX, SPLITS
@@ -36,23 +38,25 @@ _SPLIT_WORDS = {
 _ROUNDED_ID = r"[0-9][.,][0-9]+E\+[0-9]{2}"
 
 
-def read_answers(sheet: Sheet, options: ReadOptions, *, keep_unanswered: bool) -> Reading:
+def read_answers(sheet: Sheet, options: ReadOptions) -> Reading:
     mapping = settle_mapping(sheet, "answers", options.mapping)
-    require(
-        sheet,
-        mapping,
-        "student",
-        "question",
-        *(() if "score" in mapping or keep_unanswered else ("correct",)),
-    )
+    needs_result = "score" not in mapping and not options.keep_unanswered
+    require(sheet, mapping, "student", "question", *(["correct"] if needs_result else []))
     rows = Rows(sheet, mapping, options)
     rows.skip_closing_total()
+    return answers_from(rows)
+
+
+def answers_from(rows: Rows, **derived: pd.Series) -> Reading:
+    """`derived` holds typed columns, by line, that a format works out itself. Mapped columns outrank them."""
+    mapping = rows.mapping
     _read_ids(rows, "student", SUMMARY_WORDS)
     _read_ids(rows, "question", TOTAL_WORDS)
-    results = read_results(rows, keep_unanswered=keep_unanswered).reindex(rows.lines)
+    results = read_results(rows).reindex(rows.lines)
 
-    columns = {"student": rows["student"], "question": rows["question"], **results}
-    columns["correct"] = results["correct"].astype("Int8" if keep_unanswered else "int8")
+    columns = {field: values.reindex(rows.lines) for field, values in derived.items()}
+    columns |= {"student": rows["student"], "question": rows["question"], **results}
+    columns["correct"] = results["correct"].astype("Int8" if rows.options.keep_unanswered else "int8")
     for field in mapping:
         if field in ("assessment", "class"):
             columns[field] = rows[field].mask(rows[field] == "")
@@ -64,12 +68,10 @@ def read_answers(sheet: Sheet, options: ReadOptions, *, keep_unanswered: bool) -
             field in NUMBER_COLUMNS and field not in ("score", "max_score")
         ):
             columns[field] = read_measure(rows, field)
-    order = dict.fromkeys([*ANSWER_COLUMNS, *columns])
-    kept = [
-        field for field in order if field in columns and (field == "correct" or columns[field].notna().any())
-    ]
-    answers = pd.DataFrame({field: columns[field] for field in kept}).reset_index(drop=True)
-    if empty := [mapping[field] for field in columns if field in mapping and field not in kept]:
+    if rows.options.assessment:
+        columns["assessment"] = rows["assessment"].replace("", rows.options.assessment)
+    answers = in_data_form(columns)
+    if empty := [mapping[field] for field in columns if field in mapping and field not in answers]:
         rows.notes.append(f"Left out {listed(empty)}, with no values.")
 
     if "concepts" not in rows and "domain" not in rows:
@@ -83,12 +85,25 @@ def read_answers(sheet: Sheet, options: ReadOptions, *, keep_unanswered: bool) -
     )
 
 
+def in_data_form(columns: Mapping[str, pd.Series]) -> pd.DataFrame:
+    """In the usual order, and without empty columns."""
+    order = [field for field in dict.fromkeys([*ANSWER_COLUMNS, *columns]) if field in columns]
+    kept = {field: columns[field] for field in order if field == "correct" or columns[field].notna().any()}
+    return pd.DataFrame(kept).reset_index(drop=True)
+
+
 def _read_ids(rows: Rows, field: str, summary_words: frozenset[str]) -> None:
     ids = rows[field].drop_duplicates()
     folded = ids.map(keyword).astype("str")
     summaries = ids[folded.str.removesuffix(":").isin(summary_words)]
     rows.skip(rows.lines[rows[field].isin(summaries)], "It is a summary row.")
     rows.reject_empty(field)
+    note_doubtful_ids(rows, field, rows[field])
+
+
+def note_doubtful_ids(rows: Rows, field: str, ids: pd.Series) -> None:
+    ids = ids.drop_duplicates()
+    folded = ids.map(keyword).astype("str")
     if (alike := folded.duplicated(keep=False)).any():
         twins = ids[folded == folded[alike].iloc[0]]
         rows.notes.append(
@@ -96,8 +111,9 @@ def _read_ids(rows: Rows, field: str, summary_words: frozenset[str]) -> None:
         )
     if (rounded := ids.str.fullmatch(_ROUNDED_ID)).any():
         rows.notes.append(
-            f"A spreadsheet seems to have rounded long ids, such as {rows.example(rounded.idxmax(), field)}, so "
-            f"different {field}s may now share one. If so, export the file again with that column as text."
+            f"A spreadsheet seems to have rounded long ids, such as "
+            f"{quoted(ids[rounded].iloc[0])} on {rows.at(rounded.idxmax())}, so different {field}s may now "
+            "share one. If so, export the file again with that column as text."
         )
 
 

@@ -50,7 +50,7 @@ def as_text(value: Any) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, float | np.floating | Decimal):
-        whole = abs(value) < _LARGEST_EXACT_WHOLE and value == int(value)
+        whole = abs(float(value)) < _LARGEST_EXACT_WHOLE and value == int(value)
         return str(int(value)) if whole else str(value)
     if isinstance(value, dt.date | dt.time):
         return value.isoformat()

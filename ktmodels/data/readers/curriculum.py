@@ -58,7 +58,8 @@ def each_once(rows: Rows, table: pd.DataFrame, field: str, cure: str) -> pd.Data
         first = (table[field] == table.at[line, field]).idxmax()
         differing = (table.loc[line] != table.loc[first]).idxmax()
         raise UnusableFileError(
-            f"{rows.place(line, differing)}: the {field} {quoted(table.at[line, field])} has "
-            f"{quoted(table.at[line, differing])} here, but {rows.example(first, differing)}. {cure}"
+            f"{rows.place(line, differing if differing in rows else None)}: the {field} "
+            f"{quoted(table.at[line, field])} has {quoted(table.at[line, differing])} here, but "
+            f"{quoted(table.at[first, differing])} on {rows.at(first)}. {cure}"
         )
     return table.reset_index(drop=True)

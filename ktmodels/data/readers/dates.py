@@ -5,41 +5,41 @@ import re
 
 from ktmodels.data.readers.options import DAY_FIRST
 
-_MONTH_NAMES = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
+    "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+    "januari februari maart april mei juni juli augustus september oktober november december",
+)
 _MONTHS = {
-    spelling: number for number, name in enumerate(_MONTH_NAMES, 1) for spelling in (name, name[:3], name[:4])
+    spelling: number
+    for language in _MONTH_NAMES
+    for number, name in enumerate(language.split(), 1)
+    for spelling in (name, name[:3], name[:4], name[:5])
+    if spelling != "jui"  # French juin or juillet.
 }
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+_WEEKDAY = re.compile(r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?|(?:[^\W\d]|-)+,) ")
 _YEAR_FIRST = re.compile(r"([0-9]{4})[-/.年] ?([0-9]{1,2})[-/.月] ?([0-9]{1,2})[.日]?")
 _COMPACT = re.compile(r"([0-9]{4})([0-9]{2})([0-9]{2})")
 _YEAR_LAST = re.compile(r"([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?([0-9]{4}|[0-9]{2})")
 _DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
-_MONTH = r"(?P<month>[a-z]{3,9})"
-_GAP = r"[-/., ]+"
+_MONTH = r"(?P<month>[^\W\d_]{3,9})"
+_GAP = r"[-/., ]+(?:de )?"
 _NAMED = (
     re.compile(rf"{_DAY}{_GAP}{_MONTH}{_GAP}(?P<year>[0-9]{{4}}|[0-9]{{2}})"),
     re.compile(rf"{_MONTH}{_GAP}{_DAY}{_GAP}(?P<year>[0-9]{{4}}|[0-9]{{2}})"),
     re.compile(rf"(?P<year>[0-9]{{4}}){_GAP}{_MONTH}{_GAP}{_DAY}"),
 )
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-])(0?[0-9]|1[0-4])(?::?([0-5][0-9]))?(?: \(.*\)| utc)?")
-# Abbreviations that several zones share, such as CST, IST and BST, are absent on purpose.
+# Abbreviations that several zones share, such as CST, IST and BST, or that are too rare to list.
+_OTHER_ZONE = re.compile(r"[a-z]{2,4}t")
 _ZONE_HOURS = {
     **{"": 0, "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3},
     **{"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7},
-    **{"jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13},
+    **{"mez": 1, "mesz": 2, "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13},
 }
 
 
@@ -62,6 +62,10 @@ def zone_minutes(text: str) -> int | None:
     if offset := _OFFSET.fullmatch(text):
         return int(offset[1] + "1") * (60 * int(offset[2]) + int(offset[3] or 0))
     return 60 * _ZONE_HOURS[text] if text in _ZONE_HOURS else None
+
+
+def is_unclear_zone(text: str) -> bool:
+    return text not in _ZONE_HOURS and bool(_OTHER_ZONE.fullmatch(text))
 
 
 def _date(year: str, month: int, day: str) -> dt.date | None:

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, zip_longest
 
-import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -17,28 +16,18 @@ from ktmodels.data.readers import limits
 from ktmodels.data.readers.fields import known_names
 from ktmodels.data.readers.options import POINT
 from ktmodels.data.readers.sheet import HEADER_SEARCH_ROWS, Grid
+from ktmodels.data.readers.text import Text
 from ktmodels.errors import UnusableFileError
 
 SEPARATORS = (",", ";", "\t", "|")
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\r\n" ])"?[,;\t ]*(?=[\r\n]|$)', re.IGNORECASE | re.ASCII)
 _SAMPLE_CHARACTERS = 200_000
 _ROWS_AT_ONCE = 20_000
 
 
-def read_delimited(name: str, content: bytes) -> Grid:
-    # A sample of one byte turns off the guessing by language, which can mistake short UTF-8 for another code.
-    decoded = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, steps=1, chunk_size=4, threshold=1e9, preemptive_behaviour=False
-    ).best()
-    if decoded is None:
-        raise UnusableFileError(
-            f"{name} is not CSV text, an Excel workbook or a Parquet file. Save it as “CSV UTF-8”."
-        )
-    text, notes = str(decoded), []
-    if decoded.encoding == "cp1252":
-        notes.append("Read the text as Windows-1252. If letters look wrong, save the file as “CSV UTF-8”.")
+def read_delimited(file: Text) -> Grid:
+    name, text = file.name, file.text
     if stated := _SEPARATOR_LINE.match(text):
         separator, text = stated[1], text[stated.end() :]
     else:
@@ -49,7 +38,7 @@ def read_delimited(name: str, content: bytes) -> Grid:
     if cells is None:
         cells, widths = _any_rows(name, text, separator)
     # Semicolons come from places where a point may group thousands.
-    return Grid(name, cells, "line", None if separator == ";" else POINT, widths, tuple(notes))
+    return Grid(name, cells, "line", None if separator == ";" else POINT, widths, file.notes)
 
 
 def _count_lines(text: str) -> int:
@@ -98,7 +87,7 @@ def _regular_rows(name: str, text: str, separator: str, lines: int) -> pd.DataFr
 
 def _any_rows(name: str, text: str, separator: str) -> tuple[pd.DataFrame, pd.Series]:
     records, count, widest = _records(name, text, separator), 0, 0
-    parts, widths = [pd.DataFrame(index=pd.Index([], dtype="int64"))], []
+    parts, widths = [pd.DataFrame(index=pd.Index([], dtype="int64"))], list[int]()
     while batch := dict(islice(records, _ROWS_AT_ONCE)):
         widths.extend(map(len, batch.values()))
         count, widest = count + len(batch), max(widest, *widths[count:])

@@ -90,8 +90,8 @@ def _each_once(rows: Rows, edges: pd.DataFrame) -> pd.DataFrame:
     if (disputed := canonical.duplicated(["source", "target", "kind"]) & ~repeated).any():
         line = disputed.idxmax()
         raise UnusableFileError(
-            f"{rows.place(line, 'status')}: the edge from {quoted(source[line])} to {quoted(target[line])} has "
-            "another status on an earlier row. Keep one row for each edge."
+            f"{rows.place(line, 'status')}: the edge from {quoted(source[line])} to {quoted(target[line])} "
+            "has another status on an earlier row. Keep one row for each edge."
         )
     rows.skip(edges.index[repeated], "It repeats an earlier edge.")
     return edges[~repeated].reset_index(drop=True)

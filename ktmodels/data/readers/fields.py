@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal
 
 from ktmodels.data.form import (
@@ -80,14 +81,18 @@ _SYNONYMS: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "students": {
         "student": (_STUDENT_ID, "id", _EMAIL, _LOGIN, "id_number sid"),
-        "name": (f"{_NAME} display_name",),
-        "class": (_CLASS, "section sections period group groups form homeroom"),
-        "first_name": ("given_name forename first",),
-        "last_name": ("surname family_name last",),
+        "name": (f"{_NAME} display_name naam nombre_completo nom_complet",),
+        "class": (_CLASS, "section sections period group groups form homeroom classe klasse clase grupo"),
+        "first_name": ("given_name forename first prénom vorname nombre nome voornaam",),
+        "last_name": (
+            "surname family_name last nom nom_de_famille nachname apellido apellidos cognome sobrenome "
+            "achternaam",
+        ),
     },
 }
 
 
+@lru_cache(maxsize=8192)
 def key(name: str) -> str:
     """A column's name without its case, spacing and punctuation."""
     return re.sub(r"[^\w%#]|_", "", unicodedata.normalize("NFKC", name).casefold())
@@ -102,13 +107,17 @@ def ranked_names(table: str, field: str) -> list[set[str]]:
     return [keys(names) for names in (field, *_SYNONYMS[table].get(field, ()))]
 
 
-_KNOWN = {
-    name
+_NAMES = {
+    table: {field: set().union(*ranked_names(table, field)) for field in fields}
     for table, fields in FIELDS.items()
-    for field in fields
-    for rank in ranked_names(table, field)
-    for name in rank
 }
+_KNOWN = {name for fields in _NAMES.values() for names in fields.values() for name in names}
+
+
+def fields_named(table: str, row: Iterable[str]) -> set[str]:
+    """The fields of a table that some cell of a row could name."""
+    spelled = set(map(key, row))
+    return {field for field, names in _NAMES[table].items() if not names.isdisjoint(spelled)}
 
 
 def known_names(row: Iterable[str]) -> int:

@@ -48,7 +48,7 @@ def guess_mapping(sheet: Sheet, table: str = "answers") -> dict[str, str]:
 
 def settle_mapping(sheet: Sheet, table: str, given: Mapping[str, str]) -> dict[str, str]:
     """The user's choices, and guesses among the remaining columns for the remaining fields."""
-    chosen = {_field(table, field): column and _column(sheet, column) for field, column in given.items()}
+    chosen = chosen_mapping(sheet, table, given)
     mapping = {}
     for field, columns in _candidates(sheet, table, chosen.values()).items():
         if field not in chosen and len(columns) > 1:
@@ -63,11 +63,17 @@ def settle_mapping(sheet: Sheet, table: str, given: Mapping[str, str]) -> dict[s
     return {field: mapping[field] for field in fields if mapping.get(field)}
 
 
+def chosen_mapping(sheet: Sheet, table: str, given: Mapping[str, str]) -> dict[str, str]:
+    """The user's choices, with fields and columns in their exact spelling."""
+    return {_field(table, field): column and _column(sheet, column) for field, column in given.items()}
+
+
 def require(sheet: Sheet, mapping: Mapping[str, str], *fields: str) -> None:
     if missing := [field for field in fields if field not in mapping]:
         raise AmbiguityError(
-            f"{sheet.name} has no column that is plainly {' or '.join(map(quoted, missing))}. Its columns are "
-            f"{listed(sheet.cells.columns)}. Which holds {'each' if len(missing) > 1 else 'it'}?",
+            f"{sheet.name} has no column that is plainly {' or '.join(map(quoted, missing))}. "
+            f"Its columns are {listed(sheet.cells.columns)}. "
+            f"Which holds {'each' if len(missing) > 1 else 'it'}?",
             option="mapping",
         )
 

@@ -13,9 +13,10 @@ from ktmodels.data.readers.rows import Rows
 from ktmodels.errors import AmbiguityError
 from ktmodels.wording import counted, quoted
 
+_EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 _WRITTEN = {
-    POINT: r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:[, '’][0-9]{3})+)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?",
-    COMMA: r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+)(?:,[0-9]+)?|,[0-9]+)(?:[eE][+-]?[0-9]+)?",
+    POINT: r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:[, '’][0-9]{3})+)(?:\.[0-9]*)?|\.[0-9]+)" + _EXPONENT,
+    COMMA: r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+)(?:,[0-9]+)?|,[0-9]+)" + _EXPONENT,
 }
 _GROUPING = {POINT: "[, '’]", COMMA: "[. '’]"}
 
@@ -38,12 +39,21 @@ def parse_numbers(rows: Rows, field: str, values: pd.Series) -> pd.Series:
     shown = {POINT: by_point.notna() & by_comma.isna(), COMMA: by_comma.notna() & by_point.isna()}
     marks = [mark for mark, shows in shown.items() if shows.any()]
     mark = _decimal_mark(rows, field, values[either], marks) if either.any() else POINT
-    if (
-        COMMA in (mark, *marks)
-        and (note := f"Read decimal commas in {rows.column(field)}.") not in rows.notes
-    ):
-        rows.notes.append(note)
+    if COMMA in (mark, *marks):
+        rows.notes.append(f"Read decimal commas in {rows.column(field)}.")
     return by_comma.fillna(by_point) if mark == COMMA else by_point.fillna(by_comma)
+
+
+def parse_small_numbers(values: pd.Series) -> pd.Series:
+    """For marks, which don't run to thousands: 1,250 and 1.250 are both one and a quarter."""
+    values = _ascii(values)
+    by_point, by_comma = (_with_mark(values, mark) for mark in (POINT, COMMA))
+    return by_point.mask(by_point.isna() | (by_comma.abs() < by_point.abs()), by_comma)
+
+
+def read_numbers(rows: Rows, field: str) -> pd.Series:
+    """A column that a program wrote, such as a counter. NaN for what is not a number."""
+    return per_value(rows[field], lambda values: parse_numbers(rows, field, values))
 
 
 def read_measure(rows: Rows, field: str) -> pd.Series:
@@ -105,8 +115,8 @@ def _decimal_mark(rows: Rows, field: str, doubtful: pd.Series, shown: list[str])
     first = (doubtful if with_comma.empty else with_comma).head(1)
     readings = {mark: f"{_with_mark(first, mark).iloc[0]:g}" for mark in (POINT, COMMA)}
     raise AmbiguityError(
-        f"{rows.place(first.index[0], field)}: {quoted(first.iloc[0])} could be {' or '.join(readings.values())}. "
-        "Is the decimal mark a point or a comma?",
+        f"{rows.place(first.index[0], field)}: {quoted(first.iloc[0])} could be "
+        f"{' or '.join(readings.values())}. Is the decimal mark a point or a comma?",
         option="decimal",
         choices={mark: f"A {mark}: it is {reading}" for mark, reading in readings.items()},
     )
@@ -117,7 +127,8 @@ def _durations(rows: Rows, words: pd.Series) -> pd.Series:
     if seconds.notna().any():
         line = seconds.first_valid_index()
         rows.notes.append(
-            f"Converted {rows.column('seconds')} to seconds: {rows.example(line, 'seconds')} is {seconds[line]:g}."
+            f"Converted {rows.column('seconds')} to seconds: "
+            f"{rows.example(line, 'seconds')} is {seconds[line]:g}."
         )
     return seconds
 

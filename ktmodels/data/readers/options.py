@@ -10,10 +10,10 @@ DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 POINT, COMMA = "point", "comma"
 SOURCE_FIRST, TARGET_FIRST, NO_DIRECTION = "source-first", "target-first", "none"
 
-LONG_FORM = "long"
+LONG_FORM, TEACHER_SHEET = "long", "teacher-sheet"
 FORMAT_NAMES = {
     LONG_FORM: "Plain table",
-    "teacher-sheet": "Sheet of students by questions",
+    TEACHER_SHEET: "Sheet of students by questions",
     "google-forms": "Google Forms quiz",
     "microsoft-forms": "Microsoft Forms quiz",
     "canvas-gradebook": "Canvas gradebook",
@@ -49,7 +49,7 @@ class ReadOptions:
     """`CHOICES` has the values of those options that take only a few.
 
     mapping: field -> column, in place of the guess. "" leaves the field out.
-    sheet: the name of a workbook's sheet.
+    sheet: the name of a workbook's sheet, or of a file in a zip archive.
     date_order: how to read 01/02/2026.
     time_unit: what a numeric time counts: seconds or milliseconds since 1970, or a spreadsheet's days.
     max_score: full credit, for scores that have no maximum of their own.
@@ -59,6 +59,7 @@ class ReadOptions:
     format: a key of `FORMAT_NAMES`, in place of the one recognised.
     assessment: the quiz's name, in place of the file's own title or name.
     maxima: question -> full credit, in place of a maximum that would be inferred.
+    keep_unanswered: keep rows without a result; `correct` is then nullable, and its column optional.
     """
 
     mapping: Mapping[str, str] = field(default_factory=dict)
@@ -72,6 +73,7 @@ class ReadOptions:
     format: str | None = None
     assessment: str | None = None
     maxima: Mapping[str, float] = field(default_factory=dict)
+    keep_unanswered: bool = False
 
     def __post_init__(self) -> None:
         for option, choices in CHOICES.items():

@@ -1,39 +1,23 @@
 """Whether each answer was right: from words, 0 and 1, or a score and its maximum."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
-from ktmodels.data.readers.cells import GAP_WORDS, keyword, per_value
+from ktmodels.data.readers.cells import keyword, per_value
+from ktmodels.data.readers.marks import RESULT_WORDS, ROUNDING, full_credit, label_of, parse_marks
 from ktmodels.data.readers.numbers import note_bad_values, parse_numbers, read_measure
 from ktmodels.data.readers.rows import Rows, are_few
 from ktmodels.errors import AmbiguityError, UnusableFileError
 from ktmodels.wording import counted, listed, quoted
 
-RESULT_WORDS = {
-    **dict.fromkeys(("true", "yes", "correct", "right"), 1.0),
-    **dict.fromkeys(("false", "no", "incorrect", "wrong"), 0.0),
-}
-NO_ANSWER_WORDS = GAP_WORDS | {
-    "abs",
-    "absent",
-    "excused",
-    "skipped",
-    "unanswered",
-    "no answer",
-    "not answered",
-}
-
 # In a column of right and wrong, numbers rarer than this are slips, not a scale of marks.
 _STRAY_SHARE = 0.01
-# Sums of part marks, such as 0.1 + 0.2 + 0.7, fall just short of their maximum.
-_ROUNDING = 1e-9
-_MARK = (
-    r"^(?P<score>.*?)(?: ?(?:/|out of| of ) ?(?P<maximum>.+)| ?(?P<percent>%)| ?(?:pts?|points?|marks?))?$"
-)
 
 
-def read_results(rows: Rows, *, keep_unanswered: bool) -> pd.DataFrame:
-    """`correct`, NaN for no answer, and `score` and `max_score` where there are any. Leaves out other rows."""
+def read_results(rows: Rows) -> pd.DataFrame:
+    """`correct`, NaN for no answer, and `score` and `max_score` where there are any. Skips other rows."""
     stated = _marks(rows, "correct") if "correct" in rows else None
     scored = _marks(rows, "score") if "score" in rows else None
     if stated is not None and not stated["blank"].all():
@@ -42,7 +26,7 @@ def read_results(rows: Rows, *, keep_unanswered: bool) -> pd.DataFrame:
         results = _from_scores(rows, "score", scored)
     else:
         results = pd.DataFrame({"correct": np.nan}, index=rows.lines)
-    if not keep_unanswered:
+    if not rows.options.keep_unanswered:
         rows.skip(
             rows.lines[results["correct"].reindex(rows.lines).isna()],
             "It has no result, so it is not an answer.",
@@ -51,24 +35,13 @@ def read_results(rows: Rows, *, keep_unanswered: bool) -> pd.DataFrame:
 
 
 def _marks(rows: Rows, field: str) -> pd.DataFrame:
-    """For each cell: its number, the maximum written in it, the result that its word means, and if it's blank."""
-
-    def parse(values: pd.Series) -> pd.DataFrame:
-        words = values.map(keyword).astype("str")
-        parts = words.str.extract(_MARK).fillna("").astype("str")
-        maximum = parse_numbers(rows, field, parts["maximum"]).mask(parts["percent"] != "", 100.0)
-        number = parse_numbers(rows, field, parts["score"]).mask((parts["maximum"] != "") & maximum.isna())
-        blank = words.isin(NO_ANSWER_WORDS) | (parts["score"].isin(GAP_WORDS) & maximum.notna())
-        word = words.map(RESULT_WORDS).astype(float)
-        return pd.DataFrame({"number": number, "maximum": maximum, "word": word, "blank": blank})
-
     header = keyword(rows.mapping[field])
     if header in ("0", "1", "true", "false"):
         raise UnusableFileError(
             f"{rows.sheet.name} seems to have no header: {rows.column(field)} is named like a result. "
             "Add a first row that names the columns, such as student, question, correct."
         )
-    return per_value(rows[field], parse)
+    return per_value(rows[field], lambda values: parse_marks(values, partial(parse_numbers, rows, field)))
 
 
 def _from_result_column(rows: Rows, stated: pd.DataFrame, scored: pd.DataFrame | None) -> pd.DataFrame:
@@ -97,7 +70,8 @@ def _holds_scores(rows: Rows, stated: pd.DataFrame, other: pd.Series) -> bool:
     numbers = stated["number"][other].dropna()
     if numbers.empty:
         return False
-    if rows.options.max_score or numbers.between(0, 1).any() or stated["maximum"].notna().any():
+    has_maxima = rows.options.max_score or rows.options.maxima or stated["maximum"].notna().any()
+    if has_maxima or numbers.between(0, 1).any():
         return True
     return len(numbers) > _STRAY_SHARE * (~stated["blank"]).sum()
 
@@ -107,16 +81,16 @@ def _with_scores(rows: Rows, correct: pd.Series, scored: pd.DataFrame) -> pd.Dat
     score, maximum = scored["number"], _maxima(rows, scored)
     note_bad_values(rows, "score", score.isna() & ~scored["blank"], "a number")
     maximum = maximum.where(maximum > 0)
-    earned = _full_credit(score, maximum)
+    earned = full_credit(score, maximum)
     if (lacking := score.notna() & maximum.isna()).any():
         rows.notes.append(
-            f"Only right or wrong counts for {counted(int(lacking.sum()), 'score')} without a maximum, such as "
-            f"{rows.example(lacking.idxmax(), 'score')}."
+            f"Only right or wrong counts for {counted(int(lacking.sum()), 'score')} without a maximum, "
+            f"such as {rows.example(lacking.idxmax(), 'score')}."
         )
     if (differs := (earned - correct).abs() == 1).any():
         rows.notes.append(
-            f"In {counted(int(differs.sum()), 'row')}, first on {rows.at(differs.idxmax())}, the result and the "
-            f"score disagree about full credit. Followed {rows.column('correct')}."
+            f"In {counted(int(differs.sum()), 'row')}, first on {rows.at(differs.idxmax())}, the result "
+            f"and the score disagree about full credit. Followed {rows.column('correct')}."
         )
     return pd.DataFrame({"correct": correct.fillna(earned), "score": score, "max_score": maximum})
 
@@ -141,7 +115,7 @@ def _from_scores(rows: Rows, field: str, marks: pd.DataFrame, *, own_maxima: boo
             f"{rows.example(extra.idxmax(), field)}."
         )
     rows.notes.append(f"Read {rows.column(field)} as scores: only full credit counts as a right answer.")
-    correct = _full_credit(score, maximum).fillna(marks["word"])
+    correct = full_credit(score, maximum).fillna(marks["word"])
     return pd.DataFrame({"correct": correct, "score": score, "max_score": maximum.where(score.notna())})
 
 
@@ -149,6 +123,8 @@ def _maxima(rows: Rows, marks: pd.DataFrame, *, use_column: bool = True) -> pd.S
     maximum = marks["maximum"]
     if use_column and "max_score" in rows:
         maximum = maximum.fillna(read_measure(rows, "max_score"))
+    if rows.options.maxima:
+        maximum = rows["question"].map(rows.options.maxima).astype(float).reindex(marks.index).fillna(maximum)
     return maximum.fillna(rows.options.max_score or np.nan)
 
 
@@ -156,7 +132,7 @@ def _missing_maxima(
     rows: Rows, field: str, marks: pd.DataFrame, maximum: pd.Series, lacking: pd.Series
 ) -> pd.Series:
     score = marks["number"]
-    outside = lacking & ~score.between(0, 1 + _ROUNDING)
+    outside = lacking & ~score.between(0, 1 + ROUNDING)
     if maximum.isna().all():
         if not outside.any():
             rows.notes.append(f"The numbers in {rows.column(field)} lie from 0 to 1, so each is out of 1.")
@@ -170,25 +146,16 @@ def _missing_maxima(
         return maximum
     line = (outside if outside.any() else lacking).idxmax()
     raise AmbiguityError(
-        f"{rows.place(line, field)}: {quoted(rows[field][line])} looks like a score, but has no maximum. What "
-        f"is full credit? The highest score is {score.max():g}. If questions differ, add a max_score column.",
+        f"{rows.place(line, field)}: {quoted(rows[field][line])} looks like a score, but has no maximum. "
+        f"What is full credit? The highest score is {score.max():g}. "
+        "If questions differ, add a max_score column.",
         option="max_score",
     )
 
 
-def _full_credit(score: pd.Series, maximum: pd.Series) -> pd.Series:
-    return (score >= maximum * (1 - _ROUNDING)).astype(float).where(score.notna() & maximum.notna())
-
-
 def _labels(rows: Rows, field: str, marks: pd.DataFrame) -> pd.Series:
-    """Each result in one spelling, so that "Pass" is "pass" and "2.0" is "2"."""
     cells = rows[field][~marks["blank"].reindex(rows.lines)]
-    return per_value(cells, lambda values: values.map(_label).astype("str"))
-
-
-def _label(text: str) -> str:
-    whole, _, decimals = keyword(text).replace(",", ".").partition(".")
-    return whole if whole.removeprefix("-").isdecimal() and not decimals.strip("0") else keyword(text)
+    return per_value(cells, lambda values: values.map(label_of).astype("str"))
 
 
 def _pair(labels: pd.Series) -> list[str]:
@@ -208,22 +175,22 @@ def _ask_which_is_right(rows: Rows, field: str, marks: pd.DataFrame) -> None:
     if not pair or (len(pair) == 1 and marks["number"].notna().any()):
         return
     lines = [(labels == label).idxmax() for label in pair]
+    examples = " and ".join(rows.example(line, field) for line in lines)
     raise AmbiguityError(
-        f"{rows.sheet.name}, {rows.column(field)} holds {' and '.join(rows.example(line, field) for line in lines)}. "
-        "Which value means a right answer?",
+        f"{rows.sheet.name}, {rows.column(field)} holds {examples}. Which value means a right answer?",
         option="right",
         choices={rows[field][line]: f"{quoted(rows[field][line])} is right" for line in lines},
     )
 
 
 def _from_two_values(rows: Rows, field: str, marks: pd.DataFrame) -> pd.Series:
-    labels, right = _labels(rows, field, marks), _label(str(rows.options.right))
+    labels, right = _labels(rows, field, marks), label_of(str(rows.options.right))
     pair = _pair(labels)
     all_wrong = len(pair) == 1 and RESULT_WORDS.get(pair[0]) != 1 and pair[0].isdecimal() == right.isdecimal()
     if right not in pair and not all_wrong:
         raise UnusableFileError(
-            f"{rows.sheet.name}, {rows.column(field)} should hold {quoted(rows.options.right)} for a right answer "
-            f"and one other value for a wrong one, but holds {listed(labels.unique(), most=6)}. "
+            f"{rows.sheet.name}, {rows.column(field)} should hold {quoted(rows.options.right)} for a "
+            f"right answer and one other value for a wrong one, but holds {listed(labels.unique(), most=6)}. "
             "Name one of two values as right, or give a maximum score instead."
         )
     wrong = [label for label in pair if label != right]

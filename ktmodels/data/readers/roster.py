@@ -8,6 +8,8 @@ from ktmodels.data.readers.options import ReadOptions
 from ktmodels.data.readers.reading import Reading
 from ktmodels.data.readers.rows import Rows
 from ktmodels.data.readers.sheet import Sheet
+from ktmodels.errors import UnusableFileError
+from ktmodels.wording import quoted
 
 
 def read_students(sheet: Sheet, options: ReadOptions) -> Reading:
@@ -22,13 +24,26 @@ def read_students(sheet: Sheet, options: ReadOptions) -> Reading:
         rows.reject(rows.lines[full_names(rows) == ""], "It has no name.", cure="Fill in the names.")
         rows.notes.append("It has no column of ids, so each name is its student's id.")
     names = full_names(rows)
-    students = pd.DataFrame(
-        {"student": rows["student"] if "student" in rows else names, "name": names, "class": rows["class"]}
-    )
+    ids = rows["student"].mask(rows["student"] == "", names)
+    if "student" not in rows and (again := ids.duplicated()).any():
+        raise UnusableFileError(
+            f"{rows.place(again.idxmax())}: {quoted(ids[again].iloc[0])} is there twice. "
+            "Remove one row or, if they are two students, add a column of ids."
+        )
+    students = pd.DataFrame({"student": ids, "name": names, "class": rows["class"]})
     cure = "Keep one row for each student, and give students who share a name an id each."
     return rows.reading("students", students=each_once(rows, students, "student", cure))
 
 
 def full_names(rows: Rows) -> pd.Series:
-    joined = (rows["first_name"] + " " + rows["last_name"]).str.strip()
-    return joined.mask(rows["name"] != "", rows["name"])
+    parts = zip(rows["first_name"], rows["name"], rows["last_name"], strict=True)
+    return pd.Series([_full_name(*part) for part in parts], index=rows.lines, dtype="str")
+
+
+def _full_name(first: str, name: str, last: str) -> str:
+    if name and first and last:
+        return name
+    # Beside only one of the two, "Name" may be the other one.
+    whole = f" {name.replace(',', ' ')} "
+    first, last = ("" if f" {part} " in whole else part for part in (first, last))
+    return " ".join(filter(None, (first, name, last)))

@@ -1,7 +1,9 @@
 """A sheet's rows while they are read, with an account of each one left out and each choice made."""
 
 from collections.abc import Mapping
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ktmodels.data.readers.cells import keyword, per_value
@@ -23,15 +25,21 @@ def are_few(count: int, among: int) -> bool:
 
 
 class Rows:
-    """`rows[field]` is that field's text in the rows still kept, indexed by line."""
+    """`rows[field]` is that field's text in the rows still kept, indexed by line.
 
-    def __init__(self, sheet: Sheet, mapping: Mapping[str, str], options: ReadOptions) -> None:
-        self.sheet, self.mapping, self.options = sheet, dict(mapping), options
-        self.notes = [*sheet.notes, *self._mapping_notes()]
-        self._cells = pd.DataFrame({field: sheet.cells[column] for field, column in mapping.items()})
+    `fixed` says that the format, not a guess, decided the mapping, so that it needs no explaining.
+    """
+
+    def __init__(
+        self, sheet: Sheet, mapping: Mapping[str, str], options: ReadOptions, *, fixed: bool = False
+    ) -> None:
+        self.sheet, self.mapping, self.options, self._fixed = sheet, dict(mapping), options, fixed
+        self.notes = [*sheet.notes, *([] if fixed else self._mapping_notes())]
+        columns = {field: sheet.cells[column] for field, column in mapping.items()}
+        self._cells = pd.DataFrame(columns, index=sheet.cells.index)
         self._reasons: list[pd.Series] = []
         self._faults = 0
-        if self._cells.empty:
+        if self.lines.empty:
             raise UnusableFileError(f"{sheet.name} has a header but no rows under it.")
         self.skip(repeated_headers(sheet), "It repeats the header.")
         self.reject(
@@ -46,6 +54,10 @@ class Rows:
     def __getitem__(self, field: str) -> pd.Series:
         """A field that the file lacks is empty."""
         return self._cells[field] if field in self else pd.Series("", index=self.lines, dtype="str")
+
+    def __setitem__(self, field: str, text: pd.Series) -> None:
+        """Put a format's own spelling of a field in place of the cells that it came from."""
+        self._cells[field] = text.astype("str")
 
     @property
     def lines(self) -> pd.Index:
@@ -65,6 +77,14 @@ class Rows:
 
     def keywords(self, field: str) -> pd.Series:
         return per_value(self[field], lambda values: values.map(keyword).astype("str"))
+
+    def sort(self, ranks: pd.Series) -> None:
+        """Students in order of first appearance, and each one's rows by rank, then as they are."""
+        first_seen, _ = pd.factorize(self["student"])
+        self._cells = self._cells.take(np.lexsort((ranks.reindex(self.lines).to_numpy(), first_seen)))
+
+    def skip_where(self, unwanted: pd.Series, reason: str) -> None:
+        self.skip(self.lines[unwanted.reindex(self.lines)], reason)
 
     def skip(self, lines: pd.Index, reason: str | pd.Series) -> None:
         """Leave out rows that are sound, but not data."""
@@ -106,15 +126,17 @@ class Rows:
             if keyword(next(filter(None, row))).removesuffix(":") in TOTAL_WORDS and len(self.lines) > 1:
                 self.skip(last, "It is a summary row.")
 
-    def reading(self, table: str, **tables: pd.DataFrame | None) -> Reading:
+    def reading(self, table: str, **contents: Any) -> Reading:
         reasons = pd.concat([pd.Series(index=self.lines[:0], dtype="str"), *self._reasons]).sort_index()
         if self.lines.empty:
             raise UnusableFileError(
-                f"{self.sheet.name} has no {table}: every row was skipped, from {self.at(reasons.index[0])} on. "
-                f"{reasons.iloc[0]} Check that the right file and columns were chosen."
+                f"{self.sheet.name} has no {table}: every row was skipped, from "
+                f"{self.at(reasons.index[0])} on. {reasons.iloc[0]} "
+                "Check that the right file and columns were chosen."
             )
         skipped = pd.DataFrame({"line": reasons.index.to_numpy("int64"), "reason": reasons.array})
-        return Reading(self.sheet.name, table, self.mapping, skipped, self.notes, **tables)
+        mapping, notes = {} if self._fixed else self.mapping, list(dict.fromkeys(self.notes))
+        return Reading(self.sheet.name, table, mapping, skipped, notes, **contents)
 
     def _mapping_notes(self) -> list[str]:
         renamed = [

@@ -1,6 +1,7 @@
 """One table of text, found in a file's grid of cells."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,26 +14,6 @@ from ktmodels.errors import UnusableFileError
 from ktmodels.wording import counted, quoted
 
 HEADER_SEARCH_ROWS = 50
-
-
-@dataclass(frozen=True, eq=False)
-class Sheet:
-    """
-    cells: text, "" for an empty cell, without empty rows. The columns are the header, made unique. The index
-        is the line or row number that a person sees in an editor or a spreadsheet.
-    headers: each column's header as the file has it.
-    unit: "line" or "row", for messages.
-    decimal: the decimal mark that this kind of file implies, if it implies one.
-    overlong: the lines that have more cells than the header, and so can't be matched to it.
-    """
-
-    name: str
-    cells: pd.DataFrame
-    headers: tuple[str, ...]
-    unit: str = "line"
-    decimal: str | None = None
-    overlong: pd.Index = field(default_factory=lambda: pd.Index([], dtype="int64"))
-    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,23 +31,52 @@ class Grid:
     notes: tuple[str, ...] = ()
 
 
-def find_table(grid: Grid) -> Sheet:
-    """The header, and the rows under it."""
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """
+    cells: text, "" for an empty cell, without empty rows. The columns are the header, made unique. The index
+        is the line or row number that a person sees in an editor or a spreadsheet.
+    headers: each column's header as the file has it.
+    unit: "line" or "row", for messages.
+    decimal: the decimal mark that this kind of file implies, if it implies one.
+    overlong: the lines that have more cells than the header, and so can't be matched to it.
+    above: the rows above the header, in the same columns as `cells`.
+    title, workbook: the sheet's name, and all the sheets beside it, where the file is a workbook.
+    date_order: the order of day and month that this kind of file implies, if it implies one.
+    """
+
+    name: str
+    cells: pd.DataFrame
+    headers: tuple[str, ...]
+    unit: str = "line"
+    decimal: str | None = None
+    overlong: pd.Index = field(default_factory=lambda: pd.Index([], dtype="int64"))
+    notes: tuple[str, ...] = ()
+    above: pd.DataFrame = field(default_factory=pd.DataFrame)
+    title: str = ""
+    workbook: Mapping[str, Grid] = field(default_factory=dict)
+    date_order: str | None = None
+
+
+def find_table(grid: Grid, is_header: Callable[[list[str]], bool] = lambda _: False) -> Sheet:
+    """The header, and the rows under it. `is_header` knows some headers for certain."""
     cells = _filled_rows(grid)
     if cells.empty:
         raise UnusableFileError(f"{grid.name} is empty. It needs a header row, and rows under it.")
-    place = _header_place(cells.head(HEADER_SEARCH_ROWS).to_numpy().tolist())
+    top = cells.head(HEADER_SEARCH_ROWS).to_numpy().tolist()
+    place = next((place for place, row in enumerate(top) if is_header(row)), None)
+    place = _header_place(top) if place is None else place
     line = cells.index[place]
-    notes = [f"The header is on {grid.unit} {line}; left out {counted(place, grid.unit)} of text above it."]
+    notes = [f"The header is on {grid.unit} {line}, under {counted(place, grid.unit)} of other text."]
     header, body = cells.iloc[place].tolist(), cells.iloc[place + 1 :]
     width = len(header) if grid.widths is None else grid.widths[line]
     overlong = body.index[(body.iloc[:, width:] != "").any(axis="columns")] if width < len(header) else None
-    return _sheet(grid, header, body, overlong, notes if place else [])
+    return _sheet(grid, header, cells, place + 1, overlong, notes if place else [])
 
 
 def with_header(grid: Grid, header: list[str]) -> Sheet:
     """For formats that keep their column names apart from their rows."""
-    return _sheet(grid, tidy(pd.Series(header, dtype="str")).tolist(), _filled_rows(grid), None, [])
+    return _sheet(grid, tidy(pd.Series(header, dtype="str")).tolist(), _filled_rows(grid), 0, None, [])
 
 
 def _filled_rows(grid: Grid) -> pd.DataFrame:
@@ -77,8 +87,8 @@ def _filled_rows(grid: Grid) -> pd.DataFrame:
         filled |= lengths > 0
         if lengths.max(initial=0) > limits.MAX_CELL_CHARACTERS:
             raise UnusableFileError(
-                f"{grid.name}, {grid.unit} {column.index[lengths.argmax()]}, column {place + 1}: the cell has "
-                f"more than {limits.MAX_CELL_CHARACTERS:,} characters, which is the limit. Shorten it."
+                f"{grid.name}, {grid.unit} {column.index[lengths.argmax()]}, column {place + 1}: the cell "
+                f"has more than {limits.MAX_CELL_CHARACTERS:,} characters, which is the limit. Shorten it."
             )
     cells = pd.DataFrame(columns, index=grid.cells.index)
     return cells if filled.all() else cells[filled]
@@ -97,17 +107,20 @@ def _header_place(rows: list[list[str]]) -> int:
 
 
 def _sheet(
-    grid: Grid, header: list[str], body: pd.DataFrame, overlong: pd.Index | None, notes: list[str]
+    grid: Grid, header: list[str], rows: pd.DataFrame, start: int, overlong: pd.Index | None, notes: list[str]
 ) -> Sheet:
-    used = [place for place, name in enumerate(header) if name or (body[place] != "").any()]
-    headers = [header[place] for place in used]
-    names = _unique([header[place] or f"Column {place + 1}" for place in used])
-    cells = body[used].set_axis(names, axis="columns").rename_axis(grid.unit)
+    """`start` is the place in `rows` of the first row under the header."""
+    used = [place for place, name in enumerate(header) if name or (rows[place].iloc[start:] != "").any()]
+    headers = tuple(header[place] for place in used)
+    names = numbered([header[place] or f"Column {place + 1}" for place in used])
+    rows = rows[used].set_axis(names, axis="columns").rename_axis(grid.unit)
+    cells, above = rows.iloc[start:], rows.iloc[: max(start - 1, 0)]
     overlong = cells.index[:0] if overlong is None else overlong
-    return Sheet(grid.name, cells, tuple(headers), grid.unit, grid.decimal, overlong, (*grid.notes, *notes))
+    return Sheet(grid.name, cells, headers, grid.unit, grid.decimal, overlong, (*grid.notes, *notes), above)
 
 
-def _unique(names: list[str]) -> list[str]:
+def numbered(names: list[str]) -> list[str]:
+    """With " (2)", " (3)" and so on after a name that has come before."""
     taken, seen, unique = set(names), Counter[str](), []
     for name in names:
         seen[name] += 1
@@ -123,7 +136,7 @@ def repeated_headers(sheet: Sheet) -> pd.Index:
     header = [key(name) for name in sheet.headers if name]
     if not named:
         return sheet.cells.index[:0]
-    spellings = [name.lower() for name in sheet.headers if name]
+    spellings = [name.lower() for name in sheet.headers if name and not name.isdecimal()]
     suspects = sheet.cells.loc[sheet.cells[named[0]].str.lower().isin(spellings), named]
     lines = []
     for line, *row in suspects.itertuples(name=None):

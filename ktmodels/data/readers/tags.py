@@ -38,8 +38,9 @@ def tagged_questions(rows: Rows, tags: pd.Series) -> pd.DataFrame | None:
         named.setdefault(question, []).extend(names_in(cell))
     if (again := pairs["question"].duplicated()).any():
         rows.notes.append(
-            f"Rows name different concepts for {counted(pairs['question'][again].nunique(), 'question')}, such as "
-            f"{rows.example(again.idxmax(), 'question')}. Each gets all of them; each row is still one answer."
+            f"Rows name different concepts for {counted(pairs['question'][again].nunique(), 'question')}, "
+            f"such as {rows.example(again.idxmax(), 'question')}. "
+            "Each gets all of them; each row is still one answer."
         )
     table = [
         (question, CONCEPT_SEPARATOR.join(dict.fromkeys(names)), "") for question, names in named.items()
@@ -52,7 +53,8 @@ def tagged_concepts(rows: Rows, tags: pd.Series) -> pd.DataFrame | None:
     pairs = pd.DataFrame({"tags": tags, "domain": rows["domain"]}).drop_duplicates()
     if (untagged := (pairs["tags"] == "") & (pairs["domain"] != "")).any():
         rows.notes.append(
-            f"Left out the domain of rows without a concept, such as {rows.example(untagged.idxmax(), 'domain')}."
+            "Left out the domain of rows without a concept, such as "
+            f"{rows.example(untagged.idxmax(), 'domain')}."
         )
     stated: dict[str, str] = {}
     implied: dict[str, str] = {}
@@ -69,8 +71,8 @@ def tagged_concepts(rows: Rows, tags: pd.Series) -> pd.DataFrame | None:
     if disputed:
         concept, line = next(iter(disputed.items()))
         rows.notes.append(
-            f"Rows give more than one domain for {counted(len(disputed), 'concept')}, such as {quoted(concept)} on "
-            f"{rows.at(line)}. Each keeps its first."
+            f"Rows give more than one domain for {counted(len(disputed), 'concept')}, such as "
+            f"{quoted(concept)} on {rows.at(line)}. Each keeps its first."
         )
     table = [(concept, stated.get(concept, domain), "") for concept, domain in implied.items()]
     return pd.DataFrame(table, columns=list(CONCEPT_COLUMNS), dtype="str") if table else None

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ktmodels.data.readers.cells import GAP_WORDS, per_value
-from ktmodels.data.readers.dates import parse_date, zone_minutes
+from ktmodels.data.readers.dates import is_unclear_zone, parse_date, zone_minutes
 from ktmodels.data.readers.numbers import note_bad_values, parse_numbers
 from ktmodels.data.readers.options import DAY_FIRST, MONTH_FIRST
 from ktmodels.data.readers.rows import Rows, are_few
@@ -22,7 +22,7 @@ _NAIVE = "datetime64[us]"
 _UTC_NOTE = "Times without a zone were taken as UTC."
 _PARTS = (
     r"^(?P<date>.*?)(?:(?:t|,? (?:at |- )?)(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
-    r"(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))? ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<zone>.*))?$"
+    r"(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))? ?(?:(?P<half>[ap])\.? ?m\.?)? ?(?P<zone>.*))?$"
 )
 _NUMERIC = r"[+-]?[0-9][0-9, ]*(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?|[0-9]{1,3}(?:\.[0-9]{3})+(?:,[0-9]+)?"
 _COMPACT = r"((?:19|20)[0-9]{2}[01][0-9][0-3][0-9])(?:([0-2][0-9])([0-5][0-9])([0-5][0-9]))?"
@@ -38,8 +38,8 @@ _SPREADSHEET_DAYS = (30_000, 70_000)  # The years 1982 to 2091.
 _SPREADSHEET_DAY_OF_1970 = 25_569
 
 
-def read_times(rows: Rows) -> pd.Series:
-    """In UTC. A few unreadable times leave their answers undated, and are noted."""
+def read_times(rows: Rows, *, optional: bool = False) -> pd.Series:
+    """In UTC. A few unreadable times leave their answers undated, and are noted; if `optional`, all may."""
     cells = rows[_FIELD]
     times = _iso_times(rows, cells)
     if times is None:
@@ -47,11 +47,13 @@ def read_times(rows: Rows) -> pd.Series:
     times = times.where(times.between(EARLIEST, LATEST))
     missing = cells[times.isna()].str.lower()
     bad = ~missing.isin(GAP_WORDS)
-    if not are_few(int(bad.sum()), int(bad.sum() + times.count())):
+    foreign = optional and not times.count()
+    if not foreign and not are_few(int(bad.sum()), int(bad.sum() + times.count())):
         line = bad.idxmax()
         raise UnusableFileError(
             f"{rows.place(line, _FIELD)}: {quoted(cells[line])} is not a date or time that can be read "
-            f"({counted(int(bad.sum()), 'such cell')}). Write times as 2026-03-02 13:20, or leave the field out."
+            f"({counted(int(bad.sum()), 'such cell')}). "
+            "Write times as 2026-03-02 13:20, or leave the field out."
         )
     note_bad_values(rows, _FIELD, bad, "a date or time")
     return times.dt.tz_localize("UTC")
@@ -118,6 +120,9 @@ def _written_times(rows: Rows, values: pd.Series) -> pd.Series:
     )
     on_dial = (hour % 12 + 12 * (parts["half"] == "p")).where(hour <= 12)
     hour = hour.where(hour < 24).mask(parts["half"] != "", on_dial)
+    if unclear := list(filter(is_unclear_zone, parts["zone"].unique())):
+        parts["zone"] = parts["zone"].mask(parts["zone"].isin(unclear), "utc")
+        rows.notes.append(f"{quoted(unclear[0].upper())} is no certain zone, so its times were taken as UTC.")
     ahead = per_value(parts["zone"], lambda zones: zones.map(zone_minutes).astype(float))
     if (days.notna() & (parts["zone"] == "")).any():
         rows.notes.append(_UTC_NOTE)
@@ -154,8 +159,8 @@ def _date_order(rows: Rows, day_first: pd.Series, month_first: pd.Series) -> str
         )
         cure = "Write them all one way, best as 2026-03-02." if len(proof) == 2 else f"So it is not {chosen}."
         raise UnusableFileError(f"{rows.sheet.name}, {rows.column(_FIELD)}: {shown}. {cure}")
-    if chosen or proof:
-        return chosen or next(iter(proof))
+    if order := chosen or next(iter(proof), rows.sheet.date_order):
+        return order
     line = (day_first.notna() & (day_first != month_first)).idxmax()
     spelled = {
         order: f"{day.day} {day.month_name()} {day.year}"

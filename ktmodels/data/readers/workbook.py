@@ -40,8 +40,7 @@ def read_workbook(name: str, content: bytes, wanted: str | None) -> dict[str, Gr
         raise UnusableFileError(f"{name} has a password. Save a copy without one.") from error
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise UnusableFileError(
-            f"{name} is a damaged workbook, or another kind of file. If it is a zip archive, unpack it; "
-            "otherwise save it again as .xlsx or CSV."
+            f"{name} is a damaged workbook, or another kind of file. Save it again as .xlsx or CSV."
         ) from error
     return {title: grid for title, grid in grids.items() if not grid.cells.empty}
 
@@ -82,7 +81,7 @@ def _column_number(letters: bytes) -> int:
 
 
 def _grid(name: str, workbook: CalamineWorkbook, title: str) -> Grid:
-    sheet = workbook.get_sheet_by_name(title)
+    sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
     last_row, last_column = sheet.end or (0, 0)
     limits.check_shape(name, last_row + 1, last_column + 1, cells=limits.MAX_WORKBOOK_CELLS)
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)

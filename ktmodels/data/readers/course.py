@@ -1,0 +1,68 @@
+"""Reading a course's files or DataFrames as one log."""
+
+import logging
+from dataclasses import replace
+from os import PathLike
+from typing import TypeAlias
+
+import pandas as pd
+
+from ktmodels.data.log import Log
+from ktmodels.data.readers.frames import read_frame
+from ktmodels.data.readers.options import NO_OPTIONS, ReadOptions
+from ktmodels.data.readers.reading import Reading
+from ktmodels.data.readers.recognition import read_any_sheet, read_file
+from ktmodels.data.readers.source import Source
+from ktmodels.wording import counted
+
+PathOrFrame: TypeAlias = str | PathLike[str] | pd.DataFrame
+
+_logger = logging.getLogger("ktmodels.data.readers")
+_REASONS_SHOWN = 5
+
+
+def read_log(
+    answers: PathOrFrame,
+    *,
+    questions: PathOrFrame | None = None,
+    concepts: PathOrFrame | None = None,
+    edges: PathOrFrame | None = None,
+    options: ReadOptions = NO_OPTIONS,
+) -> Log:
+    """Read files or DataFrames. Skipped rows and notes are logged as warnings.
+
+    The options `mapping`, `sheet` and `format` apply to the answers only. What the tables of questions,
+    concepts and edges say takes the place of what comes with the answers.
+    """
+    readings = [_read(answers, "answers", options)]
+    for table, given in (("questions", questions), ("concepts", concepts), ("edges", edges)):
+        if given is not None and not (isinstance(given, pd.DataFrame) and given.empty):
+            readings.append(_read(given, table, replace(options, mapping={}, sheet=None, format=None)))
+    return Log.build(
+        readings[0].answers,
+        _merged([reading.questions for reading in readings], "question"),
+        _merged([reading.concepts for reading in readings], "concept"),
+        readings[-1].edges if readings[-1].table == "edges" else readings[0].edges,
+    )
+
+
+def _read(given: PathOrFrame, table: str, options: ReadOptions) -> Reading:
+    if isinstance(given, pd.DataFrame):
+        reading = read_any_sheet(read_frame(f"The {table} DataFrame", given), options, table)
+    else:
+        reading = read_file(Source.from_path(given), options, table=table)
+    for note in reading.notes:
+        _logger.warning("%s: %s", reading.name, note)
+    if skipped := len(reading.skipped):
+        firsts = reading.skipped.drop_duplicates("reason").head(_REASONS_SHOWN)
+        reasons = " ".join(f"Row {line}: {reason}" for line, reason in firsts.to_numpy())
+        _logger.warning("%s: Skipped %s. %s", reading.name, counted(skipped, "row"), reasons)
+    return reading
+
+
+def _merged(tables: list[pd.DataFrame | None], name: str) -> pd.DataFrame | None:
+    """Cell by cell, the last table that says anything decides."""
+    given = [table for table in reversed(tables) if table is not None]
+    if not given:
+        return None
+    return pd.concat(given).replace("", None).groupby(name, sort=False).first().fillna("").reset_index()

@@ -1,0 +1,44 @@
+"""Finding the columns that a format names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from ktmodels.data.readers.fields import key, keys
+from ktmodels.data.readers.mapping import chosen_mapping
+from ktmodels.data.readers.options import MONTH_FIRST, ReadOptions
+from ktmodels.data.readers.rows import Rows
+from ktmodels.data.readers.sheet import Sheet
+
+_AMERICAN_DATE = r"[1-9][0-9]?/[1-9][0-9]?/[0-9]+ "
+
+
+def has(header: Iterable[str], *wanted: str) -> bool:
+    """Each of `wanted` is a list of names, with spaces between, of which the header must have one."""
+    spelled = set(map(key, header))
+    return all(not keys(names).isdisjoint(spelled) for names in wanted)
+
+
+def find_columns(
+    sheet: Sheet, wanted: Mapping[str, str], among: Sequence[str] | None = None
+) -> dict[str, str]:
+    """Field -> the column with the first of its names that the sheet has. Fields it lacks are left out."""
+    columns = sheet.cells.columns if among is None else among
+    by_key = {key(column): column for column in reversed(columns)}
+    found = {
+        field: next((by_key[name] for name in map(key, names.split()) if name in by_key), "")
+        for field, names in wanted.items()
+    }
+    return {field: column for field, column in found.items() if column}
+
+
+def export_rows(sheet: Sheet, options: ReadOptions, mapping: Mapping[str, str]) -> Rows:
+    """The rows under a format's own mapping, in which the user's choices replace the format's."""
+    mapping = {**mapping, **chosen_mapping(sheet, "answers", options.mapping)}
+    return Rows(sheet, {field: column for field, column in mapping.items() if column}, options, fixed=True)
+
+
+def with_american_dates(sheet: Sheet, column: str | None) -> Sheet:
+    """For formats known to write 4/9/26 month first. A spreadsheet elsewhere would save 09/04/2026."""
+    if column and (sheet.cells[column].str.match(_AMERICAN_DATE) | (sheet.cells[column] == "")).all():
+        return replace(sheet, date_order=MONTH_FIRST)
+    return sheet

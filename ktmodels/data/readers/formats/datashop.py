@@ -1,0 +1,71 @@
+"""What DataShop's two exports share: steps within problems, and a column for each model of skills."""
+
+import re
+from collections.abc import Mapping
+
+import pandas as pd
+
+from ktmodels.data.readers.fields import key
+from ktmodels.data.readers.formats.columns import export_rows, find_columns, with_american_dates
+from ktmodels.data.readers.formats.skills import gather_skills
+from ktmodels.data.readers.options import ReadOptions
+from ktmodels.data.readers.rows import Rows
+from ktmodels.data.readers.sheet import Sheet
+from ktmodels.wording import listed, quoted
+
+_COLUMNS = {
+    "student": "anon_student_id",
+    "question": "step_name",
+    "problem": "problem_name",
+    "class": "class",
+}
+_MODEL = re.compile(r"KC[ _]*\((.*)\)", re.IGNORECASE)
+_USUAL_MODELS = ("default", "original")
+_AUTOMATIC_MODELS = ("singlekc", "uniquestep")
+_JOINER = "~~"
+
+
+def step_rows(sheet: Sheet, options: ReadOptions, own_columns: Mapping[str, str]) -> Rows:
+    """With `question` and `concepts` in the data form, "." as an empty cell, and a hint as a wrong answer."""
+    mapping = find_columns(sheet, _COLUMNS | dict(own_columns))
+    models = _models(sheet)
+    mapping["concepts"] = next((columns[0] for columns in models.values()), "")
+    rows = export_rows(with_american_dates(sheet, mapping.get("timestamp")), options, mapping)
+    for field in rows.mapping.keys() - {"student", "question", "problem"}:
+        rows[field] = rows[field].mask(rows[field] == ".", "")
+    rows.skip_where(rows["question"] == "", "It belongs to no step.")
+    if "question" not in options.mapping:
+        rows["question"] = rows["problem"] + "----" + rows["question"]
+    rows["correct"] = rows["correct"].mask(rows.keywords("correct") == "hint", "incorrect")
+    if "concepts" in rows:
+        _read_skills(rows, models)
+    return rows
+
+
+def _models(sheet: Sheet) -> dict[str, list[str]]:
+    """Header -> its columns, the likeliest model first. A header repeats for each further skill."""
+    models: dict[str, list[str]] = {}
+    for column, header in zip(sheet.cells, sheet.headers, strict=True):
+        if _MODEL.fullmatch(header):
+            models.setdefault(header, []).append(column)
+
+    def rank(header: str) -> tuple[bool, bool, bool]:
+        name = key(header).removeprefix("kc")
+        skills = sheet.cells[models[header][0]]
+        return name in _AUTOMATIC_MODELS, name not in _USUAL_MODELS, skills[skills != ""].nunique() < 2
+
+    useful = [header for header in sorted(models, key=rank) if not rank(header)[0]]
+    return {header: models[header] for header in useful}
+
+
+def _read_skills(rows: Rows, models: Mapping[str, list[str]]) -> None:
+    chosen = rows.mapping["concepts"]
+    cells: list[pd.Series] = [rows.sheet.cells[column] for column in models.get(chosen, [chosen])]
+    rows["concepts"] = cells[0].str.cat(cells[1:], sep=_JOINER) if cells[1:] else cells[0]
+    gather_skills(rows, lambda cell: [skill for skill in cell.split(_JOINER) if skill != "."])
+    others = [header for header in models if header != chosen]
+    if others and "concepts" not in rows.options.mapping:
+        rows.notes.append(
+            f"Took the concepts from {quoted(chosen)}. To use another model, map the field “concepts” "
+            f"to its column: {listed(others, most=3)}."
+        )

@@ -1,0 +1,87 @@
+"""A Kahoot report's last sheet: a row for each question and player."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from ktmodels.data.readers.answers import answers_from
+from ktmodels.data.readers.cells import keyword
+from ktmodels.data.readers.dates import parse_date
+from ktmodels.data.readers.formats.columns import export_rows, find_columns, has
+from ktmodels.data.readers.formats.markup import plain_text
+from ktmodels.data.readers.formats.quiz_names import quiz_name, worded_ids
+from ktmodels.data.readers.numbers import read_numbers
+from ktmodels.data.readers.options import DAY_FIRST, MONTH_FIRST, ReadOptions
+from ktmodels.data.readers.reading import Reading
+from ktmodels.data.readers.rows import Rows
+from ktmodels.data.readers.sheet import Sheet
+
+_COLUMNS = {
+    "student": "player",
+    "question": "question",
+    "correct": "correct/incorrect",
+    "seconds": "answer_time_(seconds)",
+    "number": "question_number",
+    "response": "answer",
+    "key": "correct_answers",
+    "allotted": "time_allotted_to_answer_(seconds)",
+}
+_EMPTY = ("", "-")
+_UNSCORED_KINDS = r"poll|word cloud|open.ended|brainstorm|slide|scale"
+_NICKNAMES = "Players chose their own nicknames. Check that each stands for the same student in every game."
+
+
+def is_header(header: Sequence[str]) -> bool:
+    return has(header, "player", "question", "question_number", "correct/incorrect")
+
+
+def read(sheet: Sheet, options: ReadOptions) -> Reading:
+    rows = export_rows(sheet, options, find_columns(sheet, _COLUMNS))
+    title, day = _overview(sheet)
+    quiz = quiz_name(rows, title)
+    rows.options = replace(options, assessment=quiz)
+    rows.notes.append(_NICKNAMES)
+    _skip_unscored(rows)
+
+    firsts = rows.lines[~rows["number"].duplicated()]
+    texts = [plain_text(text) for text in rows["question"][firsts]]
+    questions = pd.DataFrame(
+        {"question": worded_ids(quiz, texts), "concepts": "", "text": texts}, dtype="str"
+    )
+    rows["question"] = rows["number"].map(
+        dict(zip(rows["number"][firsts], questions["question"], strict=True))
+    )
+    rows.sort(rows["number"].str.extract("([0-9]+)", expand=False).astype(float))
+    reading = answers_from(rows, timestamp=pd.Series(day, index=rows.lines, dtype="datetime64[us, UTC]"))
+    return replace(reading, questions=questions)
+
+
+def _skip_unscored(rows: Rows) -> None:
+    right, empty, number = (
+        rows.keywords("correct") == "correct",
+        rows["response"].isin(_EMPTY),
+        rows["number"],
+    )
+    keyless = ("key" in rows) & rows["key"].isin(_EMPTY) & ~right.groupby(number).transform("any")
+    poll = keyless | number.str.contains(_UNSCORED_KINDS, case=False)
+    # Where the choices are pictures no response has text, and only the time shows that there was one.
+    pictures = (right & empty).groupby(number).transform("any")
+    seconds = read_numbers(rows, "seconds")
+    in_time = (seconds > 0) & (seconds < read_numbers(rows, "allotted"))
+    unanswered = ("response" in rows) & empty & ~right & ~(pictures & in_time)
+    rows.skip_where(poll, "Its question has no right answer.")
+    rows["correct"] = rows["correct"].mask(unanswered, "")
+
+
+def _overview(sheet: Sheet) -> tuple[str, pd.Timestamp | None]:
+    """The game's title and day, from the report's first sheet."""
+    for grid in sheet.workbook.values():
+        lines = [cells for row in grid.cells.head(10).to_numpy() if (cells := [cell for cell in row if cell])]
+        for label, *values in lines[1:]:
+            if keyword(label) == "played on" and values:
+                written = keyword(values[0]).removesuffix("t00:00:00")
+                day, other = (parse_date(written, order) for order in (DAY_FIRST, MONTH_FIRST))
+                certain = day is not None and day == other
+                return plain_text(lines[0][0]), pd.Timestamp(day, tz="UTC") if certain else None
+    return "", None

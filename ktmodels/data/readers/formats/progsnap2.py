@@ -1,0 +1,75 @@
+"""ProgSnap2's main table: a row for each event while programming. Scored submissions are the answers."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ktmodels.data.readers.answers import answers_from
+from ktmodels.data.readers.cells import GAP_WORDS
+from ktmodels.data.readers.formats.columns import export_rows, find_columns, has
+from ktmodels.data.readers.formats.events import since_last_answer
+from ktmodels.data.readers.marks import RESULT_WORDS
+from ktmodels.data.readers.numbers import read_numbers
+from ktmodels.data.readers.options import ReadOptions
+from ktmodels.data.readers.reading import Reading
+from ktmodels.data.readers.rows import Rows
+from ktmodels.data.readers.sheet import Sheet
+from ktmodels.data.readers.times import read_times
+from ktmodels.errors import UnusableFileError
+
+_COLUMNS = {
+    "student": "subject_id",
+    "question": "problem_id assignment_id",
+    "correct": "score correct",
+    "timestamp": "server_timestamp client_timestamp",
+    "class": "course_section_id",
+    "event": "event_type",
+    "order": "order",
+    "run": "execution_id parent_event_id code_state_id",
+}
+_SUBMIT, _RUN, _TEST = _SCORED_EVENTS = ("submit", "run.program", "run.test")
+
+
+def is_header(header: Sequence[str]) -> bool:
+    return has(header, "event_type", "subject_id", "event_id code_state_id")
+
+
+def read(sheet: Sheet, options: ReadOptions) -> Reading:
+    rows = export_rows(sheet, options, find_columns(sheet, _COLUMNS))
+    if "order" in rows:
+        rows.sort(read_numbers(rows, "order"))
+    elif "timestamp" in rows:
+        rows.sort(read_times(rows).rank())
+    events, has_score = rows.keywords("event"), ~rows.keywords("correct").isin(GAP_WORDS)
+    scored = next((event for event in _SCORED_EVENTS if (has_score & (events == event)).any()), None)
+    if scored is None or "question" not in rows:
+        raise UnusableFileError(
+            f"{sheet.name} is a ProgSnap2 table without scored problems. It needs a ProblemID, and a Score "
+            "on its Submit, Run.Program or Run.Test events."
+        )
+    submissions = _whole_runs(rows, has_score & (events == _TEST)) if scored == _TEST else events == scored
+    answers = submissions & has_score
+    counted = {
+        "submits": events == _SUBMIT if (events == _SUBMIT).any() else submissions,
+        "compiles": events == "compile",
+        "edits": events == "file.edit",
+        "hints": events.str.contains("hint"),
+    }
+    # A kind of event that never occurs was not logged, which is not the same as none.
+    counts = {
+        field: since_last_answer(flags, answers, [rows["student"]])
+        for field, flags in counted.items()
+        if flags.any()
+    }
+    rows.skip_where(~submissions, "It is not a submission, though it may count towards the next one.")
+    return answers_from(rows, **counts)
+
+
+def _whole_runs(rows: Rows, tests: pd.Series) -> pd.Series:
+    """Flags the last test of each run, and gives it the mean score of them all."""
+    run = pd.DataFrame({field: rows[field] for field in ("student", "question", "run")})[tests]
+    scores = read_numbers(rows, "correct").fillna(rows.keywords("correct").map(RESULT_WORDS).astype(float))
+    means = scores[tests].groupby([run[field] for field in run]).transform("mean")
+    rows["correct"] = rows["correct"].mask(tests, means.astype("str").fillna(""))
+    rows.notes.append("Each run of the tests is one answer, scored by the mean of its tests.")
+    return (~run.duplicated(keep="last")).reindex(rows.lines, fill_value=False)

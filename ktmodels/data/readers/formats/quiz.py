@@ -1,0 +1,151 @@
+"""What the classroom exports share: a row for each student or attempt, and a column for each question."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.form import QUESTION_COLUMNS
+from ktmodels.data.readers.answers import in_data_form
+from ktmodels.data.readers.cells import per_value
+from ktmodels.data.readers.formats.maxima import settle_maxima
+from ktmodels.data.readers.marks import full_credit, parse_marks
+from ktmodels.data.readers.numbers import parse_small_numbers
+from ktmodels.data.readers.reading import Reading
+from ktmodels.data.readers.rows import Rows, are_few
+from ktmodels.data.readers.times import read_times
+from ktmodels.errors import UnusableFileError
+from ktmodels.wording import counted, listed, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """
+    marks: its column of marks, by line, named as in the sheet.
+    maximum: full credit, or NaN where each cell states it or it has to be inferred.
+    responses: what the students answered, where the export shows that.
+    """
+
+    id: str
+    assessment: str
+    marks: pd.Series
+    maximum: float = np.nan
+    responses: pd.Series | None = None
+    text: str = ""
+    concepts: str = ""
+
+
+def numbers_in(cells: Sequence[str]) -> list[float]:
+    """NaN for what is not a number."""
+    return parse_small_numbers(pd.Series(cells, dtype="str")).tolist()
+
+
+def read_marks(cells: pd.Series) -> pd.DataFrame:
+    return per_value(cells, lambda values: parse_marks(values, parse_small_numbers))
+
+
+def attempt_times(rows: Rows) -> pd.Series:
+    """NaT throughout where the export has no times, or writes them in a language that isn't known."""
+    if "timestamp" in rows:
+        return read_times(rows, optional=True)
+    return pd.Series(pd.NaT, index=rows.lines, dtype="datetime64[us, UTC]")
+
+
+def read_quiz(
+    rows: Rows, people: pd.DataFrame, questions: Sequence[Question], *, total: float = np.nan
+) -> Reading:
+    """`people` comes from `identify`. `total` is what all the maxima add up to, if the export says."""
+    if not questions:
+        raise UnusableFileError(
+            f"{rows.sheet.name} has no question with marks. If it is a survey, make it a quiz whose "
+            "questions have points; if marking is still to come, export it again afterwards."
+        )
+    cells = _readable(rows, _cells(rows, questions))
+    cells["maximum"], inferred = settle_maxima(rows, cells, total)
+    cells["correct"] = full_credit(cells["number"], cells["maximum"]).fillna(cells["word"])
+    cells = _scored(rows, cells)
+    rows.skip(rows.lines.difference(cells["line"]), "It has no marked answers.")
+    times = attempt_times(rows)
+
+    cells = cells.set_index("line")
+    answerers = people.reindex(cells.index)
+    answers = {
+        "student": answerers["student"],
+        "question": cells["question"],
+        "correct": cells["correct"].astype("Int8" if rows.options.keep_unanswered else "int8"),
+        "timestamp": times.reindex(cells.index),
+        "assessment": cells["assessment"],
+        "class": answerers["class"].mask(answerers["class"] == ""),
+        "score": cells["number"],
+        "max_score": cells["maximum"].where(cells["number"].notna()),
+    }
+    return rows.reading(
+        "answers",
+        answers=in_data_form(answers),
+        questions=_described(questions, set(cells["question"])),
+        students=people.loc[rows.lines].drop_duplicates("student").reset_index(drop=True),
+        inferred_maxima=inferred,
+    )
+
+
+def _cells(rows: Rows, questions: Sequence[Question]) -> pd.DataFrame:
+    """One row for each student's mark on each question, in reading order."""
+    marks = [_answered_marks(question) for question in questions]
+    described = pd.DataFrame(
+        [(question.id, question.assessment, question.marks.name, question.maximum) for question in questions],
+        columns=["question", "assessment", "column", "stated"],
+    )
+    stacked = pd.concat(marks)
+    cells = described.take(np.repeat(np.arange(len(marks)), list(map(len, marks))))
+    cells = cells.assign(line=stacked.index, cell=stacked.array, place=rows.lines.get_indexer(stacked.index))
+    cells = cells[cells["place"] >= 0].sort_values("place", kind="stable", ignore_index=True)
+    cells = cells.join(read_marks(cells["cell"]))
+    return cells.assign(maximum=cells["maximum"].fillna(cells["stated"]))
+
+
+def _answered_marks(question: Question) -> pd.Series:
+    if question.responses is None:
+        return question.marks
+    empty = question.responses == ""
+    # An export shows no response at all for some kinds of question, such as a click on a picture.
+    if empty.all() and (read_marks(question.marks)["number"] > 0).any():
+        return question.marks
+    return question.marks.mask(empty, "")
+
+
+def _readable(rows: Rows, cells: pd.DataFrame) -> pd.DataFrame:
+    bad = cells[cells["number"].isna() & cells["word"].isna() & ~cells["blank"]]
+    if bad.empty:
+        return cells
+    line, column, cell = bad.iloc[0][["line", "column", "cell"]]
+    fault = f"{rows.at(line)}, column {quoted(column)}: {quoted(cell)} is not a mark"
+    if not are_few(len(bad), int((~cells["blank"]).sum())):
+        raise UnusableFileError(
+            f"{rows.sheet.name}, {fault} ({counted(len(bad), 'such cell')}). Write marks as numbers. If the "
+            "cells hold the answers that students chose, add a row named KEY with the right answers."
+        )
+    rows.notes.append(f"On {fault}. Took {counted(len(bad), 'such cell')} for no answer.")
+    return cells
+
+
+def _scored(rows: Rows, cells: pd.DataFrame) -> pd.DataFrame:
+    if (worthless := cells["maximum"] <= 0).any():
+        names = cells.loc[worthless, "question"].unique()
+        rows.notes.append(f"Left out {listed(names, most=5)}, worth no points.")
+    cells = cells[~worthless]
+    if (extra := cells["number"] > cells["maximum"]).any():
+        line, cell = cells.loc[extra.idxmax(), ["line", "cell"]]
+        rows.notes.append(
+            f"Counted {counted(int(extra.sum()), 'score')} above the maximum as full credit, such as "
+            f"{quoted(cell)} on {rows.at(line)}."
+        )
+    return cells if rows.options.keep_unanswered else cells[cells["correct"].notna()]
+
+
+def _described(questions: Sequence[Question], answered: set[str]) -> pd.DataFrame:
+    table = [
+        (question.id, question.concepts, question.text) for question in questions if question.id in answered
+    ]
+    described = pd.DataFrame(table, columns=list(QUESTION_COLUMNS), dtype="str")
+    return described.drop_duplicates("question", ignore_index=True)

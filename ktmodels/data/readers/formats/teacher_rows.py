@@ -1,0 +1,95 @@
+"""Which rows of a teacher's own sheet are not students: maxima, the key, topics and summaries."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.readers.cells import keyword
+
+MAXIMA, KEY, TOPICS, SUMMARY = "maxima", "key", "topics", "summary"
+
+_UNIT = r"(?:marks?|points?|pts|scores?)"
+_STATISTIC = (
+    r"averages?|avg|mean|median|mode|totals?|subtotal|overall|percent(?:age)?|%|(?:in)?correct|wrong|missed"
+    r"|count|sd|std|stdev|deviation|variance|difficulty|discrimination|facility|highest|lowest|minimum|range"
+    r"|analysis|success|attempted|answered|responses|moyenne|durchschnitt|mittelwert|gesamt|summe|promedio"
+)
+_FILLER = (
+    r"class|group|grand|year|item|questions?|standard|dev|number|no|n|#|of|per|the|for|all|students|rate|index"
+    rf"|right|full|with|de|la|classe|{_UNIT}|\S*[0-9]\S*|[a-z]"
+)
+_LABELS = {
+    MAXIMA: re.compile(
+        rf"maximum|maxima|(?:max\.?|maximum|full|possible|available) ?(?:possible )?{_UNIT}(?: possible)?"
+        rf"|(?:total )?{_UNIT} (?:possible|available|value|per question)|(?:marks? )?out of"
+        r"|(?:max |total )?possible|marks|points|pts|worth|barème|punkte|max\.? punkte|puntos"
+    ),
+    KEY: re.compile(
+        r"(?:answer )?key|(?:correct|right) answers?|answers?|solutions?|mark scheme|corrigé|lösung"
+    ),
+    TOPICS: re.compile(r"(?:concept|topic|skill|standard|objective|strand)s?|categor(?:y|ies)"),
+}
+_SUMMARY_WORD = re.compile(_STATISTIC)
+_SUMMARY_LABEL = re.compile(rf"(?:{_STATISTIC}|{_FILLER}|max|min|sum|high|low)")
+# Also people's names, so the row's numbers must agree.
+_STATISTIC_OR_NAME: dict[str, Callable[..., np.ndarray]] = {
+    "max": np.nanmax,
+    "high": np.nanmax,
+    "min": np.nanmin,
+    "low": np.nanmin,
+    "sum": np.nansum,
+}
+
+
+def role_of(label: str) -> str:
+    """What a row with this label holds, or "" for a student."""
+    text = keyword(label).strip(" :()[]*")
+    if role := next((role for role, pattern in _LABELS.items() if pattern.fullmatch(text)), ""):
+        return role
+    words = re.findall(r"[%#]|[^\W_]+", text)
+    is_summary = any(map(_SUMMARY_WORD.fullmatch, words)) and all(map(_SUMMARY_LABEL.fullmatch, words))
+    return SUMMARY if is_summary else ""
+
+
+def labelled_roles(labels: pd.DataFrame) -> pd.Series:
+    """By line. A label is all that a row has in the columns that name students, so "Key, Sam" is none."""
+    roles = [role_of(" ".join(filter(None, row))) for row in labels.to_numpy()]
+    return pd.Series(roles, index=labels.index, dtype="str")
+
+
+def has_scheme(labels: pd.DataFrame) -> bool:
+    return bool(labelled_roles(labels).isin([MAXIMA, KEY]).any())
+
+
+def computed_roles(labels: pd.Series, marks: pd.DataFrame, *, has_maxima: bool) -> dict[int, str]:
+    """Line -> role, for rows at either end whose label could be a name but whose numbers are a statistic.
+
+    labels: "" for a row with an id or a class, which only a student has.
+    """
+    roles: dict[int, str] = {}
+    marks = marks.dropna(how="all")
+    while len(marks) > 2:
+        line, others = marks.index[-1], marks.iloc[:-1]
+        if not labels[line] or not _is_statistic(keyword(labels[line]), marks.loc[line], others):
+            break
+        roles[line], marks = SUMMARY, others
+    if len(marks) > 1 and not has_maxima and keyword(labels[first := marks.index[0]]) == "max":
+        highest = marks.iloc[1:].max().fillna(0)
+        if ((marks.loc[first] >= highest) & (marks.loc[first] > 0)).all():
+            roles[first] = MAXIMA
+    return roles
+
+
+def _is_statistic(label: str, row: pd.Series, others: pd.DataFrame) -> bool:
+    known = row.notna() & others.notna().any()
+    if not known.any():
+        return False
+    values, table = row[known].to_numpy(), others.loc[:, known].to_numpy()
+    if label in _STATISTIC_OR_NAME:
+        return bool(np.allclose(values, _STATISTIC_OR_NAME[label](table, axis=0)))
+    # Under any label, means that no student could have scored and sums that none reached give a row away.
+    is_mean = np.allclose(values, np.nanmean(table, axis=0), atol=0.051) and (values % 0.25 != 0).sum() > 1
+    is_sum = np.allclose(values, np.nansum(table, axis=0)) and (values > 2 * np.nanmax(table, axis=0)).any()
+    return bool(is_mean or (is_sum and len(values) > 1))
