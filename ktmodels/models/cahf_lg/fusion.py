@@ -20,7 +20,7 @@ def encoder(features: int, width: int) -> nn.Module:
 
 
 class FeatureFusion(nn.Module):
-    """Level 1, for one modality: its encoder, the gate g = sigmoid(W context) of Eq. 2, and self-attention."""
+    """Level 1, for one modality: its encoder, the gate sigmoid(W context) of Eq. 2, and self-attention."""
 
     def __init__(self, features: int, settings: CahfSettings) -> None:
         super().__init__()

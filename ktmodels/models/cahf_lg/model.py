@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,16 @@ from ktmodels.data.signals import (
 )
 from ktmodels.models.abilities.gates import WeighsModalities
 from ktmodels.models.cahf_lg.settings import CahfSettings
+from ktmodels.models.contract import Learned, prefixed
+from ktmodels.models.filter_mastery import FilterMastery
 from ktmodels.models.histories import Histories
+from ktmodels.models.lens.filter import Filter
+from ktmodels.models.lens.filter_fit import fit_filter
 from ktmodels.models.logistic import sigmoid
 from ktmodels.models.neural.inputs import Inputs
 from ktmodels.models.neural.model import NeuralModel
 from ktmodels.models.residuals import pauses, residual_features
+from ktmodels.progress import silent
 
 if TYPE_CHECKING:
     from torch import nn
@@ -32,7 +37,9 @@ _USUAL_PRIOR = 5.0
 _PAUSE_SCALE = 0.2
 
 
-class CahfLg(NeuralModel, WeighsModalities):
+class CahfLg(NeuralModel, WeighsModalities, FilterMastery):
+    """The knowledge estimate, where the paper has BKT's, is a filter's. That filter also gives mastery."""
+
     name = "cahf-lg"
     summary = "Fuses results with code events, hints, affect and behaviour, and shows how it weighs them."
     Settings = CahfSettings
@@ -44,6 +51,11 @@ class CahfLg(NeuralModel, WeighsModalities):
     }
 
     def prepare(self, log: Log, histories: Histories) -> None:
+        self.filter, _ = fit_filter(
+            histories, histories.credit, switched_off=(), seed=self.seed, progress=silent
+        )
+        self.statistics |= prefixed("filter.", self.filter.arrays())
+        self.facts["dated"] = log.now is not None
         columns = modality_columns(log.answers)
         scales = {name: SignalScale.fit(log.answers, columns[name]) for name in OPTIONAL_MODALITIES}
         self.facts["scales"] = {name: scale.to_facts() for name, scale in scales.items() if scale.columns}
@@ -56,10 +68,14 @@ class CahfLg(NeuralModel, WeighsModalities):
         self.statistics["coding"] = coded.groupby(histories.question).mean().to_numpy()
 
     def inputs(self, log: Log, histories: Histories, rate: np.ndarray) -> Inputs:
+        if not self.facts["dated"]:
+            # Weights that never met a time can make nothing of one.
+            histories = replace(histories, day=np.full(len(histories), np.nan))
+        _, level, variance = self.filter.ahead(histories, histories.credit)
         columns = {
             "rate": rate,
             "credit": histories.credit,
-            "residuals": residual_features(histories, rate),
+            "estimates": np.column_stack([level, np.sqrt(variance), residual_features(histories, rate)]),
             "proficiency": 2 * running_accuracy(histories) - 1,
             "pause": _PAUSE_SCALE * np.nan_to_num(pauses(histories)),
             "coding": self._of_questions("coding", histories),
@@ -75,6 +91,11 @@ class CahfLg(NeuralModel, WeighsModalities):
 
         signals = {name: len(scale.columns) for name, scale in self._scales.items()}
         return CahfNetwork(signals, self.curriculum.trained_concepts, self.settings)
+
+    def restore(self, learned: Learned) -> Self:
+        super().restore(learned)
+        self.filter = Filter.restore(learned.part("statistics.filter."), self.curriculum)
+        return self
 
     @property
     def columns_read(self) -> dict[str, tuple[str, ...]]:

@@ -19,6 +19,7 @@ from ktmodels.models.residuals import RESIDUAL_FEATURES
 # The paper divides a step by the history's length, which is not known until it ends.
 PHASE_STEPS = 200
 _SIGNAL_VIEWS = 4  # a column's score, that less the question's usual, its running mean, and its presence
+_KNOWLEDGE_FEATURES = RESIDUAL_FEATURES + 4  # and the level, its doubt, proficiency and the last surprise
 _CONTEXT_FEATURES = 5
 # Results are never missing in use. Hiding them now and then makes the AUC lost without them a fair figure.
 _KNOWLEDGE_DROPOUT_SHARE = 0.25
@@ -34,7 +35,7 @@ class CahfNetwork(nn.Module):
         self.ease = nn.Linear(1, width)
         self.positions = KnownEmbedding(PHASE_STEPS, width, scale=0.0)
         self.context = encoder(_CONTEXT_FEATURES + signals.get(AFFECT, 0), width)
-        features = {KNOWLEDGE: RESIDUAL_FEATURES + 2 + 2 * width}
+        features = {KNOWLEDGE: _KNOWLEDGE_FEATURES + 2 * width}
         features |= {name: _SIGNAL_VIEWS * columns for name, columns in signals.items()}
         self.within = nn.ModuleDict({name: FeatureFusion(size, settings) for name, size in features.items()})
         self.across = ModalityFusion(len(features), settings)
@@ -96,4 +97,4 @@ def _knowledge(batch: Batch, topic: Tensor, query: Tensor) -> Tensor:
     """The only way by which earlier results reach the network, apart from the context's proficiency."""
     surprise = (batch["credit"] - batch["rate"]).unsqueeze(-1)
     earlier = previous(torch.cat([surprise, surprise * topic], -1))
-    return torch.cat([batch["residuals"], batch["proficiency"].unsqueeze(-1), earlier, query], -1)
+    return torch.cat([batch["estimates"], batch["proficiency"].unsqueeze(-1), earlier, query], -1)
