@@ -1,0 +1,41 @@
+"""The Data page's warning that a log can make a model look better than it is."""
+
+import streamlit as st
+
+from components.text import plain
+from ktmodels.data.leaks import repeated_per_concept, telling_columns
+from ktmodels.store.gateway import Gateway
+from ktmodels.wording import counted
+
+
+def show_leaks(gateway: Gateway) -> None:
+    course = gateway.course
+    repeats, columns = _findings(gateway, course.key, course.data_version, course.graph_version)
+    if repeats:
+        st.warning(
+            f"**Leak check.** {plain(repeats)} Each copy counts as a new answer that the one before it gives "
+            "away, so every model, those here included, will look more accurate and more certain than it is. "
+            "Undo the import and bring one row for each answer, with its concepts joined by `|`.",
+            icon=":material/content_copy:",
+        )
+    if columns:
+        title = f"Leak check: {counted(len(columns), 'column gives', 'columns give')} away results"
+        with st.expander(f"{title}. The figures here are not affected.", icon=":material/warning:"):
+            st.warning("\n".join(f"- {plain(finding)}" for finding in columns))
+            st.markdown(
+                "This is common: a second attempt, say, only follows a wrong first one. The models here "
+                "never see a row's own columns, apart from its question and time, so you need change "
+                "nothing. If you train another model on this data, give it these columns from earlier "
+                "answers only, or it will score far better than it can predict."
+            )
+    if not repeats and not columns:
+        st.caption(
+            "Leak check: found no column that gives away its own row's result, "
+            "and no answers repeated once for each concept."
+        )
+
+
+@st.cache_data(max_entries=16, show_spinner="Checking for leaks…")
+def _findings(_gateway: Gateway, course: str, data_version: str, graph_version: str) -> tuple[str, list[str]]:
+    """The course and its versions are the cache's key. What is kept names no student."""
+    return str(repeated_per_concept(_gateway.log) or ""), list(map(str, telling_columns(_gateway.log)))
