@@ -10,9 +10,9 @@ DATA_SETS = ("dbe-kt22", "statics", "forget-se")
 
 
 def load(folder: Path, name: str) -> Log:
-    tables = {table: folder / name / f"{table}.csv" for table in ("questions", "concepts", "edges")}
-    present = {table: path for table, path in tables.items() if path.exists()}
-    return read_log(folder / name / "answers.csv.gz", **present)
+    paths = (folder / name / f"{table}.csv" for table in ("questions", "concepts", "edges"))
+    questions, concepts, edges = (path if path.exists() else None for path in paths)
+    return read_log(folder / name / "answers.csv.gz", questions=questions, concepts=concepts, edges=edges)
 
 
 def students_in(log: Log, split: str) -> list[str]:

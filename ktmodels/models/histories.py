@@ -88,6 +88,12 @@ class Histories:
             day=self.day[keep],
         )
 
+    def sample(self, answers: int, seed: int) -> np.ndarray:
+        """Which rows to keep for a random choice of whole students with about this many answers."""
+        order = np.random.default_rng(seed).permutation(self.students)
+        sizes = np.diff(self.starts)[order]
+        return np.isin(self.student, order[np.cumsum(sizes) - sizes < answers])
+
     def until(self, day: float) -> Self:
         return self.where(~(self.day > day))
 

@@ -24,19 +24,31 @@ def residual_features(histories: Histories, rate: np.ndarray) -> np.ndarray:
     curriculum = histories.curriculum
     each = np.arange(len(curriculum.questions) + 1)
 
-    def sums(group_starts: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        found = _earlier(histories.starts, histories.question, residual, histories.day, group_starts, groups)
+    def sums(groups: tuple[np.ndarray, np.ndarray] | None = None) -> np.ndarray:
+        found = earlier_sums(histories, residual, groups)
         found[_TOTAL] /= np.sqrt(1 + found[_COUNT])
         found[_DAYS] *= _SECONDS_A_DAY
         found[_COUNT:] = _LOG_SCALE * np.log1p(found[_COUNT:])
         return found
 
-    overall = sums(each, 0 * each[:-1])
-    concept = sums(curriculum.tag_starts, curriculum.tag_concepts)
-    question = sums(each, each[:-1])
+    overall = sums()
+    concept = sums((curriculum.tag_starts, curriculum.tag_concepts))
+    question = sums((each, each[:-1]))
     met = [group[_COUNT] > 0 for group in (overall, concept, question)]
     columns = [*overall[:_STEPS], overall[_DAYS], *concept, question[0], *question[_TOTAL:], *met]
     return np.stack([*columns, overall[_TOTAL] * (1 - 2 * rate)], axis=1, dtype=np.float32)
+
+
+def earlier_sums(
+    histories: Histories, values: np.ndarray, groups: tuple[np.ndarray, np.ndarray] | None = None
+) -> np.ndarray:
+    """(8, answers): earlier `values` summed with each decay, their count, and steps and days since the last.
+
+    `groups` has the form of `(tag_starts, tag_concepts)`. Sums are then kept by group, and averaged.
+    """
+    each = np.arange(len(histories.curriculum.questions) + 1)
+    starts, members = groups or (each, 0 * each[:-1])
+    return _earlier(histories.starts, histories.question, values, histories.day, starts, members)
 
 
 def pauses(histories: Histories) -> np.ndarray:
@@ -55,7 +67,6 @@ def _earlier(
     group_starts: np.ndarray,
     groups: np.ndarray,
 ) -> np.ndarray:
-    """Decayed sums, the count, and the steps and days since the last, averaged over a question's groups."""
     found = np.zeros((_DAYS + 1, len(question)), np.float32)
     state = np.zeros((groups.max() + 1, _DAYS + 1))
     for student in range(len(starts) - 1):

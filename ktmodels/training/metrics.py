@@ -36,21 +36,15 @@ def auc_interval(
     correct: np.ndarray, chance: np.ndarray, students: np.ndarray, seed: int
 ) -> tuple[float, float] | None:
     """95%, from resampling whole students, because one student's answers are not independent."""
-    names, student = np.unique(students, return_inverse=True)
-    if len(names) < _LEAST_STUDENTS_TO_RESAMPLE:
-        return None
-    order = np.argsort(chance)
-    correct, student, ranks = correct[order], student[order], np.unique(chance[order], return_inverse=True)[1]
-    resamples = int(np.clip(_RESAMPLED_ANSWERS // len(correct), _LEAST_RESAMPLES, _RESAMPLES))
-    random, even = np.random.default_rng(seed), np.full(len(names), 1 / len(names))
-    found = [
-        _weighted_auc(correct, ranks, random.multinomial(len(names), even)[student]) for _ in range(resamples)
-    ]
-    defined = [value for value in found if value is not None]
-    if not defined:
-        return None
-    low, high = np.quantile(defined, [0.025, 0.975])
-    return float(low), float(high)
+    return _interval(_resampled_aucs(correct, chance, students, seed))
+
+
+def auc_difference_interval(
+    correct: np.ndarray, chance: np.ndarray, other: np.ndarray, students: np.ndarray, seed: int
+) -> tuple[float, float] | None:
+    """The same for the AUC of `chance` minus that of `other`, both on the same resampled students."""
+    first, second = (_resampled_aucs(correct, each, students, seed) for each in (chance, other))
+    return _interval(first - second)
 
 
 def calibration(correct: np.ndarray, chance: np.ndarray) -> list[dict[str, float]]:
@@ -78,3 +72,25 @@ def _weighted_auc(correct: np.ndarray, ranks: np.ndarray, weights: np.ndarray) -
     wrong = np.bincount(ranks, weights) - right
     pairs = right.sum() * wrong.sum()
     return float(right @ (np.cumsum(wrong) - wrong / 2) / pairs) if pairs else None
+
+
+def _resampled_aucs(correct: np.ndarray, chance: np.ndarray, students: np.ndarray, seed: int) -> np.ndarray:
+    """Without the resamples whose answers are all alike, which `chance` has no part in choosing."""
+    names, student = np.unique(students, return_inverse=True)
+    if len(names) < _LEAST_STUDENTS_TO_RESAMPLE:
+        return np.empty(0)
+    order = np.argsort(chance)
+    correct, student, ranks = correct[order], student[order], np.unique(chance[order], return_inverse=True)[1]
+    resamples = int(np.clip(_RESAMPLED_ANSWERS // len(correct), _LEAST_RESAMPLES, _RESAMPLES))
+    random, even = np.random.default_rng(seed), np.full(len(names), 1 / len(names))
+    found = [
+        _weighted_auc(correct, ranks, random.multinomial(len(names), even)[student]) for _ in range(resamples)
+    ]
+    return np.array([value for value in found if value is not None])
+
+
+def _interval(resampled: np.ndarray) -> tuple[float, float] | None:
+    if not resampled.size:
+        return None
+    low, high = np.quantile(resampled, [0.025, 0.975])
+    return float(low), float(high)

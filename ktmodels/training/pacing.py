@@ -12,3 +12,8 @@ def stage(progress: Progress, start: float, end: float) -> Progress:
         progress(replace(step, done=min(start + (end - start) * float(step.done), end)))
 
     return report
+
+
+def without_curve(progress: Progress) -> Progress:
+    """For a fit whose learning curve is not the one to show."""
+    return lambda step: progress(replace(step, curve_point=None))

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from ktmodels.models.settings import MAX_SEED, parse_settings
 from ktmodels.progress import Progress, Step, silent
 from ktmodels.training import metrics
 from ktmodels.training.device import choose_device
-from ktmodels.training.pacing import stage
+from ktmodels.training.pacing import stage, without_curve
 from ktmodels.training.report import Report
 from ktmodels.training.run import Run
 from ktmodels.training.splits import LEAST_ANSWERS_TO_SCORE, Split, plan_splits
@@ -45,9 +45,6 @@ def train(
 
     curve: list[dict[str, float]] = []
 
-    def without_curve(step: Step) -> None:
-        progress(replace(step, curve_point=None))
-
     def with_curve(step: Step) -> None:
         if step.curve_point is not None:
             curve.append(dict(step.curve_point))
@@ -58,7 +55,12 @@ def train(
     held_out = []
     for split, start, end in zip(splits, marks, marks[1:], strict=False):
         fitted = kind(chosen, seed=seed, device=device)
-        _fit(fitted, log, split, stage(with_curve if split is plan.final else without_curve, start, end))
+        _fit(
+            fitted,
+            log,
+            split,
+            stage(with_curve if split is plan.final else without_curve(progress), start, end),
+        )
         if split.scored:
             progress(Step(end, "Scoring held-out students"))
             held_out.append(_predict_held_out(fitted, log, split))

@@ -49,13 +49,13 @@ class Filter:
         easiness, slope, _ = self.questions.typical(histories.curriculum)
         return sigmoid(easiness + slope * self._trace(histories, histories.credit, steps=steps).steps)
 
-    def arrays(self, prefix: str) -> dict[str, np.ndarray]:
-        return {prefix + "dynamics": np.array(self.dynamics), **self.questions.arrays(prefix)}
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"dynamics": np.array(self.dynamics), **self.questions.arrays()}
 
     @classmethod
-    def restore(cls, learned: Learned, prefix: str, curriculum: Curriculum) -> Self:
-        dynamics = Dynamics(*learned.array(prefix + "dynamics", len(Dynamics._fields)).tolist())
-        return cls(Questions.restore(learned, prefix, curriculum), dynamics)
+    def restore(cls, learned: Learned, curriculum: Curriculum) -> Self:
+        dynamics = Dynamics(*learned.array("dynamics", len(Dynamics._fields)).tolist())
+        return cls(Questions.restore(learned, curriculum), dynamics)
 
     def _trace(
         self,

@@ -54,9 +54,7 @@ def _fit_dynamics(
     histories: Histories, result: np.ndarray, asked: Asked, start: Dynamics, seed: int
 ) -> Dynamics:
     """Gauss-Newton steps on the logarithms, to the mode of the posterior."""
-    order = np.random.default_rng(seed).permutation(histories.students)
-    sizes = np.diff(histories.starts)[order]
-    keep = np.isin(histories.student, order[np.cumsum(sizes) - sizes < _ANSWERS_FOR_DYNAMICS])
+    keep = histories.sample(_ANSWERS_FOR_DYNAMICS, seed)
     sample, result, asked = histories.where(keep), result[keep], Asked(*(column[keep] for column in asked))
     wiring = wiring_of(histories.curriculum)
     free = np.array(start) > 0

@@ -1,66 +1,129 @@
-"""`lens`: its settings, and how its parts are fitted and joined."""
+"""`lens`: how its parts are fitted and joined."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping
+from typing import ClassVar, Self
 
 import numpy as np
-import pandas as pd
 
 from ktmodels.data.log import Log
-from ktmodels.models.contract import Learned, Model, TracesMastery
+from ktmodels.models.contract import Learned, Model, prefixed
 from ktmodels.models.curriculum import Curriculum
-from ktmodels.models.histories import Histories, day_of
+from ktmodels.models.filter_mastery import FilterMastery
+from ktmodels.models.histories import Histories
+from ktmodels.models.lens.blend import Blend
+from ktmodels.models.lens.ensemble import Ensemble
+from ktmodels.models.lens.features import Evidence, Pace, evidence
 from ktmodels.models.lens.filter import Filter
 from ktmodels.models.lens.filter_fit import fit_filter
+from ktmodels.models.lens.regression import Regression
+from ktmodels.models.lens.replay import Asked
+from ktmodels.models.lens.settings import AUTO, FILTER, NETWORK, LensSettings
 from ktmodels.models.logistic import sigmoid
-from ktmodels.models.mastery_tables import history_table, mastery_table, require_one_student, timeline_table
-from ktmodels.models.settings import setting
-from ktmodels.progress import Progress, silent
+from ktmodels.models.rates import QuestionRates
+from ktmodels.progress import Progress, Step, silent
+from ktmodels.training.pacing import stage
+
+# Training students that a network needs. With no validation students it must spare some, and train twice.
+_STUDENTS_FOR_NETWORK, _STUDENTS_WITHOUT_VALIDATION = 50, 100
+_SWITCHES = {
+    "forgetting": ("forgetting",),
+    "transfer": ("transfer_forward", "transfer_back", "transfer_sideways"),
+}
 
 
-@dataclass(frozen=True)
-class LensSettings:
-    forgetting: bool = setting(True, "Let mastery of a concept fade while it is not practised.")
-    transfer: bool = setting(
-        True, "Let an answer also move the concepts that accepted edges join to its own."
-    )
+class Lens(Model, FilterMastery):
+    """`filter` follows credit and gives mastery. `result_filter` follows full credit, for predictions.
 
+    Without partial credit they are the same.
+    """
 
-class Lens(Model, TracesMastery):
     name = "lens"
     summary = "The default: mastery with an interval that always moves with the answer, even on one class."
     Settings = LensSettings
+    quick_settings: ClassVar[Mapping[str, object]] = {"predictor": NETWORK, "epochs": 2, "width": 8}
+
+    blend: Blend | None
 
     def fit(self, log: Log, validation: Log | None = None, progress: Progress = silent) -> Self:
         self.curriculum = Curriculum.of(log)
         histories = Histories.of(log, self.curriculum)
-        self.filter, _ = fit_filter(
-            histories, histories.credit, switched_off=(), seed=self.seed, progress=progress
-        )
+        with_network = self._wants_network(histories, validation)
+        filtered, regressed = (0.08, 0.15) if with_network else (0.6, 1.0)
+
+        asked = self._fit_filters(histories, stage(progress, 0, filtered))
+        self.rates, self.pace, self.blend = QuestionRates.fit(histories), Pace.fit(histories), None
+        if self.settings.predictor == FILTER:
+            return self
+
+        progress(Step(filtered, "Fitting the regression"))
+        ahead = self.result_filter.ahead(histories, histories.correct, asked)
+        training = evidence(histories, ahead, self.rates.without_own(histories), self.pace)
+        held_out = None if validation is None else self._evidence(validation)
+        regression = Regression.fit(training, held_out, self.seed)
+        ensemble = Ensemble(self.curriculum, self.settings)
+        if with_network:
+            ensemble = ensemble.trained(
+                training, held_out, seed=self.seed, device=self.device, progress=stage(progress, regressed, 1)
+            )
+            self.device_used = self.device
+        elif self.settings.predictor == AUTO:
+            self.notes = (
+                "There are too few students to train a network, so a regression sharpens predictions.",
+            )
+        self.blend = Blend.fit(regression, ensemble, held_out)
         return self
 
     def predict(self, log: Log) -> np.ndarray:
-        histories = Histories.of(log, self.curriculum)
-        return sigmoid(self.filter.ahead(histories, histories.credit)[0])
-
-    def mastery(self, log: Log, at: pd.Timestamp | None = None) -> pd.DataFrame:
-        day = day_of(log.now if at is None else at)
-        histories = Histories.of(log, self.curriculum).until(day)
-        return mastery_table(log, histories, *self.filter.mastery(histories, day))
-
-    def history(self, log: Log) -> pd.DataFrame:
-        histories = Histories.of(log, self.curriculum)
-        return history_table(log, histories, *self.filter.moves(histories))
-
-    def timeline(self, log: Log) -> pd.DataFrame:
-        require_one_student(log)
-        histories = Histories.of(log, self.curriculum)
-        return timeline_table(log, histories, self.filter.steps(histories))
+        found = self._evidence(log)
+        return sigmoid(found.logit if self.blend is None else self.blend.logit(found))
 
     def learned(self) -> Learned:
-        return Learned({"curriculum": self.curriculum.to_facts()}, self.filter.arrays("filter."))
+        arrays = {
+            **prefixed("filter.", self.filter.arrays()),
+            **prefixed("result_filter.", self.result_filter.arrays()),
+            **prefixed("rates.", self.rates.arrays()),
+            **prefixed("blend.", {} if self.blend is None else self.blend.arrays()),
+            "pace": self.pace.usual,
+        }
+        return Learned({"curriculum": self.curriculum.to_facts()}, arrays)
 
     def restore(self, learned: Learned) -> Self:
-        self.curriculum = Curriculum.from_facts(learned.facts["curriculum"])
-        self.filter = Filter.restore(learned, "filter.", self.curriculum)
+        self.curriculum = curriculum = Curriculum.from_facts(learned.facts["curriculum"])
+        self.filter = Filter.restore(learned.part("filter."), curriculum)
+        self.result_filter = Filter.restore(learned.part("result_filter."), curriculum)
+        self.rates = QuestionRates.restore(learned.part("rates."), curriculum)
+        self.pace = Pace.restore(learned, "pace", curriculum)
+        self.blend = None
+        if self.settings.predictor != FILTER:
+            self.blend = Blend.restore(learned.part("blend."), Ensemble(curriculum, self.settings))
         return self
+
+    def _wants_network(self, histories: Histories, validation: Log | None) -> bool:
+        least = _STUDENTS_WITHOUT_VALIDATION if validation is None else _STUDENTS_FOR_NETWORK
+        chosen = self.settings.predictor
+        return chosen == NETWORK or (chosen == AUTO and histories.students >= least)
+
+    def _fit_filters(self, histories: Histories, progress: Progress) -> Asked:
+        """Returns each training answer's question as `result_filter` would see it without that student."""
+        off = [
+            name
+            for switch, names in _SWITCHES.items()
+            if not getattr(self.settings, switch)
+            for name in names
+        ]
+
+        def fitted(result: np.ndarray, start: float, end: float) -> tuple[Filter, Asked]:
+            share = stage(progress, start, end)
+            return fit_filter(histories, result, switched_off=off, seed=self.seed, progress=share)
+
+        middle = 0.5 if histories.has_partial_credit else 1.0
+        self.result_filter, asked = fitted(histories.correct, 0, middle)
+        self.filter = (
+            fitted(histories.credit, middle, 1)[0] if histories.has_partial_credit else self.result_filter
+        )
+        return asked
+
+    def _evidence(self, log: Log) -> Evidence:
+        histories = Histories.of(log, self.curriculum)
+        ahead = self.result_filter.ahead(histories, histories.correct)
+        return evidence(histories, ahead, self.rates.of(histories), self.pace)

@@ -83,19 +83,19 @@ class Questions:
         )
         return Asked(easiness, discrimination.clip(*_DISCRIMINATION_RANGE), asked.doubt)
 
-    def arrays(self, prefix: str) -> dict[str, np.ndarray]:
-        return {prefix + entry.name: np.atleast_1d(getattr(self, entry.name)) for entry in fields(self)}
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {entry.name: np.atleast_1d(getattr(self, entry.name)) for entry in fields(self)}
 
     @classmethod
-    def restore(cls, learned: Learned, prefix: str, curriculum: Curriculum) -> Self:
+    def restore(cls, learned: Learned, curriculum: Curriculum) -> Self:
         return cls(
-            learned.array(prefix + "easiness", curriculum.trained_questions),
-            learned.array(prefix + "discrimination", curriculum.trained_questions),
-            learned.array(prefix + "doubt", curriculum.trained_questions),
-            learned.array(prefix + "concept_easiness", curriculum.trained_concepts),
-            learned.array(prefix + "concept_doubt", curriculum.trained_concepts),
-            learned.array(prefix + "course_easiness", 1).item(),
-            learned.array(prefix + "spread", 1).item(),
+            learned.array("easiness", curriculum.trained_questions),
+            learned.array("discrimination", curriculum.trained_questions),
+            learned.array("doubt", curriculum.trained_questions),
+            learned.array("concept_easiness", curriculum.trained_concepts),
+            learned.array("concept_doubt", curriculum.trained_concepts),
+            learned.array("course_easiness", 1).item(),
+            learned.array("spread", 1).item(),
         )
 
     def _by_concept(self, curriculum: Curriculum) -> np.ndarray:
