@@ -13,6 +13,9 @@ from ktmodels.graph.evidence.tries import FirstTries
 from ktmodels.graph.evidence.verdicts import verdict
 
 CONFIDENCE = 0.95
+SAME_DOMAIN_WEIGHT = (
+    10  # most prerequisites lie within a domain, so most of the allowance for errors goes there
+)
 
 
 def edge_evidence(log: Log, edges: pd.DataFrame) -> pd.DataFrame:
@@ -45,7 +48,9 @@ def suggest_edges(log: Log, false_discovery_rate: float = 0.05) -> pd.DataFrame:
     sources, targets = np.nonzero(_open_pairs(log, tries.concepts))
     effects = _effects(tries, sources, targets, beforehand=True)
     effect, error, degrees, _ = effects.T
-    found = _discoveries(special.stdtr(degrees, -effect / error), false_discovery_rate)
+    domains = pd.factorize(log.concepts.set_index("concept")["domain"].reindex(tries.concepts))[0]
+    weights = np.where(domains[sources] == domains[targets], SAME_DOMAIN_WEIGHT, 1)
+    found = _discoveries(special.stdtr(degrees, -effect / error), weights, false_discovery_rate)
     sources, targets = sources[found], targets[found]
     surer_way = ~pd.DataFrame(np.sort([sources, targets], axis=0).T).duplicated().to_numpy()
     pairs = pd.DataFrame({"source": tries.concepts[sources], "target": tries.concepts[targets]})
@@ -85,8 +90,9 @@ def _open_pairs(log: Log, concepts: pd.Index) -> np.ndarray:
     return np.pad(~(settled | settled.T), (0, 1))[np.ix_(places, places)]
 
 
-def _discoveries(chances: np.ndarray, rate: float) -> np.ndarray:
-    """The places that Benjamini and Hochberg's procedure keeps, the smallest p-value first. NaN is no test."""
-    tested = np.argsort(chances, kind="stable")[: np.count_nonzero(~np.isnan(chances))]
-    passing = np.flatnonzero(chances[tested] * len(tested) <= rate * np.arange(1, len(tested) + 1))
+def _discoveries(chances: np.ndarray, weights: np.ndarray, rate: float) -> np.ndarray:
+    """The places that weighted Benjamini-Hochberg keeps, the surest first. A p-value of NaN is no test."""
+    tested = np.argsort(chances / weights, kind="stable")[: np.count_nonzero(~np.isnan(chances))]
+    scaled = chances[tested] / weights[tested] * weights[tested].sum()
+    passing = np.flatnonzero(scaled <= rate * np.arange(1, len(tested) + 1))
     return tested[: passing.max(initial=-1) + 1]

@@ -28,9 +28,9 @@ def estimate_effects(comparison: Comparison) -> np.ndarray:
     members = sparse.csr_array(
         (np.ones(len(comparison.classes)), (comparison.classes, np.arange(len(comparison.classes))))
     )
-    measured = ~np.isnan(comparison.source + comparison.target + comparison.halves.sum(axis=-1))
+    measured = ~np.isnan(comparison.source + comparison.target + comparison.halves.sum(axis=0))
     class_sizes = measured @ members.T
-    classmates = class_sizes[:, comparison.classes]
+    classmates = class_sizes.take(comparison.classes, axis=1)
     used = measured & (classmates > 1)  # (sources, students)
     students = used.sum(axis=1)
     degrees = students - (class_sizes > 1).sum(axis=1) - _TERMS
@@ -45,15 +45,12 @@ def estimate_effects(comparison: Comparison) -> np.ndarray:
 
     def within_class(values: np.ndarray) -> np.ndarray:
         values = np.where(used, values, 0)
-        return (values - (values @ members.T)[:, comparison.classes] * class_share) * used
+        return values - (values @ members.T).take(comparison.classes, axis=1) * class_share
 
-    source, halves = comparison.source[enough], comparison.halves[enough]
+    source, halves = comparison.source[enough], comparison.halves[:, enough]
     known = within_class(source)
     # Results level off near full credit, so two easy concepts would share what a straight line leaves.
-    one, other = (
-        np.stack([known, within_class(half), within_class(half**2)], axis=-1)
-        for half in np.moveaxis(halves, -1, 0)
-    )
+    one, other = (np.stack([known, within_class(half), within_class(half**2)], axis=1) for half in halves)
     target = within_class(comparison.target[enough])
     slope, error = _corrected_slope((one + other) / 2, (one - other) / 2, target, class_share, degrees)
 
@@ -66,28 +63,31 @@ def estimate_effects(comparison: Comparison) -> np.ndarray:
 def _corrected_slope(
     terms: np.ndarray, noise: np.ndarray, target: np.ndarray, class_share: np.ndarray, degrees: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The first term's slope in (termsᵀ terms − noiseᵀ noise) slopes = termsᵀ target, and its error.
+    """The first term's slope in (terms termsᵀ − noise noiseᵀ) slopes = terms target, and its error.
 
-    terms, noise: (sources, students, terms). target, class_share: (sources, students).
+    terms, noise: (sources, terms, students). target, class_share: (sources, students).
     """
     # In this basis the terms are orthonormal and the noise is diagonal, so each direction is solved alone.
-    whitening = np.linalg.inv(np.linalg.cholesky(terms.mT @ terms + _ROUNDING * np.eye(_TERMS))).mT
-    noise_share, directions = np.linalg.eigh(whitening.mT @ (noise.mT @ noise) @ whitening)
+    whitening = np.linalg.inv(np.linalg.cholesky(terms @ terms.mT + _ROUNDING * np.eye(_TERMS))).mT
+    noise_share, directions = np.linalg.eigh(whitening.mT @ (noise @ noise.mT) @ whitening)
     basis = whitening @ directions
     # A direction that seems to be all noise keeps as much signal as chance could have hidden.
     most = 1 - 2 / np.sqrt(degrees[:, None])
     signal_share = 1 - np.minimum(noise_share, most)
-    terms, noise = terms @ basis, noise @ (basis * np.sqrt(most / np.maximum(noise_share, most))[:, None])
+    terms, noise = (
+        basis.mT @ terms,
+        (basis * np.sqrt(most / np.maximum(noise_share, most))[:, None]).mT @ noise,
+    )
 
-    slopes = np.vecmat(target, terms) / signal_share
-    residual = target - np.matvec(terms, slopes)
+    slopes = np.matvec(terms, target) / signal_share
+    residual = target - np.vecmat(slopes, terms)
     weights = basis[:, 0] / signal_share
-    pull = np.matvec(terms, weights)  # of each student's result on the slope
+    pull = np.vecmat(weights, terms)  # of each student's result on the slope
 
     # The larger of two variances: the robust one (HC3) is too small by luck when students are few, and
     # the classical one when their spread is uneven. One coin toss is added, so a perfect fit is not certain.
-    leverage = np.minimum(class_share + np.vecdot(terms, terms), MAX_LEVERAGE)
-    influence = pull * residual / (1 - leverage) + np.matvec(noise, weights) * np.matvec(noise, slopes)
+    leverage = np.minimum(class_share + (terms**2).sum(axis=1), MAX_LEVERAGE)
+    influence = pull * residual / (1 - leverage) + np.vecmat(weights, noise) * np.vecmat(slopes, noise)
     classical = np.vecdot(pull, pull) * (np.vecdot(residual, residual) + _COIN_VARIANCE) / degrees
     error = np.sqrt(np.maximum(np.vecdot(influence, influence), classical))
     # Where the source varies only between classes, or only with ability, there is nothing to compare.

@@ -23,7 +23,7 @@ class Comparison:
     """One target against several sources. A result is mean credit above what its questions usually earn.
 
     source, target: (sources, students) results, NaN where the student has no such answers.
-    halves: (sources, students, 2): two separate measures of ability, from questions on neither concept.
+    halves: (2, sources, students): two separate measures of ability, from questions on neither concept.
     usual: (sources,): the credit that a source's questions usually earn.
     classes: (students,) numbers.
     """
@@ -36,15 +36,17 @@ class Comparison:
 
 
 class FirstTries:
-    """A student's first answer to each question, where it is dated. A concept is its place in `concepts`."""
+    """A student's first answer to each question. A concept is its place in `concepts`."""
 
     def __init__(self, log: Log) -> None:
         answers = log.answers.filter(["student", "question", "class"]).assign(credit=log.credit)
-        answers = answers.assign(time=log.times.array).drop_duplicates(["student", "question"])
-        answers = answers.dropna(subset="time")
+        # Answers dated alike share a step, since their order is unknown. Undated ones go by their rows.
+        times = log.answers.reindex(columns=["timestamp"])["timestamp"]
+        step = (times != times.shift()).cumsum()
+        answers = answers.assign(step=step).drop_duplicates(["student", "question"])
         self._student, students = pd.factorize(answers["student"])
         question, questions = pd.factorize(answers["question"])
-        self._time = answers["time"].array.asi8
+        self._step = answers["step"].to_numpy()
         credit = answers["credit"].to_numpy()
         usual = _usual_credit(self._student, question, credit)
         self._surplus = credit - usual
@@ -78,32 +80,35 @@ class FirstTries:
         role[on_target] = _TRIED
         if beforehand:
             role[on_target[np.arange(len(on_target)) - firsts[places] >= TARGET_TRIES]] = _UNUSED
-            counts_for_source = self._time < self._time[on_target[firsts]][column]
+            counts_for_source = self._step < self._step[on_target[firsts]][column]
         else:
             counts_for_source = role != _TRIED
 
         theirs = np.flatnonzero(column >= 0)
-        in_all = self._sums(theirs, column[theirs] * _ROLES + role[theirs], (1, len(students), _ROLES))
+        cells = role[theirs] * len(students) + column[theirs]
+        in_all = _sums(cells, self._surplus[theirs], (_ROLES, 1, len(students)))
         size = max(CELLS_AT_ONCE // len(students), 1)
         for batch in np.split(sources, range(size, len(sources), size)):
-            row, answer = self._answers_on[batch].tocoo().coords
-            kept = column[answer] >= 0
-            answer = answer[kept]
-            cell, shape = row[kept] * len(students) + column[answer], (len(batch), len(students))
-            off_source = _mean(in_all - self._sums(answer, cell * _ROLES + role[answer], (*shape, _ROLES)))
+            entries = self._answers_on[batch][:, theirs]
+            row, answer = np.repeat(np.arange(len(batch)), np.diff(entries.indptr)), theirs[entries.indices]
+            shape = len(batch), len(students)
+            cells, surplus = row * len(students) + column[answer], self._surplus[answer]
+            on_source = _sums(role[answer] * np.prod(shape) + cells, surplus, (_ROLES, *shape))
+            off_source = _mean(in_all[:, :_UNUSED] - on_source[:, :_UNUSED])
             counted = counts_for_source[answer]
             yield Comparison(
-                source=_mean(self._sums(answer[counted], cell[counted], shape)),
-                target=off_source[..., _TRIED],
-                halves=off_source[..., :_TRIED],
+                source=_mean(_sums(cells[counted], surplus[counted], shape)),
+                target=off_source[_TRIED],
+                halves=off_source[:_TRIED],
                 usual=self._usual[batch],
                 classes=self._classes[students],
             )
 
-    def _sums(self, answers: np.ndarray, cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-        """(2, *shape): the total surplus in each cell, and its number of answers."""
-        sums = [np.bincount(cells, weights, np.prod(shape)) for weights in (self._surplus[answers], None)]
-        return np.reshape(sums, (2, *shape))
+
+def _sums(cells: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """(2, *shape): the total of the values in each cell, and their number."""
+    sums = [np.bincount(cells, weights, np.prod(shape)) for weights in (values, None)]
+    return np.reshape(sums, (2, *shape))
 
 
 def _mean(sums: np.ndarray) -> np.ndarray:

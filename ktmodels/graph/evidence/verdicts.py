@@ -35,7 +35,7 @@ def describe(row: Any) -> str:
     if math.isnan(row.effect):
         return (
             f"{_CONCLUSIONS[NOT_ENOUGH_DATA]} Measuring an association takes {MIN_STUDENTS} or more students "
-            "with dated answers on each concept and on others, some strong and some weak."
+            "who answered on both concepts and on others, some strong and some weak."
         )
     known, tried = "the first concept", "the second"
     if getattr(row, "kind", None) == CORRELATION:
