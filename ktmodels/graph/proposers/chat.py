@@ -1,8 +1,8 @@
 """Calls to an OpenAI-compatible endpoint. A passing failure is counted; a lasting one ends the work."""
 
 import json
-import time
 from collections import Counter
+from time import sleep
 from typing import Any
 
 import httpx2
@@ -29,7 +29,10 @@ LONGEST_WAIT = 60.0
 FAILURES_IN_A_ROW = 2
 
 _KEPT = "Replies so far are kept, and the next run goes on from them."
-_OWN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
+_OWN_HEADERS = {
+    *("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"),
+    "x-stainless-raw-response",  # The client reads this one back.
+}
 
 
 class Chat:
@@ -81,7 +84,7 @@ class Chat:
             except (openai.RateLimitError, openai.InternalServerError) as error:
                 problems[RATE_LIMITED if error.status_code == 429 else FAILED] += 1
                 asked = error.response.headers.get("retry-after", "")
-                time.sleep(min(float(asked), LONGEST_WAIT) if asked.isdecimal() else wait)
+                sleep(min(float(asked), LONGEST_WAIT) if asked.isdecimal() else wait)
         return self._post(prompt)
 
     def _post(self, prompt: Prompt) -> str:

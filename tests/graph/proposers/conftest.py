@@ -1,0 +1,35 @@
+import os
+import threading
+
+import pytest
+
+from tests.graph.proposers.mock_endpoint import MockEndpoint
+
+
+@pytest.fixture(autouse=True)
+def no_settings_from_outside(monkeypatch):
+    for name in os.environ.copy():
+        if name.startswith(("MASTERYLENS_LLM", "MASTERYLENS_BUILTIN", "OPENAI_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def start_endpoint():
+    started = []
+
+    def start():
+        server = MockEndpoint()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        started.append(server)
+        return server
+
+    yield start
+    for server in started:
+        server.released.set()
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def endpoint(start_endpoint):
+    return start_endpoint()
