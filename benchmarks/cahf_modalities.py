@@ -1,0 +1,83 @@
+"""Whether hiding a modality tells signal from noise, and what CAHF-LG keeps with every signal hidden.
+
+python -m benchmarks.cahf_modalities ../shared/data [CASE...]
+
+A case is a modality, which alone carries signal in a simulated course, or `sample`, `dbe-kt22` or `csedm2019`.
+"""
+
+import argparse
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.public_data import load
+from ktmodels.data.log import Log
+from ktmodels.data.readers import read_log
+from ktmodels.data.signals import BEHAVIOUR, OPTIONAL_MODALITIES
+from ktmodels.data.simulator import SimulationSettings, simulate
+from ktmodels.insights.gates import analyse
+from ktmodels.models.abilities.gates import WeighsModalities
+from ktmodels.models.cahf_lg.model import CahfLg
+from ktmodels.training.splits import plan_splits
+from ktmodels.training.trainer import train
+
+CASES = (*OPTIONAL_MODALITIES, "sample", "dbe-kt22", "csedm2019")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("cases", nargs="*", help=f"by default {', '.join(CASES)}")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_intermixed_args()
+    without_signals: dict[str, float] = {}
+    for case in options.cases or CASES:
+        log = _course(options.folder, case, options.seed)
+        print(f"\n{case}")
+        _report(log, options.seed)
+        # The simulated cases differ in their signals alone.
+        results = "simulated" if case in OPTIONAL_MODALITIES else case
+        if results not in without_signals:
+            without_signals[results] = _auc_without_signals(log, options.seed)
+        print(f"trained without signals: auc={without_signals[results]:.4f}", flush=True)
+
+
+def _course(folder: Path, case: str, seed: int) -> Log:
+    if case in OPTIONAL_MODALITIES:
+        others = [name for name in OPTIONAL_MODALITIES if name != case]
+        noise = (*others, "ratings") if BEHAVIOUR in others else tuple(others)
+        return simulate(SimulationSettings(seed=seed, off_days=2, load=2, gaps=0, noise=noise)).log
+    if case == "sample":
+        return simulate(SimulationSettings()).log
+    if case == "csedm2019":
+        return read_log(folder / case / "original" / "MainTable.csv")
+    return load(folder, case)
+
+
+def _report(log: Log, seed: int) -> None:
+    began = time.process_time()
+    run = train(log, CahfLg.name, seed=seed, device="cpu")
+    assert run.report.scores and run.report.baseline and isinstance(run.model, WeighsModalities)
+    print(run.report.protocol)
+    print(
+        f"auc={run.report.scores['auc']:.4f} question_rates={run.report.baseline['auc']:.4f} "
+        f"epochs={len(run.report.curve)} cpu_seconds={time.process_time() - began:.0f}"
+    )
+    tables = analyse(run.model, log, plan_splits(log, seed).final.scored)
+    if tables["basis"]["held_out"].item():
+        shown = ["modality", "weight", "present", "auc_drop", "auc_drop_low", "auc_drop_high"]
+        print(tables["modalities"][shown].round(4).to_string(index=False))
+        print(tables["missing"][["missing", "auc"]].round(4).to_string(index=False))
+
+
+def _auc_without_signals(log: Log, seed: int) -> float:
+    kept = log.answers.columns.intersection(["student", "question", "correct", "timestamp", "split"])
+    scores = train(
+        replace(log, answers=log.answers[kept]), CahfLg.name, seed=seed, device="cpu"
+    ).report.scores
+    assert scores and scores["auc"]
+    return scores["auc"]
+
+
+if __name__ == "__main__":
+    main()

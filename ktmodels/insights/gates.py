@@ -1,0 +1,111 @@
+"""What a model's gate gives each modality, beside what its predictions lose without that modality."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.log import Log
+from ktmodels.data.sampling import some_students
+from ktmodels.data.signals import KNOWLEDGE, MODALITIES, OPTIONAL_MODALITIES, completeness
+from ktmodels.models.abilities.gates import WeighsModalities
+from ktmodels.progress import Progress, Step, silent
+from ktmodels.training import metrics
+from ktmodels.training.splits import LEAST_ANSWERS_TO_SCORE
+
+MISSING_SHARES = (0.25, 0.5, 0.75, 1.0)
+SPREAD = (0.1, 0.9)
+# Of a larger course, whole students are drawn at random.
+MOST_SCORED, MOST_KEPT = 100_000, 200_000
+
+
+def analyse(
+    model: WeighsModalities, log: Log, held_out: Sequence[str], progress: Progress = silent
+) -> dict[str, pd.DataFrame]:
+    """The tables `basis`, `modalities`, `missing`, `columns` and `answers`.
+
+    Figures are of the `held_out` students. With too few of their answers they are of all, as `basis` says.
+    """
+    unseen = log.of_students(held_out)
+    is_held_out = len(unseen.answers) >= LEAST_ANSWERS_TO_SCORE
+    scored = some_students(unseen if is_held_out else log, MOST_SCORED)
+    others = some_students(log.of_students(log.students.difference(scored.students)), MOST_KEPT)
+    kept = log.of_students([*scored.students, *others.students])
+
+    progress(Step(0.0, "Reading the gate"))
+    answers = _weights_by_answer(model, kept).assign(scored=kept.answers["student"].isin(scored.students))
+    weights = _weight_summary(answers[answers["scored"]])
+    used = weights.index[weights["present"] > 0].tolist()
+    shares = MISSING_SHARES if used != [KNOWLEDGE] else ()
+    whole, passes = _Predictions(scored, model.predict_without(scored, ())), count(1)
+
+    def loss(changed: Log, hidden: Sequence[str] = ()) -> dict[str, Any]:
+        progress(Step(next(passes) / (len(used) + len(shares) + 1), "Hiding signals"))
+        return whole.loss(model.predict_without(changed, hidden))
+
+    losses = pd.DataFrame([loss(scored, [name]) for name in used], used, dtype=float)
+    losses = losses.drop(columns="auc").reindex(MODALITIES, fill_value=0.0)
+    missing = [whole.loss(whole.chance), *(loss(with_gaps(scored, model, share)) for share in shares)]
+    basis = {"held_out": is_held_out, "students": len(scored.students), "answers": len(scored.answers)}
+    return {
+        "basis": pd.DataFrame([basis]),
+        "modalities": weights.join(losses).rename_axis("modality").reset_index(),
+        "missing": pd.DataFrame(missing, pd.Index((0.0, *shares), name="missing"), dtype=float).reset_index(),
+        "columns": _columns(model, log),
+        "answers": answers.reset_index(drop=True),
+    }
+
+
+def with_gaps(log: Log, model: WeighsModalities, share: float) -> Log:
+    """Each optional modality is emptied on this share of answers. A larger share empties those of a smaller."""
+    draws = np.random.default_rng(0).random((len(OPTIONAL_MODALITIES), len(log.answers)))
+    emptied = {
+        column: log.answers[column].mask(draw < share)
+        for name, draw in zip(OPTIONAL_MODALITIES, draws, strict=True)
+        for column in log.answers.columns.intersection(model.columns_read.get(name, ()))
+    }
+    return replace(log, answers=log.answers.assign(**emptied))
+
+
+@dataclass(frozen=True, eq=False)
+class _Predictions:
+    log: Log
+    chance: np.ndarray
+
+    def loss(self, other: np.ndarray) -> dict[str, Any]:
+        """Another prediction's AUC, and its drop from this one's with a 95% interval. None if undefined."""
+        correct, students = self.log.answers["correct"].to_numpy(float), self.log.answers["student"]
+        own, auc = metrics.auc(correct, self.chance), metrics.auc(correct, other)
+        interval = metrics.auc_difference_interval(correct, self.chance, other, pd.factorize(students)[0], 0)
+        low, high = interval or (None, None)
+        drop = None if own is None or auc is None else own - auc
+        return {"auc": auc, "auc_drop": drop, "auc_drop_low": low, "auc_drop_high": high}
+
+
+def _weights_by_answer(model: WeighsModalities, log: Log) -> pd.DataFrame:
+    answers = log.answers[["student", "question", "correct"]].join(model.gates(log))
+    answers.insert(1, "step", answers.groupby("student", sort=False).cumcount() + 1)
+    return answers
+
+
+def _weight_summary(answers: pd.DataFrame) -> pd.DataFrame:
+    weights = answers[list(MODALITIES)]
+    return pd.DataFrame(
+        {
+            "weight": weights.mean(),
+            "weight_sd": weights.std(ddof=0),
+            "weight_low": weights.quantile(SPREAD[0]),
+            "weight_high": weights.quantile(SPREAD[1]),
+            "present": (weights > 0).mean(),
+            "weight_when_present": weights[weights > 0].mean(),
+        }
+    )
+
+
+def _columns(model: WeighsModalities, log: Log) -> pd.DataFrame:
+    table = completeness(log.answers)
+    read = [column for columns in model.columns_read.values() for column in columns]
+    return table.assign(read=table["column"].isin(read) & (table["answers"] > 0))
