@@ -40,6 +40,10 @@ class EstimatesLoad(ABC):
     def load_drivers(self, log: Log, progress: Progress = silent) -> pd.DataFrame:
         """The same rows, and a column a driver: how much lower `load` would be, had it been typical."""
 
+    @abstractmethod
+    def rated_levels(self, log: Log) -> np.ndarray:
+        """The level that each answer's own rating stands for, or "" where `rating_scale` gives it none."""
+
 
 def level_of(p_under: np.ndarray, p_over: np.ndarray) -> np.ndarray:
     """The median level: an outer one only where it is more likely than not."""

@@ -1,0 +1,154 @@
+"""A model's estimate of load: per answer, in stretches of one level, what drove it, and how far it holds."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.log import Log
+from ktmodels.models.abilities.load import LEVELS, EstimatesLoad
+from ktmodels.progress import Progress
+
+ANALYSIS = "load_estimate"
+TREND_ANSWERS = 7
+LEAST_RATINGS_TO_CHECK, LEAST_STUDENTS_TO_CHECK = 30, 5
+
+_DRIVER = "by_"
+_DECIMALS = 3
+_RESAMPLES = 200
+_SHORTEST_STRETCH = 3
+_COST_OF_CHANGE = 1.0  # in levels missed
+# On the scale of 0 to 1: a driver that moved by less is not named as the reason for a change.
+_NOTICEABLE = 0.02
+
+
+def analyse(
+    model: EstimatesLoad, log: Log, held_out: Sequence[str], progress: Progress
+) -> dict[str, pd.DataFrame]:
+    """`answers` has the estimate and its drivers. `scale` and `check` are empty for one that has none."""
+    estimate = model.load(log)
+    drivers = model.load_drivers(log, progress).add_prefix(_DRIVER)
+    rated = estimate.assign(rating=log.answers.get("reported_load", np.nan), rated=model.rated_levels(log))
+    return {
+        "answers": rated.drop(columns="rated").join(drivers).round(_DECIMALS),
+        "scale": pd.DataFrame(
+            [model.rating_scale] if model.rating_scale else [], columns=["lowest", "highest"]
+        ),
+        "check": check(rated[(rated["rated"] != "") & rated["student"].isin(held_out)]),
+    }
+
+
+def with_estimate(table: pd.DataFrame, model: EstimatesLoad, log: Log) -> pd.DataFrame:
+    """A table with a row for each of `log.answers`, under the same index, and the estimate beside it."""
+    estimate = model.load(log).drop(columns=["student", "step", "question"])
+    return table.join(estimate.rename(columns={"load": "estimate"}))
+
+
+def check(rated: pd.DataFrame) -> pd.DataFrame:
+    """How well estimates match the ratings of those answers: one row, or none if they are too few.
+
+    `same_level` is the share whose level is the rated one, and `commonest_level` that of always naming the
+    commonest. `load` and `uncalibrated` are rank correlations, each with a `_low` and a `_high`.
+    """
+    students = rated["student"].nunique()
+    enough = len(rated) >= LEAST_RATINGS_TO_CHECK and students >= LEAST_STUDENTS_TO_CHECK
+    if not enough or rated["rating"].nunique() < 2:
+        return pd.DataFrame({"ratings": []})
+    row = {
+        "ratings": len(rated),
+        "students": students,
+        "same_level": (rated["level"] == rated["rated"]).mean(),
+        "commonest_level": rated["rated"].value_counts(normalize=True).max(),
+    }
+    for name in ("load", "uncalibrated"):
+        figures = rank_correlation(rated[name], rated["rating"], rated["student"])
+        row |= dict(zip((name, f"{name}_low", f"{name}_high"), figures, strict=True))
+    return pd.DataFrame([row])
+
+
+def rank_correlation(first: pd.Series, second: pd.Series, students: pd.Series) -> tuple[float, float, float]:
+    """Spearman's, and its 95% interval from resampling whole students, whose answers keep their ranks."""
+    x, y = first.rank(pct=True).to_numpy() - 0.5, second.rank(pct=True).to_numpy() - 0.5
+    terms = pd.DataFrame(np.column_stack([np.ones_like(x), x, y, x * x, y * y, x * y]))
+    sums = terms.groupby(students.to_numpy()).sum().to_numpy()
+    draws = np.random.default_rng(0).multinomial(len(sums), np.full(len(sums), 1 / len(sums)), _RESAMPLES)
+    totals = np.vstack([np.ones(len(sums)), draws]) @ sums
+    mean_x, mean_y, xx, yy, xy = totals[:, 1:].T / totals[:, 0]
+    # Where one side never varies, nothing is ranked: the correlation is 0.
+    found = (xy - mean_x * mean_y) / np.sqrt(((xx - mean_x**2) * (yy - mean_y**2)).clip(1e-12))
+    low, high = np.quantile(found[1:], [0.025, 0.975])
+    return float(found[0]), float(low), float(high)
+
+
+def scale_of(results: Mapping[str, pd.DataFrame]) -> tuple[float, float] | None:
+    """The model's `rating_scale`, from a stored analysis."""
+    return next(results["scale"].itertuples(index=False, name=None), None)
+
+
+def over_time(answers: pd.DataFrame, log: Log) -> pd.DataFrame:
+    """The rows of the one student in `log`, with `time`, `concept`, `trend`, `stretch` and `stretch_level`.
+
+    A stretch is a run of answers at one sustained level, numbered from 1.
+    """
+    own = answers[answers["student"].isin(log.students)].reset_index(drop=True)
+    sustained = sustained_levels(own["p_under"].to_numpy(), own["p_over"].to_numpy())
+    return own.assign(
+        time=log.times.array,
+        concept=own["question"].map(log.tags.groupby("question")["concept"].first()),
+        trend=own["load"].rolling(TREND_ANSWERS, min_periods=1, center=True).mean().round(_DECIMALS),
+        stretch=np.cumsum(np.diff(sustained, prepend=-1) != 0),
+        stretch_level=np.array(LEVELS)[sustained],
+    )
+
+
+def sustained_levels(p_under: np.ndarray, p_over: np.ndarray) -> np.ndarray:
+    """The path through `LEVELS`, as numbers, with the least expected miss plus a cost for each change."""
+    misses = np.column_stack([1 - p_under + p_over, p_under + p_over, 1 + p_under - p_over])
+    so_far = np.vstack([np.zeros(len(LEVELS)), misses.cumsum(0)])
+    # best[n] is for the first n answers: its cost, and its last stretch's start and level.
+    best = [(0.0, 0, 0), *[(np.inf, 0, 0)] * len(misses)]
+    entry, start = np.zeros(len(LEVELS)), np.zeros(len(LEVELS), int)
+    for end in range(min(_SHORTEST_STRETCH, len(misses)), len(best)):
+        latest = max(end - _SHORTEST_STRETCH, 0)
+        afresh = best[latest][0] + _COST_OF_CHANGE - so_far[latest]
+        start, entry = np.where(afresh < entry, latest, start), np.minimum(afresh, entry)
+        level = (entry + so_far[end]).argmin()
+        best[end] = entry[level] + so_far[end, level], start[level], level
+    path, end = np.empty(len(misses), int), len(misses)
+    while end:
+        _, first, level = best[end]
+        path[first:end], end = level, first
+    return path
+
+
+def stretches(timeline: pd.DataFrame) -> pd.DataFrame:
+    """From `over_time`: `stretch, level, first, last, began, ended, load, concept, reasons`.
+
+    `concept` is the commonest. `reasons` are the two drivers that moved most in the direction of the change.
+    """
+    grouped = timeline.groupby("stretch")
+    table = grouped.agg(
+        level=("stretch_level", "first"),
+        first=("step", "min"),
+        last=("step", "max"),
+        began=("time", "min"),
+        ended=("time", "max"),
+        load=("load", "mean"),
+        concept=("concept", lambda names: names.value_counts().index[0]),
+    )
+    direction = np.sign(table["level"].map(LEVELS.index).astype(float).diff())
+    moved = _drivers(timeline).groupby(timeline["stretch"]).mean().diff().mul(direction, axis="index")
+    reasons = [list(row[row >= _NOTICEABLE].nlargest(2).index) for _, row in moved.iterrows()]
+    return table.assign(reasons=reasons).reset_index()
+
+
+def driver_effects(answers: pd.DataFrame) -> pd.DataFrame:
+    """`driver, effect, size`: its mean effect on these answers, and its mean size in either direction."""
+    drivers = _drivers(answers)
+    table = pd.DataFrame({"effect": drivers.mean(), "size": drivers.abs().mean()})
+    return table.rename_axis("driver").reset_index()
+
+
+def _drivers(answers: pd.DataFrame) -> pd.DataFrame:
+    names = {name: name.removeprefix(_DRIVER) for name in answers if name.startswith(_DRIVER)}
+    return answers[list(names)].rename(columns=names)

@@ -1,0 +1,208 @@
+"""DKT-CLE, as the contract sees it: predictions, mastery, and the load of each finished answer."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar, Self, cast
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.load import GROUPS, LoadIndex
+from ktmodels.data.log import Log
+from ktmodels.models.abilities.load import (
+    FROM_INDEX,
+    FROM_RATINGS,
+    OWN_RATINGS,
+    QUESTION,
+    RESULTS,
+    EstimatesLoad,
+    level_of,
+)
+from ktmodels.models.contract import ReadsProposals, TracesMastery
+from ktmodels.models.dkt_cle import ordinal
+from ktmodels.models.dkt_cle.calibration import Calibration
+from ktmodels.models.dkt_cle.cues import Cues
+from ktmodels.models.dkt_cle.evidence import Evidence
+from ktmodels.models.dkt_cle.links import links_of
+from ktmodels.models.dkt_cle.mastery import Readout
+from ktmodels.models.dkt_cle.settings import DktCleSettings
+from ktmodels.models.histories import Histories, day_of
+from ktmodels.models.logistic import sigmoid
+from ktmodels.models.mastery_tables import require_one_student
+from ktmodels.models.neural.inputs import Inputs
+from ktmodels.models.neural.model import NeuralModel
+from ktmodels.models.rates import QuestionRates
+from ktmodels.models.residuals import residual_features
+from ktmodels.progress import Progress, Step, silent
+
+if TYPE_CHECKING:
+    from ktmodels.models.dkt_cle.network import DualStream
+
+_SUREST_CREDIT = 0.999
+
+
+class DktCle(NeuralModel, TracesMastery, EstimatesLoad, ReadsProposals):
+    name = "dkt-cle"
+    summary = "Two streams that inform each other: one traces knowledge, and one estimates cognitive load."
+    Settings = DktCleSettings
+    quick_settings: ClassVar[Mapping[str, object]] = {"epochs": 2, "width": 8, "load_width": 4}
+
+    def prepare(self, log: Log, histories: Histories) -> None:
+        settings = self.settings
+        ends = settings.lowest_rating, settings.highest_rating
+        self.facts["rating_scale"] = (
+            ordinal.rating_scale(log.answers, *ends) if settings.use_ratings else None
+        )
+        if self.rating_scale is None:
+            self.facts["index"] = vars(LoadIndex.fit(log))
+        self.facts["cues"] = Cues.fit(log, histories, self.rates.of(histories)).scale.to_facts()
+        self.facts["calibration"] = list(Calibration())
+        grades = self._grades(log)
+        self.facts["labels"] = labels = int((~np.isnan(grades)).sum())
+        above = ordinal.exceeded(grades).sum(0)
+        self.statistics["base_logits"] = np.log((above + 1) / (labels - above + 1))
+        self.statistics["credit"] = QuestionRates.fit(replace(histories, correct=histories.credit)).right
+
+    def inputs(self, log: Log, histories: Histories, rate: np.ndarray) -> Inputs:
+        grades, curriculum = self._grades(log), histories.curriculum
+        # With partial credit, more is expected than the success rate.
+        partial = self._credit_rates.by_question(curriculum) - self.rates.by_question(curriculum)
+        expected = (rate + partial[histories.question]).clip(max=_SUREST_CREDIT)
+        rows, _ = histories.tagged
+        columns = {
+            "rate": rate,
+            "expected_credit": expected,
+            "evidence": np.bincount(rows, Evidence.of(histories, expected).before) / np.bincount(rows),
+            "surprise": histories.correct - rate,
+            "residuals": residual_features(histories, rate),
+            "cues": self._cues.of(log, histories, rate),
+            "asked": histories.question,
+            # Only the loss reads the rest.
+            "credit": histories.credit,
+            "labelled": ~np.isnan(grades),
+            "exceeded": ordinal.exceeded(grades),
+        }
+        links = links_of(curriculum if self.settings.graph else replace(curriculum, edges=()))
+        return Inputs(histories, columns, {"concepts": np.arange(len(curriculum.concepts)), "links": links})
+
+    def build(self) -> "DualStream":
+        from ktmodels.models.dkt_cle.network import DualStream
+
+        cues, base_logits = len(self._cues.drivers), self.statistics["base_logits"]
+        return DualStream(self.settings, self.curriculum, cues, base_logits, self.facts["labels"])
+
+    def fit(self, log: Log, validation: Log | None = None, progress: Progress = silent) -> Self:
+        super().fit(log, validation, progress)
+        if self.rating_scale:
+            inputs = self.inputs_of(log)
+            fitted = Calibration.fit(self._load_logits(inputs), self._grades(log), inputs.histories.starts)
+            self.facts["calibration"] = list(fitted)
+        self.notes = (self._source_note(),)
+        return self
+
+    def mastery(self, log: Log, at: pd.Timestamp | None = None) -> pd.DataFrame:
+        """The state changes with answers only, so a pause forgets nothing."""
+        return self._readout(log, day_of(at)).mastery(log)
+
+    def history(self, log: Log) -> pd.DataFrame:
+        return self._readout(log).history(log)
+
+    def timeline(self, log: Log) -> pd.DataFrame:
+        require_one_student(log)
+        return self._readout(log).timeline(log)
+
+    @property
+    def rating_scale(self) -> tuple[float, float] | None:
+        ends = self.facts["rating_scale"]
+        return None if ends is None else (ends[0], ends[1])
+
+    def load(self, log: Log) -> pd.DataFrame:
+        inputs = self.inputs_of(log)
+        logits = self._load_logits(inputs)
+        above = sigmoid(self._calibrated(logits, log, inputs))
+        p_under, p_over = 1 - above[:, ordinal.UNDER_CUT], above[:, ordinal.OVER_CUT]
+        return pd.DataFrame(
+            {
+                "student": log.answers["student"],
+                "step": inputs.histories.step + 1,
+                "question": log.answers["question"],
+                "load": above.mean(1),
+                "uncalibrated": sigmoid(logits).mean(1),
+                "p_under": p_under,
+                "p_over": p_over,
+                "level": level_of(p_under, p_over),
+                "source": FROM_RATINGS if self.rating_scale else FROM_INDEX,
+            }
+        )
+
+    def load_drivers(self, log: Log, progress: Progress = silent) -> pd.DataFrame:
+        inputs = self.inputs_of(log)
+        logits = self._load_logits(inputs)
+        uncalibrated = sigmoid(logits).mean(1)
+        drivers, effects = dict.fromkeys(self._cues.drivers), {}
+        for place, driver in enumerate(drivers):
+            progress(Step(place / len(drivers), "Finding what drove the load"))
+            effects[driver] = uncalibrated - sigmoid(self._load_logits(self._typical(inputs, driver))).mean(1)
+        if self.rating_scale:
+            effects[OWN_RATINGS] = sigmoid(self._calibrated(logits, log, inputs)).mean(1) - uncalibrated
+        return pd.DataFrame(effects, index=log.answers.index)
+
+    def rated_levels(self, log: Log) -> np.ndarray:
+        grades = self._grades(log) if self.rating_scale else np.full(len(log.answers), np.nan)
+        return ordinal.levels_of(grades)
+
+    @property
+    def _cues(self) -> Cues:
+        return Cues.from_facts(self.facts["cues"])
+
+    @property
+    def _credit_rates(self) -> QuestionRates:
+        return replace(self.rates, right=self.statistics["credit"])
+
+    def _source_note(self) -> str:
+        if self.rating_scale:
+            lowest, highest = self.rating_scale
+            return f"Load was learned from {self.facts['labels']:,} ratings, from {lowest:g} to {highest:g}."
+        return (
+            "Load was learned from the load index, so it is relative, not a measurement. To learn it from "
+            f"students takes use_ratings and {ordinal.LEAST_RATINGS} ratings that are not all alike."
+        )
+
+    def _readout(self, log: Log, day: float = np.inf) -> Readout:
+        inputs = self.inputs_of(log)
+        curriculum, kept = inputs.histories.curriculum, ~(inputs.histories.day > day)
+        histories, rates = inputs.histories.where(kept), self._credit_rates
+        weights, biases, (evidence_weight,) = cast("DualStream", self.network).concept_heads(**inputs.tables)
+        typical = curriculum.concept_means(rates.by_question(curriculum), rates.by_concept(curriculum))
+        return Readout(
+            histories,
+            self.outputs(inputs, "state")["state"].reshape(len(kept), self.settings.width)[kept],
+            weights,
+            biases + np.log(typical / (1 - typical)),
+            evidence_weight,
+            Evidence.of(histories, inputs.columns["expected_credit"][kept]),
+        )
+
+    def _grades(self, log: Log) -> np.ndarray:
+        """What the ordinal head learns: the ratings, or else the index's thirds as if they were ratings."""
+        if self.rating_scale:
+            return ordinal.rating_grades(log.answers, *self.rating_scale)
+        groups = LoadIndex.from_facts(self.facts["index"]).table(log)["group"]
+        return np.linspace(0, ordinal.CUTS, len(GROUPS))[pd.Index(GROUPS).get_indexer(groups)]
+
+    def _load_logits(self, inputs: Inputs) -> np.ndarray:
+        return self.outputs(inputs, "load_logits")["load_logits"].astype(float).reshape(-1, ordinal.CUTS)
+
+    def _calibrated(self, logits: np.ndarray, log: Log, inputs: Inputs) -> np.ndarray:
+        calibration = Calibration(*self.facts["calibration"])
+        return calibration.applied(logits, self._grades(log), inputs.histories.starts)
+
+    def _typical(self, inputs: Inputs, driver: str) -> Inputs:
+        """The inputs as they would be, had this driver been typical at every answer."""
+        columns = dict(inputs.columns)
+        columns["cues"] = columns["cues"] * (np.array(self._cues.drivers) != driver)
+        if driver == QUESTION:
+            columns["asked"] = np.full_like(columns["asked"], -1)
+        if driver == RESULTS:
+            columns |= {name: np.zeros_like(columns[name]) for name in ("surprise", "residuals")}
+        return replace(inputs, columns=columns)

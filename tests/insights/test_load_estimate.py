@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from ktmodels.data.log import Log
+from ktmodels.insights import load_estimate as insight
+from ktmodels.models.abilities.load import EstimatesLoad, level_of
+from ktmodels.progress import silent
+
+
+class BySeconds(EstimatesLoad):
+    """Load is the share of a minute that an answer took."""
+
+    rating_scale = (1.0, 3.0)
+
+    def load(self, log):
+        load = log.answers["seconds"] / 60
+        under, over = (1 - 2 * load).clip(0), (2 * load - 1).clip(0)
+        return log.answers[["student", "question"]].assign(
+            step=log.answers.groupby("student").cumcount() + 1,
+            load=load,
+            uncalibrated=1 - load,
+            p_under=under,
+            p_over=over,
+            level=level_of(under, over),
+        )
+
+    def load_drivers(self, log, progress=silent):
+        seconds = log.answers["seconds"] / 60 - 0.5
+        return pd.DataFrame({"hints": -seconds / 2, "seconds": seconds, "attempts": seconds / 100})
+
+    def rated_levels(self, log):
+        return log.answers["reported_load"].map({1: "under", 2: "optimal", 3: "over"}).fillna("").to_numpy()
+
+
+def log_of(*seconds, students=1):
+    answers = pd.DataFrame({"student": np.repeat([f"s{n}" for n in range(students)], len(seconds))})
+    taken = np.tile(seconds, students)
+    return Log.build(answers.assign(question="q", correct=1, seconds=taken, reported_load=1 + taken / 30))
+
+
+def stretches_of(*seconds):
+    log = log_of(*seconds, students=2)
+    answers = insight.analyse(BySeconds(), log, [], silent)["answers"]
+    return insight.stretches(insight.over_time(answers, log.of_students(["s1"])))
+
+
+def test_a_lasting_change_is_placed_where_it_began_with_what_moved_that_way():
+    found = stretches_of(*[0] * 5, *[60] * 6, *[30] * 4)
+    assert found[["level", "first", "last"]].to_numpy().tolist() == [
+        ["under", 1, 5],
+        ["over", 6, 11],
+        ["optimal", 12, 15],
+    ]
+    assert found["reasons"].tolist() == [[], ["seconds"], ["seconds"]]
+
+
+@pytest.mark.parametrize("seconds", [[30], [0, 60], [0, 0, 0, 60, 0, 0, 0], [30, 30, 30, 60, 60, 30, 30, 30]])
+def test_a_brief_departure_is_no_change(seconds):
+    assert len(stretches_of(*seconds)) == 1
+
+
+def test_no_stretch_is_shorter_than_three_answers():
+    found = stretches_of(*np.random.default_rng(0).choice([0, 30, 60], 200))
+    assert (found["last"] - found["first"]).min() == 2
+
+
+def test_only_held_out_ratings_are_checked():
+    log = log_of(0, 0, 0, 30, 60, 60, 45, students=9)
+    assert insight.analyse(BySeconds(), log, ["s0", "s1"], silent)["check"].empty
+    (row,) = insight.analyse(BySeconds(), log, log.students[:5], silent)["check"].itertuples()
+    assert (row.ratings, row.students, row.same_level, row.commonest_level) == (30, 5, 1, 0.5)
+    assert (row.load, row.uncalibrated) == pytest.approx((1, -1))
+
+
+def test_the_rank_correlation_is_spearmans_and_its_interval_counts_students_not_answers():
+    random = np.random.default_rng(0)
+    first = pd.Series(random.integers(0, 5, 40))
+    second = first + random.integers(0, 9, 40)
+    found = insight.rank_correlation(first, second, pd.Series(range(40)))
+    assert found[1] < found[0] == pytest.approx(first.corr(second, method="spearman"))
+    repeated = (values.repeat(10) for values in (first, second, pd.Series(range(40))))
+    assert insight.rank_correlation(*repeated) == pytest.approx(found)
+
+
+def test_opposite_effects_cancel_but_their_size_does_not():
+    answers = insight.analyse(BySeconds(), log_of(0, 60), [], silent)["answers"]
+    assert insight.driver_effects(answers).set_index("driver").loc["seconds"].tolist() == [0, 0.5]
+
+
+def test_an_export_keeps_its_own_load_beside_the_estimate():
+    log = log_of(0, 30)
+    table = insight.with_estimate(log.answers[["student"]].assign(load=2.0), BySeconds(), log)
+    assert table[["load", "estimate", "level"]].to_numpy().tolist() == [[2, 0, "under"], [2, 0.5, "optimal"]]
