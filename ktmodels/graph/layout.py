@@ -1,0 +1,60 @@
+"""Places for a graph's concepts: a column for each depth, and a band of rows for each domain."""
+
+import math
+
+import networkx as nx
+import pandas as pd
+
+from ktmodels.data.form import CORRELATION
+from ktmodels.graph.rules import prerequisite_graph
+
+_SWEEPS = 4
+_ROWS_A_COLUMN = 4  # Labels are about this many times as wide as they are high.
+
+
+def depths(edges: pd.DataFrame) -> dict[str, int]:
+    """The length of the longest chain of standing prerequisites that leads to each concept."""
+    generations = nx.topological_generations(prerequisite_graph(edges))
+    return {concept: depth for depth, concepts in enumerate(generations) for concept in concepts}
+
+
+def layered(concepts: pd.DataFrame, edges: pd.DataFrame) -> pd.DataFrame:
+    """`column, row` by concept. Concepts without prerequisite edges fill rows under their domain's others."""
+    depth, graph = depths(edges), prerequisite_graph(edges).to_undirected()
+    related = nx.Graph(edges.loc[edges["kind"] == CORRELATION, ["source", "target"]].to_numpy().tolist())
+    width = max(max(depth.values(), default=0) + 1, math.ceil(math.sqrt(len(concepts) / _ROWS_A_COLUMN)))
+    places: dict[str, tuple[int, float]] = {}
+    top = 0.0
+    for _, names in concepts.groupby("domain", sort=False)["concept"]:
+        linked = {name: depth[name] for name in names if name in depth}
+        band = _untangled(linked, graph)
+        height = max((row + 1 for _, row in band.values()), default=0)
+        loose = _neighbours_together([name for name in names if name not in depth], related)
+        band |= {name: (place % width, height + place // width) for place, name in enumerate(loose)}
+        places |= {name: (column, top + row) for name, (column, row) in band.items()}
+        top += height + math.ceil(len(loose) / width) + 0.5
+    return pd.DataFrame.from_dict(places, orient="index", columns=["column", "row"])
+
+
+def _untangled(depth: dict[str, int], graph: nx.Graph) -> dict[str, tuple[int, float]]:
+    """Each column is sorted by its concepts' neighbours' rows, a few times over, which uncrosses most edges."""
+    columns = [[name for name in depth if depth[name] == level] for level in sorted(set(depth.values()))]
+    height = max(map(len, columns), default=0)
+    rows: dict[str, float] = {}
+
+    def pull(name: str) -> float:
+        near = [rows[other] for other in graph[name] if other in rows]
+        return sum(near) / len(near) if near else rows.get(name, 0)
+
+    for sweep in range(_SWEEPS + 1):
+        for column in columns[:: -1 if sweep % 2 else 1]:
+            column.sort(key=pull)
+            rows |= {name: place + (height - len(column)) / 2 for place, name in enumerate(column)}
+    return {name: (depth[name], row) for name, row in rows.items()}
+
+
+def _neighbours_together(names: list[str], related: nx.Graph) -> list[str]:
+    among = nx.Graph()
+    among.add_nodes_from(names)
+    among.add_edges_from(edge for edge in related.edges if all(end in among for end in edge))
+    return list(nx.dfs_preorder_nodes(among))

@@ -1,0 +1,114 @@
+import networkx as nx
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ktmodels.graph.agreement import by_model, fleiss_kappa
+from ktmodels.graph.layout import layered
+from ktmodels.graph.queue import review_queue
+from ktmodels.graph.rules import CycleError, implied, prerequisite_graph, settle
+from ktmodels.graph.views import around
+
+NO_VOTES = pd.DataFrame({"edge": [], "reviewer": [], "verdict": []}, dtype="str")
+
+
+def edges(*rows):
+    """Each row is two letters, the status given, and perhaps a confidence."""
+    table = [(row[0], *row[0], "prerequisite", row[1], row[2] if len(row) > 2 else None) for row in rows]
+    columns = ["key", "source", "target", "kind", "given", "confidence"]
+    return pd.DataFrame(table, columns=columns).astype({"confidence": float})
+
+
+def votes(*rows):
+    return pd.DataFrame(rows, columns=["edge", "reviewer", "verdict"])
+
+
+def statuses(table):
+    return dict(zip(table["key"], table["status"], strict=True))
+
+
+def test_votes_outrank_the_given_status_and_a_dispute_is_not_accepted():
+    settled = settle(
+        edges(("ab", "accepted"), ("bc", "proposed"), ("cd", "proposed"), ("de", "")),
+        votes(
+            ("ab", "1", "rejected"), ("bc", "1", "accepted"), ("cd", "1", "accepted"), ("cd", "2", "rejected")
+        ),
+    )
+    assert statuses(settled) == {"ab": "rejected", "bc": "accepted", "cd": "proposed"}
+    assert settled["disputed"].tolist() == [False, False, True]
+
+
+def test_a_persons_edge_displaces_the_least_confident_proposal_in_its_way():
+    settled = settle(edges(("ab", "proposed", 0.6), ("bc", "proposed", 0.9), ("ca", "accepted")), NO_VOTES)
+    assert statuses(settled) == {"ab": "rejected", "bc": "proposed", "ca": "accepted"}
+    assert settled["displaced"].tolist() == [True, False, False]
+
+
+def test_a_cycle_of_accepted_edges_is_refused_by_name():
+    with pytest.raises(CycleError, match="a → b → c → a"):
+        settle(edges(("ab", "accepted"), ("bc", "accepted"), ("ca", "accepted")), NO_VOTES)
+
+
+@given(st.lists(st.tuples(st.permutations("abcde"), st.floats(0, 1)), min_size=1, max_size=15))
+def test_proposals_are_displaced_only_as_far_as_needed_and_laid_out_left_to_right(drawn):
+    rows = {"".join(letters[:2]): confidence for letters, confidence in drawn}
+    settled = settle(edges(*((key, "proposed", confidence) for key, confidence in rows.items())), NO_VOTES)
+    graph = prerequisite_graph(settled)
+    assert nx.is_directed_acyclic_graph(graph)
+    assert all(
+        nx.has_path(graph, edge.target, edge.source) for edge in settled[settled["displaced"]].itertuples()
+    )
+
+    places = layered(pd.DataFrame({"concept": list("abcdefg"), "domain": list("xxyyxyy")}), settled)
+    assert len(places) == 7
+    assert not places.duplicated().any()
+    assert all(places.at[source, "column"] < places.at[target, "column"] for source, target in graph.edges)
+
+
+def test_an_implied_edge_names_the_chain_that_implies_it():
+    settled = settle(edges(("ab", "accepted"), ("bc", "proposed"), ("ac", "accepted")), NO_VOTES)
+    assert implied(settled).tolist() == [None, None, ["a", "b", "c"]]
+
+
+def test_focus_keeps_ancestors_and_descendants_but_not_siblings():
+    settled = settle(edges(*((key, "accepted") for key in ("ab", "bc", "cd", "ax"))), NO_VOTES)
+    assert around(settled, "b") == set("abcd")
+    assert around(settled, "b", steps=1) == set("abc")
+
+
+def test_kappa_on_a_case_worked_on_paper():
+    # Agreement (1 + 1 + 1/3 + 1/3) / 4 = 2/3 against 1/2 by chance. The single vote does not count.
+    counts = pd.DataFrame({"accepts": [3, 0, 2, 1, 1], "rejects": [0, 3, 1, 2, 0]})
+    assert fleiss_kappa(counts) == pytest.approx(1 / 3)
+    assert fleiss_kappa(counts.iloc[:1]) is None
+    assert fleiss_kappa(counts.iloc[4:]) is None
+
+
+def test_a_models_acceptance_rate_counts_reviewed_edges_only():
+    settled = settle(
+        edges(("ab", "proposed"), ("bc", "proposed"), ("cd", "proposed")).assign(model="m"),
+        votes(("ab", "1", "accepted"), ("bc", "1", "rejected")),
+    )
+    ratings = pd.DataFrame({"model": "m", "rationality": [5, 4], "consistency": [1, 2]})
+    row = by_model(settled, ratings).iloc[0]
+    assert row[["proposed", "reviewed", "accepted", "rationality", "consistency"]].tolist() == [
+        3,
+        2,
+        0.5,
+        4.5,
+        1.5,
+    ]
+
+
+def test_the_queue_puts_doubt_and_consequence_first_and_leaves_out_my_votes():
+    cast = votes(("xy", "Me", "accepted"), ("xy", "Other", "rejected"))
+    rows = [
+        ("cd", "proposed", 0.6),
+        ("bc", "proposed", 0.99),
+        ("ab", "proposed", 0.6),
+        ("xy", "proposed", 0.5),
+    ]
+    settled = settle(edges(*rows), cast).assign(verdict="not enough data")
+    assert review_queue(settled, cast, "me", second_opinion=False)["key"].tolist() == ["ab", "cd", "bc"]
+    assert review_queue(settled, cast, "Third", second_opinion=False)["key"].iloc[0] == "xy"
