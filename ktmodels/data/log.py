@@ -87,6 +87,12 @@ class Log:
     def of_students(self, students: Iterable[str]) -> Self:
         return replace(self, answers=self.answers[self.answers["student"].isin(list(students))])
 
+    def relabelled(self, labels: pd.Series) -> Self:
+        """With each student under another, distinct label. `labels` is indexed by the present ones."""
+        return replace(
+            self, answers=self.answers.assign(student=self.answers["student"].map(labels).astype("str"))
+        )
+
     def until(self, moment: pd.Timestamp) -> Self:
         """Without the answers given after `moment`."""
         return replace(self, answers=self.answers[~(self.times > moment)])

@@ -81,6 +81,10 @@ class Model(ABC):
         return self.curriculum.matches(log)
 
 
+class ReadsProposals:
+    """Marks a model that uses proposed edges as well as accepted ones."""
+
+
 class TracesMastery(ABC):
     """Mastery is the share of credit expected now on a typical question of a concept."""
 

@@ -1,5 +1,6 @@
 """The questions, concepts, domains and edges that a model knows, each with a number."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -52,6 +53,18 @@ class Curriculum:
             if not (_stands_in(question, tags) or _stands_in(question, self.tags[question]))
         ]
         return bool(shared) and 2 * sum(agreed) >= len(agreed)
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """With the same numbers. A rename to the name of another concept, which keeps it, is left out."""
+        new = {concept: names.get(concept, concept) for concept in self.domains}
+        if clashes := {name for name, count in Counter(new.values()).items() if count > 1}:
+            return self.renamed({old: name for old, name in names.items() if name not in clashes})
+        return replace(
+            self,
+            tags={question: tuple(new[concept] for concept in tags) for question, tags in self.tags.items()},
+            domains={new[concept]: domain for concept, domain in self.domains.items()},
+            edges=tuple((new[source], new[target], *rest) for source, target, *rest in self.edges),
+        )
 
     def shown(self, log: Log) -> np.ndarray:
         """The numbers of the concepts that have a question in `log`, by its own tags or the known ones."""

@@ -7,6 +7,9 @@ from ktmodels.models.contract import Model
 
 _CLASSES = {
     "lens": "ktmodels.models.lens.model:Lens",
+    "lt-mkt": "ktmodels.models.lt_mkt.model:LTMKT",
+    "cahf-lg": "ktmodels.models.cahf_lg.model:CahfLg",
+    "dkt-cle": "ktmodels.models.dkt_cle.model:DktCle",
     "best-lr": "ktmodels.models.best_lr:BestLR",
 }
 

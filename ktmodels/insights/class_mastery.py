@@ -1,0 +1,39 @@
+"""A group's mastery: the order of its students, and each concept's average."""
+
+import pandas as pd
+
+from ktmodels.insights.evidence import ENOUGH
+
+LOWEST_FIRST, HIGHEST_FIRST, BY_NAME = ORDERS = ("Lowest mastery first", "Highest mastery first", "Name")
+_DIGITS_SORTED_AS_NUMBERS = 20
+
+
+def order_students(table: pd.DataFrame, order: str, concept: str | None = None) -> list[str]:
+    """By mean mastery of the concepts (or the one concept) with enough answers. Students with none come last."""
+    by_name = sorted_names(table["student"])
+    if order == BY_NAME:
+        return by_name
+    counted = table[table["evidence"] == ENOUGH]
+    if concept is not None:
+        counted = counted[counted["concept"] == concept]
+    means = counted.groupby("student")["mastery"].mean().reindex(by_name)
+    return means.sort_values(ascending=order == LOWEST_FIRST, kind="stable").index.tolist()
+
+
+def sorted_names(names: pd.Series) -> list[str]:
+    """As a person would sort them: "9" before "10", whatever the letter case."""
+    return names.drop_duplicates().sort_values(key=_natural).tolist()
+
+
+def concept_averages(table: pd.DataFrame) -> pd.DataFrame:
+    """`domain, concept, mastery, students, answers`. The mean is over the `students` with enough answers."""
+    known = table.assign(mastery=table["mastery"].where(table["evidence"] == ENOUGH))
+    return known.groupby(["domain", "concept"], sort=False, as_index=False).agg(
+        mastery=("mastery", "mean"), students=("mastery", "count"), answers=("answers", "sum")
+    )
+
+
+def _natural(names: pd.Series) -> pd.Series:
+    return names.str.casefold().str.replace(
+        r"\d+", lambda digits: digits[0].zfill(_DIGITS_SORTED_AS_NUMBERS), regex=True
+    )

@@ -1,0 +1,75 @@
+"""The courses of a workspace."""
+
+from dataclasses import dataclass
+
+from sqlite_utils import Database
+
+from ktmodels.errors import NotFoundError, UserError
+from ktmodels.store.workspace import Workspace, new_key, timestamp
+
+MAX_NAME_LENGTH = 120
+
+
+@dataclass(frozen=True)
+class Course:
+    """A course as it stood when it was read.
+
+    `revision` counts every change. The versions are digests: of the answers (empty without any), of the tags,
+    domains and accepted edges, and of all edges not rejected. `published_run` is set only where someone chose.
+    """
+
+    key: str
+    name: str
+    simulated: bool
+    credit: str
+    revision: int
+    data_version: str
+    graph_version: str
+    proposals_version: str
+    published_run: str | None
+    created: str
+
+
+def list_courses(workspace: Workspace) -> list[Course]:
+    """Real courses before simulated ones, the newest first."""
+    with workspace.reading() as db:
+        return _all(db)
+
+
+def find_course(workspace: Workspace, name: str) -> Course:
+    with workspace.reading() as db:
+        if course := course_named(db, name):
+            return course
+        names = ", ".join(f"'{course.name}'" for course in _all(db))
+    others = f"The courses are {names}." if names else "Create it by importing a file."
+    raise NotFoundError(f"There is no course called '{name}'. {others}")
+
+
+def course_named(db: Database, name: str) -> Course | None:
+    wanted = name.strip().casefold()
+    return next((course for course in _all(db) if course.name.casefold() == wanted), None)
+
+
+def course_with_key(db: Database, key: str) -> Course:
+    for row in db.query("SELECT * FROM courses WHERE key = ?", [key]):
+        return _course(row)
+    raise NotFoundError("That course has been deleted.")
+
+
+def create_course(db: Database, name: str, *, simulated: bool = False, credit: str = "") -> Course:
+    name = name.strip()
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise UserError(f"Give the course a name of 1 to {MAX_NAME_LENGTH} characters.")
+    key = new_key()
+    db.table("courses").insert(
+        {"key": key, "name": name, "simulated": simulated, "credit": credit, "created": timestamp()}
+    )
+    return course_with_key(db, key)
+
+
+def _all(db: Database) -> list[Course]:
+    return [_course(row) for row in db.query("SELECT * FROM courses ORDER BY simulated, created DESC")]
+
+
+def _course(row: dict) -> Course:
+    return Course(**{**row, "simulated": bool(row["simulated"])})

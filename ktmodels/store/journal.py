@@ -1,0 +1,125 @@
+"""What each action changed, who took it and when, so that it can be undone."""
+
+import json
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pandas as pd
+from sqlite_utils import Database
+
+from ktmodels.errors import UserError
+from ktmodels.store.workspace import new_key, query_table, timestamp
+
+IMPORT, GRAPH, ROSTER = "import", "graph", "roster"
+_TABLES = ("edges", "former_names", "questions", "concepts", "students")
+
+Row = dict[str, Any]
+
+
+class ChangedMeanwhileError(UserError):
+    """Someone else changed what an edit or an undo was based on."""
+
+
+class Change(NamedTuple):
+    """The cells of one row that changed. A new row has no `before`, and all its cells in `after`."""
+
+    table: str
+    key: str
+    before: Row | None
+    after: Row
+
+
+@dataclass
+class Action:
+    """Set `summary` to have it recorded."""
+
+    key: str
+    summary: str = ""
+
+
+@contextmanager
+def journalled(db: Database, course: str, area: str, person: str = "") -> Iterator[Action]:
+    action = Action(new_key())
+    db.table("actions").insert(
+        {"key": action.key, "course": course, "area": area, "person": person}
+        | {"summary": "", "changes": "[]", "created": timestamp()}
+    )
+    before = _snapshot(db, course)
+    yield action
+    if action.summary:
+        changes = list(_differences(before, _snapshot(db, course)))
+        db.table("actions").update(action.key, {"summary": action.summary, "changes": json.dumps(changes)})
+    else:
+        db.table("actions").delete(action.key)
+
+
+def read_actions(db: Database, course: str, area: str) -> pd.DataFrame:
+    """The newest first. `undone` is a time, or empty."""
+    sql = """SELECT key, person, summary, created, undone_by, undone FROM actions
+        WHERE course = ? AND area = ? ORDER BY rowid DESC"""
+    return query_table(db, sql, course, area).astype("str").fillna("")
+
+
+def mark_undone(db: Database, course: str, action: str, person: str = "") -> list[Change]:
+    found = db.execute(
+        """UPDATE actions SET undone_by = ?, undone = ? WHERE key = ? AND course = ? AND undone IS NULL
+        RETURNING changes""",
+        [person, timestamp(), action, course],
+    ).fetchall()
+    if not found:
+        raise ChangedMeanwhileError("That has already been undone.")
+    return [Change(*change) for change in json.loads(found[0][0])]
+
+
+def restore_cells(db: Database, changes: list[Change]) -> int:
+    """Put back the rows that nothing has changed since. Returns how many others there are."""
+    kept = 0
+    for change in changes:
+        if change.before is None:
+            continue
+        if _still_holds(db, change):
+            db.table(change.table).update(change.key, change.before)
+        else:
+            kept += 1
+    return kept
+
+
+def remove_new_rows(db: Database, changes: list[Change], table: str, in_use: Collection[str] = ()) -> None:
+    """Those that nothing has changed since, apart from the keys `in_use`."""
+    for change in changes:
+        is_spare = change.table == table and change.before is None and change.key not in in_use
+        if is_spare and _still_holds(db, change):
+            db.execute(f"DELETE FROM {table} WHERE key = ?", [change.key])
+
+
+def forget_rows(db: Database, course: str, keys: Collection[str]) -> None:
+    """Strike these rows from the record. A roster action that is left with nothing goes too."""
+    for action in list(db.query("SELECT key, area, changes FROM actions WHERE course = ?", [course])):
+        left = [change for change in json.loads(action["changes"]) if Change(*change).key not in keys]
+        if left or action["area"] != ROSTER:
+            db.table("actions").update(action["key"], {"changes": json.dumps(left)})
+        else:
+            db.table("actions").delete(action["key"])
+
+
+def _still_holds(db: Database, change: Change) -> bool:
+    rows = db.query(f"SELECT * FROM {change.table} WHERE key = ?", [change.key])
+    return any(change.after.items() <= row.items() for row in rows)
+
+
+def _snapshot(db: Database, course: str) -> dict[tuple[str, str], Row]:
+    return {
+        (table, row["key"]): row
+        for table in _TABLES
+        for row in db.query(f"SELECT * FROM {table} WHERE course = ?", [course])
+    }
+
+
+def _differences(before: dict[tuple[str, str], Row], after: dict[tuple[str, str], Row]) -> Iterator[Change]:
+    for place, row in after.items():
+        if place not in before:
+            yield Change(*place, None, row)
+        elif changed := [column for column in row if row[column] != before[place][column]]:
+            yield Change(*place, {c: before[place][c] for c in changed}, {c: row[c] for c in changed})

@@ -1,0 +1,69 @@
+"""The catalogue's tables. A released migration never changes: add another."""
+
+from sqlite_utils import Database, Migrations
+
+migrations = Migrations("masterylens")
+
+_IN_COURSE = "course TEXT NOT NULL REFERENCES courses ON DELETE CASCADE"
+_KEYED = f"key TEXT PRIMARY KEY, {_IN_COURSE}"
+_TEXT = "TEXT NOT NULL DEFAULT ''"
+
+
+@migrations()
+def m001_courses_graph_runs_and_jobs(db: Database) -> None:
+    for table in (
+        "milestones (name TEXT PRIMARY KEY)",
+        """courses (
+            key TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, simulated INTEGER NOT NULL, credit TEXT NOT NULL,
+            revision INTEGER NOT NULL DEFAULT 0, data_version TEXT NOT NULL DEFAULT '',
+            graph_version TEXT NOT NULL DEFAULT '', proposals_version TEXT NOT NULL DEFAULT '',
+            published_run TEXT, created TEXT NOT NULL)""",
+        f"preferences ({_IN_COURSE}, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (course, name))",
+        f"""actions (
+            {_KEYED}, area TEXT NOT NULL, person TEXT NOT NULL, summary TEXT NOT NULL, changes TEXT NOT NULL,
+            created TEXT NOT NULL, undone_by TEXT, undone TEXT)""",
+        f"""imports (
+            {_KEYED}, file TEXT NOT NULL, digest TEXT NOT NULL, overlaps INTEGER NOT NULL)""",
+        f"""students (
+            {_KEYED}, student TEXT NOT NULL, name {_TEXT}, class {_TEXT}, firm INTEGER NOT NULL DEFAULT 0,
+            merged_into {_TEXT}, UNIQUE (course, student))""",
+        f"""concepts (
+            {_KEYED}, concept TEXT NOT NULL, domain {_TEXT}, description {_TEXT},
+            firm INTEGER NOT NULL DEFAULT 0, merged_into {_TEXT}, UNIQUE (course, concept))""",
+        f"former_names ({_KEYED}, name TEXT NOT NULL, concept TEXT NOT NULL)",
+        f"""questions (
+            {_KEYED}, question TEXT NOT NULL, text {_TEXT}, tags {_TEXT}, firm INTEGER NOT NULL DEFAULT 0,
+            UNIQUE (course, question))""",
+        f"""edges (
+            {_KEYED}, source TEXT NOT NULL REFERENCES concepts, target TEXT NOT NULL REFERENCES concepts,
+            kind TEXT NOT NULL, given TEXT NOT NULL, origin TEXT NOT NULL, model {_TEXT}, confidence REAL,
+            reason {_TEXT})""",
+        f"""decisions (
+            {_IN_COURSE}, action TEXT NOT NULL REFERENCES actions, edge TEXT NOT NULL REFERENCES edges,
+            verdict TEXT NOT NULL, note TEXT NOT NULL)""",
+        f"""ratings (
+            {_IN_COURSE}, model TEXT NOT NULL, reviewer TEXT NOT NULL, rationality INTEGER NOT NULL,
+            consistency INTEGER NOT NULL, created TEXT NOT NULL, PRIMARY KEY (course, model, reviewer))""",
+        f"""tag_proposals (
+            {_IN_COURSE}, question TEXT NOT NULL, concept TEXT NOT NULL REFERENCES concepts ON DELETE CASCADE,
+            model TEXT NOT NULL, confidence REAL NOT NULL, reason TEXT NOT NULL,
+            PRIMARY KEY (course, question, concept))""",
+        f"replies ({_IN_COURSE}, request TEXT NOT NULL, reply TEXT NOT NULL, PRIMARY KEY (course, request))",
+        f"""runs (
+            {_KEYED}, report TEXT NOT NULL, origin TEXT NOT NULL, abilities TEXT NOT NULL,
+            data_version TEXT, graph_version TEXT, proposals_version TEXT, concept_names TEXT NOT NULL,
+            seen_students TEXT NOT NULL, created TEXT NOT NULL)""",
+        f"""results (
+            {_IN_COURSE}, run TEXT NOT NULL REFERENCES runs ON DELETE CASCADE, analysis TEXT NOT NULL,
+            name TEXT NOT NULL, data_version TEXT NOT NULL, content BLOB NOT NULL,
+            PRIMARY KEY (run, analysis, name))""",
+        f"""cases (
+            {_KEYED}, student TEXT NOT NULL REFERENCES students ON DELETE CASCADE,
+            run TEXT NOT NULL REFERENCES runs ON DELETE CASCADE, view TEXT NOT NULL, note TEXT NOT NULL,
+            created TEXT NOT NULL)""",
+        f"""jobs (
+            {_KEYED}, kind TEXT NOT NULL, arguments TEXT NOT NULL, status TEXT NOT NULL, pid INTEGER NOT NULL,
+            done REAL NOT NULL DEFAULT 0, activity TEXT NOT NULL DEFAULT 'Starting',
+            curve TEXT NOT NULL DEFAULT '[]', outcome {_TEXT}, started TEXT NOT NULL, updated TEXT NOT NULL)""",
+    ):
+        db.execute(f"CREATE TABLE {table}")

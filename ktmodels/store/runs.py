@@ -1,0 +1,194 @@
+"""A course's trained models, and which of them teachers see."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from ktmodels.errors import NotFoundError, UnusableFileError, UserError
+from ktmodels.models.contract import Model, ReadsProposals, TracesMastery
+from ktmodels.models.registry import DEFAULT_MODEL, model_class
+from ktmodels.progress import Progress, silent
+from ktmodels.store.courses import Course, course_with_key
+from ktmodels.store.curriculum import concept_names
+from ktmodels.store.logs import course_log, read_course
+from ktmodels.store.students import read_students
+from ktmodels.store.workspace import Workspace, new_key, timestamp, write_durably
+from ktmodels.training.report import Report
+from ktmodels.training.run import Run
+from ktmodels.training.splits import plan_splits
+
+TRAINED, LOADED = "trained", "loaded"
+_JSON_COLUMNS = ("report", "abilities", "concept_names", "seen_students")
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """A run's row. The versions are those of the course that it saw; a loaded run has none.
+
+    `abilities` names its model's base classes, so that a page can ask what it offers without importing torch.
+    `concept_names` are by key, as they were then. `seen_students` are the keys of those that it learned from.
+    """
+
+    key: str
+    course: str
+    report: Report
+    origin: str
+    abilities: Sequence[str]
+    concept_names: Mapping[str, str]
+    created: str
+    data_version: str | None = None
+    graph_version: str | None = None
+    proposals_version: str | None = None
+    seen_students: Sequence[str] = ()
+
+    @property
+    def label(self) -> str:
+        return f"{self.report.model}, {self.origin} {self.created[:19].replace('T', ' ')} UTC"
+
+    def offers(self, ability: type) -> bool:
+        return ability.__name__ in self.abilities
+
+    def changes_since(self, course: Course) -> list[str]:
+        """What has changed in the course since this run was trained on it."""
+        changed = {
+            "answers": self.data_version != course.data_version,
+            "graph": self.graph_version != course.graph_version
+            or (self.offers(ReadsProposals) and self.proposals_version != course.proposals_version),
+        }
+        return [part for part in changed if changed[part] and self.origin == TRAINED]
+
+
+def train_course(
+    workspace: Workspace,
+    course: str,
+    *,
+    model: str = DEFAULT_MODEL,
+    seed: int = 0,
+    device: str = "auto",
+    settings: Mapping[str, object] | None = None,
+    progress: Progress = silent,
+) -> StoredRun:
+    """Train on the course with this key, as it stands now, and keep the run."""
+    from ktmodels.training.trainer import train  # Browsing must not pay for the trainer's imports.
+
+    started = timestamp()
+    with workspace.reading() as db:
+        seen = course_with_key(db, course)
+        log = read_course(workspace, db, course)
+        names, keys = concept_names(db, course), read_students(db, course).set_index("student")["key"]
+    if log.answers.empty:
+        raise UserError(f"The course '{seen.name}' has no answers to train on. Import some first.")
+    run = train(log, model, seed=seed, device=device, settings=settings, progress=progress)
+    split = plan_splits(log, seed).final
+    stored = replace(
+        _row(run, course, TRAINED, names),
+        created=started,
+        data_version=seen.data_version,
+        graph_version=seen.graph_version,
+        proposals_version=seen.proposals_version,
+        seen_students=keys[[*split.train, *split.validation]].tolist(),
+    )
+    return _keep(workspace, stored, run.to_bytes())
+
+
+def load_run_file(workspace: Workspace, course: Course, content: bytes) -> StoredRun:
+    """Add a run that was downloaded from this or another workspace."""
+    run = Run.from_bytes(content)
+    log = course_log(workspace, course)
+    if not run.model.fits_course(log):
+        raise UnusableFileError(
+            f"This run was trained on other questions or concepts than those of '{course.name}'. "
+            "Load it into a course that has the same ones, or train a new run."
+        )
+    with workspace.reading() as db:
+        names = concept_names(db, course.key)
+    return _keep(workspace, _row(run, course.key, LOADED, names), content)
+
+
+def list_runs(workspace: Workspace, course: str) -> list[StoredRun]:
+    """The newest first."""
+    with workspace.reading() as db:
+        rows = list(db.query("SELECT * FROM runs WHERE course = ? ORDER BY created DESC", [course]))
+    parsed = [row | {column: json.loads(row[column]) for column in _JSON_COLUMNS} for row in rows]
+    return [StoredRun(**row | {"report": Report.from_dict(row["report"])}) for row in parsed]
+
+
+def published_run(workspace: Workspace, course: Course) -> StoredRun | None:
+    """The run that someone published, else the default model's latest with default settings."""
+    runs = list_runs(workspace, course.key)
+    if course.published_run:
+        return next(run for run in runs if run.key == course.published_run)
+    return next(
+        (run for run in runs if run.report.model == DEFAULT_MODEL and run.report.default_settings), None
+    )
+
+
+def choose_run(
+    workspace: Workspace,
+    course: Course,
+    model: str | None = None,
+    *,
+    offering: type = Model,
+    like: str = DEFAULT_MODEL,
+) -> StoredRun:
+    """That model's latest run. With none named, the published run or else the latest that is `offering` this.
+
+    `like` is the model to suggest where there is none.
+    """
+    runs = list_runs(workspace, course.key)
+    if model is None:
+        run = next(
+            (run for run in (published_run(workspace, course), *runs) if run and run.offers(offering)), None
+        )
+    elif issubclass(kind := model_class(model), offering):
+        run = next((run for run in runs if run.report.model == kind.name), None)
+    else:
+        raise UserError(f"{model} does not give this. Choose a model that does, such as {like}.")
+    if run is None:
+        raise NotFoundError(
+            f"The course '{course.name}' has no {model or like} run yet. Train one first: "
+            f'masterylens train "{course.name}" --model {model or like}'
+        )
+    return run
+
+
+def publish(workspace: Workspace, course: Course, run: StoredRun | None) -> None:
+    """Show this run to teachers. With None, go back to following the latest default run."""
+    if run and not run.offers(TracesMastery):
+        raise UserError(f"{run.report.model} gives no mastery, so it has nothing to show teachers.")
+    with workspace.writing() as db:
+        db.table("courses").update(course.key, {"published_run": run and run.key})
+
+
+def open_run(workspace: Workspace, run: StoredRun) -> Run:
+    """With its concepts under their present names."""
+    with workspace.reading() as db:
+        now = concept_names(db, run.course)
+    renames = tuple((name, now[key]) for key, name in run.concept_names.items() if now.get(key, name) != name)
+    return _opened(_path(workspace, run), renames)
+
+
+@lru_cache(maxsize=8)
+def _opened(path: Path, renames: tuple[tuple[str, str], ...]) -> Run:
+    run = Run.load(path)
+    run.model.curriculum = run.model.curriculum.renamed(dict(renames))
+    return run
+
+
+def _path(workspace: Workspace, run: StoredRun) -> Path:
+    return workspace.path("runs", f"{run.key}.zip")
+
+
+def _row(run: Run, course: str, origin: str, names: Mapping[str, str]) -> StoredRun:
+    abilities = [base.__name__ for base in type(run.model).__mro__]
+    return StoredRun(new_key(), course, run.report, origin, abilities, names, timestamp())
+
+
+def _keep(workspace: Workspace, run: StoredRun, content: bytes) -> StoredRun:
+    with workspace.writing() as db:
+        course_with_key(db, run.course)
+        write_durably(_path(workspace, run), content)
+        db.table("runs").insert(vars(run) | {"report": run.report.to_dict()})
+    return run

@@ -1,0 +1,50 @@
+"""The simulated course that a new workspace starts with."""
+
+from dataclasses import replace
+
+import pandas as pd
+from filelock import FileLock
+
+from ktmodels.data.readers import Source, read_file
+from ktmodels.graph.proposers import Batch, EdgeProposal
+from ktmodels.graph.proposers.built_in import BuiltInProposer
+from ktmodels.locations import SAMPLE_FOLDER
+from ktmodels.store.courses import Course
+from ktmodels.store.edges import SIMULATOR
+from ktmodels.store.importing import add_to_course
+from ktmodels.store.jobs import refresh_mastery
+from ktmodels.store.proposing import keep_proposals
+from ktmodels.store.workspace import Workspace
+
+SAMPLE_NAME = "Sample course (simulated)"
+_FILES = ("answers.csv.gz", "questions.csv", "concepts.csv", "edges.csv")
+# Trained one after another, once teachers' figures are there.
+_RESEARCH_MODELS = ("lt-mkt", "cahf-lg", "dkt-cle")
+
+
+def install_sample_once(workspace: Workspace) -> None:
+    """Import the sample and start training on it, the first time that a workspace is served."""
+    with FileLock(workspace.folder / "sample.lock"):
+        with workspace.reading() as db:
+            if db.table("milestones").count_where("name = 'sample'"):
+                return
+        refresh_mastery(workspace, import_sample(workspace).key, then=_RESEARCH_MODELS)
+        mark_sample_installed(workspace)
+
+
+def mark_sample_installed(workspace: Workspace) -> None:
+    with workspace.writing() as db:
+        db.table("milestones").insert({"name": "sample"})
+
+
+def import_sample(workspace: Workspace) -> Course:
+    *tables, graph = (read_file(Source.from_path(SAMPLE_FOLDER / file)) for file in _FILES)
+    edges: pd.DataFrame = graph.edges
+    readings = [*tables, replace(graph, edges=edges.assign(origin=SIMULATOR))]
+    course, _ = add_to_course(workspace, SAMPLE_NAME, readings, simulated=True)
+    if not (SAMPLE_FOLDER / "proposals.csv").exists():  # TEMPORARY
+        return course
+    for model, rows in pd.read_csv(SAMPLE_FOLDER / "proposals.csv").groupby("model"):
+        proposals = [EdgeProposal(**row) for row in rows.drop(columns="model").to_dict("records")]
+        keep_proposals(workspace, course.key, Batch(proposals), origin=BuiltInProposer.origin, model=model)
+    return course

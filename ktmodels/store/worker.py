@@ -1,0 +1,71 @@
+"""The process that does one job: `python -m ktmodels.store.worker WORKSPACE JOB`."""
+
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from ktmodels.errors import UserError
+from ktmodels.graph.proposers import choose_proposer
+from ktmodels.progress import Progress, Step
+from ktmodels.store import jobs
+from ktmodels.store.proposing import propose_graph
+from ktmodels.store.results import analyse
+from ktmodels.store.runs import list_runs, train_course
+from ktmodels.store.workspace import Workspace
+
+_SECONDS_BETWEEN_REPORTS = 0.5
+
+
+def _train(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
+    choices = dict(job.arguments)
+    waiting = choices.pop("then", [])
+    run = train_course(workspace, job.course, progress=progress, **choices)
+    if waiting:
+        jobs.start_job(workspace, job.course, jobs.TRAIN, model=waiting[0], then=waiting[1:])
+    return run.key
+
+
+def _propose(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
+    choices = dict(job.arguments)
+    proposer = choose_proposer(choices.pop("url", None), choices.pop("model", None))
+    return propose_graph(workspace, job.course, proposer, progress=progress, **choices)
+
+
+def _analyse(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
+    run = next(run for run in list_runs(workspace, job.course) if run.key == job.arguments["run"])
+    analyse(workspace, run, job.arguments["analysis"], progress)
+    return ""
+
+
+_TASKS: dict[str, Callable[[Workspace, jobs.Job, Progress], str]] = {
+    jobs.TRAIN: _train,
+    jobs.PROPOSE: _propose,
+    jobs.ANALYSE: _analyse,
+}
+
+
+def work(workspace: Workspace, key: str) -> None:
+    with workspace.writing() as db:
+        job = jobs.read_job(db, key)
+    last_report = 0.0
+
+    def progress(step: Step) -> None:
+        nonlocal last_report
+        if step.curve_point or time.monotonic() - last_report > _SECONDS_BETWEEN_REPORTS:
+            last_report = time.monotonic()
+            if jobs.report_step(workspace, key, step).status != jobs.RUNNING:
+                sys.exit()
+
+    try:
+        jobs.finish_job(workspace, key, jobs.DONE, _TASKS[job.kind](workspace, job, progress))
+    except UserError as error:
+        jobs.finish_job(workspace, key, jobs.FAILED, str(error))
+    except Exception as error:
+        log = workspace.path("logs", f"{key}.log")
+        jobs.finish_job(workspace, key, jobs.FAILED, f"Unexpected {type(error).__name__}; see {log}.")
+        raise
+
+
+if __name__ == "__main__":
+    work(Workspace(Path(sys.argv[1])), sys.argv[2])

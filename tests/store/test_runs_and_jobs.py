@@ -1,0 +1,82 @@
+import os
+import time
+
+import psutil
+import pytest
+
+from ktmodels.errors import UnusableFileError, UserError
+from ktmodels.store import jobs
+from ktmodels.store.runs import list_runs, load_run_file, open_run, publish, published_run, train_course
+from ktmodels.store.workspace import Workspace
+from tests.store.files import add, now, quiz
+
+
+@pytest.fixture
+def course(workspace):
+    add(workspace, quiz())
+    yield now(workspace).course.key
+    jobs.cancel_all(workspace, now(workspace).course.key)
+
+
+def ending(workspace, course):
+    while (job := jobs.list_jobs(workspace, course, jobs.TRAIN)[0]).status == jobs.RUNNING:
+        time.sleep(0.2)
+    return job
+
+
+def test_teachers_see_the_latest_default_run_unless_another_is_published(workspace, course):
+    default = train_course(workspace, course)
+    changed = train_course(workspace, course, settings={"forgetting": False})
+    train_course(workspace, course, model="best-lr")
+    assert published_run(workspace, now(workspace).course).key == default.key
+    publish(workspace, now(workspace).course, changed)
+    assert published_run(workspace, now(workspace).course).key == changed.key
+
+
+def test_a_run_loads_in_another_workspace_but_not_into_another_subject(workspace, course, tmp_path):
+    run = train_course(workspace, course)
+    content = open_run(workspace, run).to_bytes()
+    other = Workspace.open(tmp_path / "other")
+    add(other, quiz())
+    loaded = load_run_file(other, now(other).course, content)
+    assert now(other).mastery(loaded).equals(now(workspace).mastery(run))
+    add(other, quiz().replace(",q", ",x").replace(",xuestion", ",question"), course="History")
+    with pytest.raises(UnusableFileError, match="other questions"):
+        load_run_file(other, now(other, "History").course, content)
+
+
+def test_a_job_makes_a_run_after_one_was_killed_and_one_cancelled(workspace, course):
+    psutil.Process(jobs.refresh_mastery(workspace, course).pid).kill()
+    assert ending(workspace, course).status == jobs.INTERRUPTED
+    jobs.cancel_job(workspace, jobs.refresh_mastery(workspace, course))
+    assert ending(workspace, course).status == jobs.CANCELLED
+    assert list_runs(workspace, course) == []
+
+    jobs.refresh_if_behind(workspace, course)
+    done = ending(workspace, course)
+    assert (done.status, done.outcome) == (jobs.DONE, list_runs(workspace, course)[0].key)
+    jobs.refresh_if_behind(workspace, course)
+    assert ending(workspace, course).key == done.key
+
+
+def test_a_failed_job_says_why(workspace, course):
+    jobs.start_job(workspace, course, jobs.TRAIN, settings={"nonsense": 1})
+    job = ending(workspace, course)
+    assert job.status == jobs.FAILED
+    assert "no setting 'nonsense'" in job.outcome
+
+
+@pytest.mark.skipif(os.name != "posix", reason="permissions are POSIX's")
+def test_a_workspace_is_private(workspace):
+    assert workspace.folder.stat().st_mode & 0o077 == 0
+
+
+def test_a_newer_workspace_is_refused_untouched(workspace):
+    with workspace.writing() as db:
+        db.execute(
+            "INSERT INTO _sqlite_migrations (migration_set, name, applied_at) VALUES ('masterylens', 'm999', '')"
+        )
+    before = (workspace.folder / "catalogue.sqlite").read_bytes()
+    with pytest.raises(UserError, match="newer"):
+        Workspace.open(workspace.folder)
+    assert (workspace.folder / "catalogue.sqlite").read_bytes() == before

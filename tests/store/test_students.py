@@ -1,0 +1,80 @@
+import pandas as pd
+import pytest
+
+from ktmodels.errors import NotFoundError
+from ktmodels.store import roster
+from ktmodels.store.erasing import delete_course, delete_student
+from ktmodels.store.gateway import HIDDEN, NAMES
+from ktmodels.store.importing import list_imports, undo_import
+from ktmodels.store.runs import train_course
+from tests.store.files import add, now, quiz
+
+SECRETS = ("pupil-4711", "pupil-alias", "Name To Forget")
+
+
+def keys(workspace):
+    return now(workspace).roster.set_index("id")["key"]
+
+
+def traces(workspace, *texts):
+    """The files that hold any of these, as bytes or, in Parquet, as values."""
+    found = []
+    for path in filter(lambda path: path.is_file(), workspace.folder.rglob("*")):
+        content = pd.read_parquet(path).to_csv().encode() if path.suffix == ".parquet" else path.read_bytes()
+        found += [path.name for text in texts if text.encode() in content]
+    return found
+
+
+def test_students_who_share_a_name_stay_apart(workspace):
+    add(workspace, quiz(3), "student,name\ns0,Same\ns1,Same\ns2,Other")
+    assert now(workspace, naming=NAMES).log.students.tolist() == ["Same (s0)", "Same (s1)", "Other"]
+
+
+def test_hidden_names_are_in_no_table(workspace):
+    add(workspace, quiz(3).replace("s1,", "pupil-4711,"), "student,name\npupil-4711,Name To Forget")
+    run = train_course(workspace, now(workspace).course.key)
+    hidden = now(workspace, naming=HIDDEN)
+    for table in (hidden.roster, hidden.answers(), hidden.mastery(run), hidden.history(run)):
+        assert set(table["student"]) == {"Student 1", "Student 2", "Student 3"}
+        assert not any(secret in table.to_csv() for secret in SECRETS)
+
+
+def test_a_merge_covers_later_files_and_can_be_undone(workspace):
+    add(workspace, quiz(2))
+    course, key = now(workspace).course.key, keys(workspace)
+    roster.merge_students(workspace, course, merged=key["s1"], kept=key["s0"])
+    add(workspace, quiz(2, day=8))
+    assert now(workspace).answers()["student"].value_counts().to_dict() == {"s0": 24}
+    (merge,) = roster.read_merges(workspace, course).itertuples()
+    assert (merge.merged, merge.kept) == ("s1", "s0")
+    roster.undo_merge(workspace, course, merge.key)
+    assert now(workspace).answers()["student"].value_counts().to_dict() == {"s0": 12, "s1": 12}
+
+
+def test_a_deleted_student_is_in_no_file_and_no_undo_brings_them_back(workspace):
+    add(workspace, quiz().replace("s1,", "pupil-4711,"), quiz(day=8).replace("s1,", "pupil-alias,"))
+    add(workspace, "student,name\npupil-4711,Name To Forget")
+    course, key = now(workspace).course.key, keys(workspace)
+    roster.merge_students(workspace, course, merged=key["pupil-alias"], kept=key["pupil-4711"])
+    train_course(workspace, course)
+    assert traces(workspace, *SECRETS)
+
+    delete_student(workspace, course, key["pupil-4711"])
+    assert traces(workspace, *SECRETS) == []
+    assert len(now(workspace).answers()) == 2 * 11 * 6
+    for action in list_imports(workspace, course)["key"].iloc[:2]:
+        undo_import(workspace, course, action)
+    assert len(now(workspace).answers()) == 11 * 6
+    assert traces(workspace, *SECRETS) == []
+
+
+def test_a_deleted_course_leaves_nothing_and_harms_no_other(workspace):
+    add(workspace, quiz().replace("s1,", "pupil-4711,"), "source,target\nA,B")
+    add(workspace, quiz(), course="Other")
+    train_course(workspace, now(workspace).course.key)
+    delete_course(workspace, now(workspace).course.key)
+    with pytest.raises(NotFoundError):
+        now(workspace)
+    assert traces(workspace, "pupil-4711", "Maths") == []
+    assert list(workspace.folder.rglob("*.zip")) == []
+    assert len(now(workspace, "Other").answers()) == 72
