@@ -1,0 +1,47 @@
+"""The files that a course was made from, each of which can be taken out again, and the course's deletion."""
+
+import streamlit as st
+
+from components import figure, selection
+from components.attempts import attempt
+from components.roster_editor import LEFT_UNTOUCHED
+from components.text import plain
+from ktmodels.store import jobs
+from ktmodels.store.erasing import delete_course
+from ktmodels.store.gateway import HIDDEN, IDS, Gateway, forget_cached_data
+from ktmodels.store.importing import list_imports, undo_import
+
+
+def show_imports(gateway: Gateway) -> None:
+    workspace, course = gateway.workspace, gateway.course
+    for imported in list_imports(workspace, course.key).itertuples():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(
+                f":gray[{imported.created[:16].replace('T', ' ')} UTC] {plain(imported.summary)}",
+                width="stretch",
+            )
+            with st.popover("Undo", key=f"undo_{imported.key}"):
+                st.markdown("Take this file's contents out of the course? To get them back, upload it again.")
+                if st.button("Undo this import", key=f"sure_{imported.key}", type="primary"):
+                    with attempt("The import was undone."):
+                        undo_import(workspace, course.key, imported.key)
+                        st.session_state.pop("last_import", None)
+                        jobs.refresh_if_behind(workspace, course.key)
+    if course.data_version:
+        # Under their ids, so that the file can be imported again.
+        by_id = gateway if gateway.naming == HIDDEN else Gateway(workspace, course, IDS)
+        figure.download(by_id.answers, course, "answers", "Download all answers")
+
+
+def deletion_form(gateway: Gateway) -> None:
+    course = gateway.course
+    st.caption(f"Its answers, students, graph and runs go for good. This can't be undone. {LEFT_UNTOUCHED}")
+    typed = st.text_input(
+        f"Type the course's name to confirm: {plain(course.name)}", key=f"delete_{course.key}"
+    )
+    if st.button("Delete this course", disabled=typed.strip().casefold() != course.name.casefold()):
+        with attempt("The course was deleted."):
+            delete_course(gateway.workspace, course.key)
+            forget_cached_data()
+            st.cache_resource.clear()
+            selection.choose("course", None)

@@ -1,0 +1,56 @@
+"""Putting a figure on the page, with the table behind it."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from ktmodels.data.spreadsheet import to_csv
+from ktmodels.store.courses import Course
+
+_TOOLBAR = {
+    "displaylogo": False,
+    "modeBarButtons": [["toImage"]],
+    "toImageButtonOptions": {"format": "svg"},
+}
+
+
+def show(figure: go.Figure, *, key: str, clickable: bool = False) -> Any:
+    """Returns the `customdata` of a clicked point. A figure that needs more width than there is scrolls sideways."""
+    if least_width := (figure.layout.meta or {}).get("least_width"):
+        st.html(
+            f"<style>.st-key-scroll_{key} {{overflow-x: auto}} "
+            f".st-key-{key} {{min-width: {least_width}px}}</style>"
+        )
+    with st.container(key=f"scroll_{key}"):
+        if not clickable:
+            st.plotly_chart(figure, key=key, config=_TOOLBAR)
+            return None
+        event = st.plotly_chart(figure, key=key, config=_TOOLBAR, on_select="rerun", selection_mode="points")
+    return next((point["customdata"] for point in event.selection.points if "customdata" in point), None)
+
+
+def download(
+    table: pd.DataFrame | Callable[[], pd.DataFrame],
+    course: Course,
+    name: str,
+    label: str = "Download this table",
+) -> None:
+    st.download_button(
+        label,
+        # The byte order mark tells Excel that names are in UTF-8.
+        lambda: to_csv(table() if callable(table) else table).encode("utf-8-sig"),
+        file_name=file_name(course, name, "csv"),
+        mime="text/csv",
+        key=f"download_{name}",
+        icon=":material/download:",
+        type="tertiary",
+        on_click="ignore",
+    )
+
+
+def file_name(course: Course, name: str, extension: str) -> str:
+    return re.sub(r"\W+", "-", f"{course.name} {name}").strip("-").lower() + f".{extension}"

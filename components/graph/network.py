@@ -1,0 +1,115 @@
+"""Concepts and edges as a pyvis network, and the key to it."""
+
+import html
+import textwrap
+from collections.abc import Mapping
+from itertools import cycle
+from typing import Any
+
+import pandas as pd
+from plotly.colors import sample_colorscale, unlabel_rgb
+from pyvis.network import Network
+
+from components import palette
+from ktmodels.data.form import ACCEPTED, PREREQUISITE, PROPOSED, REJECTED
+from ktmodels.graph.layout import layered
+from ktmodels.graph.rules import edge_name
+from ktmodels.graph.views import DISPUTED, standings
+from ktmodels.insights.evidence import NO_DOMAIN
+from ktmodels.wording import percent
+
+_COLUMN_WIDTH, _ROW_HEIGHT = 175, 58
+_UNKNOWN = "#d5d7db"
+# Colour, width and dashes all differ, so that a status can be told without colour.
+_LINES: dict[str, tuple[str, float, list[int]]] = {
+    ACCEPTED: (palette.NEUTRAL, 1.6, []),
+    PROPOSED: (palette.SERIES[1], 1.6, [7, 5]),
+    DISPUTED: (palette.SERIES[3], 3.2, [12, 5, 3, 5]),
+    REJECTED: (palette.NEUTRAL, 1.0, [1, 6]),
+}
+
+
+def domain_colours(concepts: pd.DataFrame) -> dict[str, str]:
+    return dict(zip(concepts["domain"].unique(), cycle(palette.DOMAINS)))
+
+
+def build_network(
+    concepts: pd.DataFrame,
+    edges: pd.DataFrame,
+    *,
+    domains: Mapping[str, str],
+    mastery: pd.Series | None = None,
+) -> Network:
+    """Nodes and edges have their keys as ids. With `mastery`, by concept, that colours them in place of domains."""
+    network = Network(directed=True, cdn_resources="remote")
+    places, keys = layered(concepts, edges), concepts.set_index("concept")["key"]
+    for key, name, domain in concepts[["key", "concept", "domain"]].itertuples(index=False):
+        label, fill = textwrap.fill(name, 18, max_lines=2, placeholder="…"), _fill(domains[domain])
+        title = f"{name}\n{domain or NO_DOMAIN}"
+        if mastery is not None:
+            fill = _mastery_fill(value := mastery.get(name))
+            title += "\nToo few answers to say" if pd.isna(value) else f"\nMastery {percent(value)}"
+            label += "" if pd.isna(value) else f" {percent(value)}"
+        x, y = float(places.at[name, "column"] * _COLUMN_WIDTH), float(places.at[name, "row"] * _ROW_HEIGHT)
+        network.add_node(key, label, "box", title=title, x=x, y=y, margin=7, borderWidthSelected=4)
+        network.get_node(key).update(fill)
+    for edge, standing in zip(edges.itertuples(), standings(edges), strict=True):
+        title = f"{edge_name(edge.source, edge.target, edge.kind)}\n{edge.kind}, {standing}"
+        network.add_edge(
+            keys[edge.source], keys[edge.target], id=edge.key, title=title, **_line(edge.kind, standing)
+        )
+    return network
+
+
+def legend_html(domains: Mapping[str, str]) -> str:
+    def line(standing: str, ends: str = "") -> str:
+        colour, width, dashes = _LINES[standing]
+        style = "solid" if not dashes else "dotted" if standing == REJECTED else "dashed"
+        stroke = f"display: inline-block; width: 28px; vertical-align: middle; border-top: {width + 0.6}px {style} {colour}"
+        return f'<span style="{stroke}"></span>{ends} '
+
+    swatch = "display: inline-block; width: 14px; height: 14px; vertical-align: -2px; border-radius: 3px"
+    entries = [
+        "A → B: learn A first",
+        "A ●—● B: correlated",
+        *(line(standing) + standing.capitalize() for standing in _LINES),
+        *(
+            f'<span style="{swatch}; background: {colour}"></span> {html.escape(domain or NO_DOMAIN)}'
+            for domain, colour in domains.items()
+        ),
+    ]
+    spans = "".join(f"<span>{entry}</span>" for entry in entries)
+    return f'<div style="display: flex; flex-wrap: wrap; gap: 2px 18px; font-size: 14px">{spans}</div>'
+
+
+def _fill(colour: str, text: str = "#111111") -> dict[str, Any]:
+    chosen = {"background": colour, "border": palette.SELECTED}
+    shades = {"background": colour, "border": palette.NEUTRAL, "highlight": chosen, "hover": chosen}
+    return {"color": shades, "font": {"color": text, "size": 15}}
+
+
+def _mastery_fill(value: float | None) -> dict[str, Any]:
+    if pd.isna(value):
+        return _fill(_UNKNOWN)
+    (colour,) = sample_colorscale([list(stop) for stop in palette.MASTERY_SCALE], [value])
+    is_dark = sum(unlabel_rgb(colour)) < 375
+    return _fill(colour, "#ffffff") if is_dark else _fill(colour)
+
+
+def _line(kind: str, standing: str) -> dict[str, Any]:
+    colour, width, dashes = _LINES[standing]
+    directed = kind == PREREQUISITE
+    tip = {
+        "enabled": True,
+        "type": "arrow" if directed else "circle",
+        "scaleFactor": 0.7 if directed else 0.5,
+    }
+    return {
+        "color": {"color": colour, "highlight": palette.SELECTED, "hover": palette.SELECTED},
+        "width": width,
+        "selectionWidth": 2,
+        "dashes": dashes or False,
+        "arrows": {"to": tip, "from": tip | {"enabled": not directed}},
+        # A slight bend keeps an edge that skips a column from hiding behind the concepts in between.
+        "smooth": {"enabled": True, "type": "curvedCW", "roundness": 0.08 if directed else 0.2},
+    }

@@ -1,0 +1,110 @@
+"""Bringing files, or the public data set, into a course, and saying what came of it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import streamlit as st
+
+from components import destinations, figure, job_progress, next_steps, selection, upload_review
+from components.text import plain, show_error
+from ktmodels.data import forget_se
+from ktmodels.data.readers import Reading
+from ktmodels.errors import AmbiguityError, UserError
+from ktmodels.store import jobs
+from ktmodels.store.courses import MAX_NAME_LENGTH, list_courses
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.importing import add_to_course
+from ktmodels.store.workspace import Workspace
+
+
+def upload_form(workspace: Workspace, current: Gateway | None) -> None:
+    # A new key empties the uploader after an import.
+    turn = st.session_state.get("imports_made", 0)
+    uploads = st.file_uploader(
+        "A quiz export (Moodle, Canvas, Google or Microsoft Forms, Kahoot, Gradescope), your own mark sheet, or a "
+        "log with one answer to a row. Lists of students, questions, concepts and edges can come too.",
+        accept_multiple_files=True,
+        key=f"uploads_{turn}",
+    )
+    if not uploads:
+        return
+    readings = [upload_review.review(upload) for upload in uploads]
+    name = _course_name(workspace, current, key=f"target_{turn}")
+    attempt = f"{name} {[upload.file_id for upload in uploads]}"
+    questions = st.session_state.setdefault(f"questions_{attempt}", {})
+    replies = {
+        option: upload_review.ask(asked, key=f"{option}_{attempt}") for option, asked in questions.items()
+    }
+    ready = [reading for reading in readings if reading is not None]
+    if len(ready) < len(readings):
+        st.caption("Settle what is marked above, or take that file out, to import.")
+    if st.button("Import", type="primary", disabled=len(ready) < len(readings)):
+        try:
+            _import(workspace, name, ready, **replies)
+        except AmbiguityError as error:
+            questions[error.option] = error
+            st.rerun()
+        except UserError as error:
+            show_error(f"{error} Nothing was imported.")
+
+
+def public_data_offer(workspace: Workspace) -> None:
+    st.markdown(
+        f"**{forget_se.NAME}**: a term of weekly software engineering quizzes, taken by real students."
+    )
+    st.caption(plain(forget_se.CREDIT))
+    if st.button(
+        f"Download {forget_se.NAME}", help="Fetches one small file from its authors' GitHub repository."
+    ):
+        try:
+            with st.spinner("Downloading…"):
+                reading = forget_se.download(forget_se.URL)
+            _import(workspace, forget_se.NAME, [reading], credit=forget_se.CREDIT)
+        except UserError as error:
+            show_error(error)
+
+
+def show_receipts(gateway: Gateway) -> None:
+    """What the last import in this browser tab read, and the way on."""
+    course, receipts = st.session_state.get("last_import", (None, []))
+    if course != gateway.course.key:
+        return
+    with st.container(border=True):
+        st.success(f"Imported into {plain(gateway.course.name)}.", icon=":material/check:")
+        for place, receipt in enumerate(receipts, 1):
+            st.markdown(f"**{plain(receipt.name)}**: {receipt.summary}")
+            for note in receipt.notes:
+                st.caption(plain(note))
+            if len(receipt.skipped):
+                st.dataframe(
+                    receipt.skipped,
+                    hide_index=True,
+                    column_config={"line": "Line", "reason": "Why it was skipped"},
+                )
+                figure.download(receipt.skipped, gateway.course, f"skipped rows {place}")
+        if refresh := next_steps.latest_refresh(gateway):
+            if refresh.status == jobs.RUNNING:
+                job_progress.watch(gateway.workspace, refresh, next_steps.WORKING)
+            else:
+                job_progress.show_ending(refresh, next_steps.WORKING)
+            if st.button("See the class", type="primary"):
+                st.switch_page(destinations.CLASS)
+
+
+def _course_name(workspace: Workspace, current: Gateway | None, *, key: str) -> str:
+    # Real answers don't belong in a course that is labelled simulated.
+    names = ["", *(course.name for course in list_courses(workspace) if not course.simulated)]
+    start = names.index(current.course.name) if current and current.course.name in names else 0
+    existing, new = st.columns(2)
+    name = existing.selectbox("Add to", names, start, lambda name: name or "A new course", key=key)
+    return name or new.text_input("Name of the new course", max_chars=MAX_NAME_LENGTH, key=f"{key}_name")
+
+
+def _import(workspace: Workspace, name: str, readings: Sequence[Reading], **choices: Any) -> None:
+    with st.spinner("Importing…"):
+        course, receipts = add_to_course(workspace, name, readings, **choices)
+    jobs.refresh_if_behind(workspace, course.key)
+    st.session_state["last_import"] = (course.key, receipts)
+    st.session_state["imports_made"] = st.session_state.get("imports_made", 0) + 1
+    selection.choose("course", course.key)
+    st.rerun()

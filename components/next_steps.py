@@ -1,0 +1,60 @@
+"""What a page shows when it has nothing to show yet, or is behind."""
+
+from pathlib import Path
+from typing import NoReturn
+
+import streamlit as st
+
+from components import job_progress
+from ktmodels.store import jobs
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.runs import StoredRun
+
+WORKING = "Working out mastery"
+
+
+def stop(message: str, page: Path, action: str) -> NoReturn:
+    st.info(message)
+    if st.button(action, type="primary"):
+        st.switch_page(page)
+    st.stop()
+
+
+def stop_for_first_run(gateway: Gateway) -> NoReturn:
+    latest = latest_refresh(gateway)
+    if latest and latest.status == jobs.RUNNING:
+        st.info("Mastery is being worked out from the answers. It will appear here by itself.")
+        job_progress.watch(gateway.workspace, latest, WORKING)
+    else:
+        if latest:
+            job_progress.show_ending(latest, WORKING)
+        st.info("The answers are in. One step is left: working out mastery from them.")
+        _refresh_button(gateway, "Work out mastery")
+    st.stop()
+
+
+def offer_refresh(gateway: Gateway, run: StoredRun) -> None:
+    changes = run.changes_since(gateway.course)
+    if not changes:
+        return
+    changed = f"The course's {' and '.join(changes)} changed after these figures were set up."
+    latest = latest_refresh(gateway)
+    if gateway.course.published_run:
+        st.warning(f"{changed} They stay on the run that was published on the Models page.")
+    elif latest and latest.status == jobs.RUNNING:
+        job_progress.watch(gateway.workspace, latest, "Updating these figures")
+    else:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.warning(changed)
+            _refresh_button(gateway, "Update mastery")
+
+
+def latest_refresh(gateway: Gateway) -> jobs.Job | None:
+    trainings = jobs.list_jobs(gateway.workspace, gateway.course.key, jobs.TRAIN)
+    return next((job for job in trainings if job.is_refresh), None)
+
+
+def _refresh_button(gateway: Gateway, label: str) -> None:
+    st.button(
+        label, type="primary", on_click=jobs.refresh_mastery, args=(gateway.workspace, gateway.course.key)
+    )

@@ -1,0 +1,80 @@
+"""The list of students: names and classes, merging two ids, and deleting for good."""
+
+import streamlit as st
+
+from components.attempts import attempt, edits_saved
+from components.grid import edit_grid
+from components.text import plain
+from ktmodels.store import jobs, roster
+from ktmodels.store.erasing import delete_student
+from ktmodels.store.gateway import HIDDEN, Gateway, forget_cached_data
+from ktmodels.wording import listed
+
+LEFT_UNTOUCHED = "Copies of the workspace folder, downloads, and the files you uploaded from are not touched."
+
+
+def roster_editor(gateway: Gateway) -> None:
+    if gateway.naming == HIDDEN:
+        st.info("Names are hidden. Show them, in the sidebar, to edit the list of students.")
+        return
+    students = gateway.roster.set_index("key")
+    st.markdown(
+        "Type names and classes here, or upload a roster with the columns `student`, `name` and `class`."
+    )
+    columns = {"id": "Id in your files", "name": "Name", "class": "Class"}
+    if edits := edit_grid(
+        students, key=f"roster_{gateway.course.key}", editable=["name", "class"], columns=columns
+    ):
+        with attempt("Saved."):
+            roster.edit_students(
+                gateway.workspace, gateway.course.key, {c: e.wanted for c, e in edits.items()}
+            )
+    names = students["name"].mask(students["name"] == "", students["id"])
+    if len(shared := names[names.str.casefold().duplicated()].unique()):
+        st.info(
+            plain(
+                f"Several ids share a name, and are kept apart: {listed(shared)}. Merge any that are one student."
+            )
+        )
+    labels = (names + " (" + students["id"] + ")").mask(names == students["id"], names).to_dict()
+    with st.expander("Merge two ids that are one student"):
+        _merge_form(gateway, labels)
+    with st.expander("Delete a student for good"):
+        _delete_form(gateway, labels)
+
+
+def _pick(label: str, labels: dict[str, str]) -> str | None:
+    return st.selectbox(label, list(labels), None, labels.__getitem__, key=f"{label}_{edits_saved()}")
+
+
+def _merge_form(gateway: Gateway, labels: dict[str, str]) -> None:
+    workspace, course = gateway.workspace, gateway.course.key
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        merged, kept = _pick("This id", labels), _pick("is the same student as", labels)
+        merging = st.button("Merge", disabled=not (merged and kept))
+    if merging and merged and kept:
+        with attempt("Merged."):
+            roster.merge_students(workspace, course, merged=merged, kept=kept)
+            jobs.refresh_if_behind(workspace, course)
+    for merge in roster.read_merges(workspace, course).itertuples():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.text(f"{merge.merged} counts as {merge.kept}")
+            if st.button("Undo", key=f"unmerge_{merge.key}"):
+                with attempt("They are two students again."):
+                    roster.undo_merge(workspace, course, merge.key)
+                    jobs.refresh_if_behind(workspace, course)
+
+
+def _delete_form(gateway: Gateway, labels: dict[str, str]) -> None:
+    student = _pick("Student to delete", labels)
+    st.caption(
+        "Their answers, name and results go from every stored file. This can't be undone. Runs trained earlier "
+        f"stay: they learned from these answers, but hold no student's id or results. {LEFT_UNTOUCHED}"
+    )
+    sure = st.checkbox("I understand that this can't be undone", key=f"sure_{student}", disabled=not student)
+    if st.button("Delete this student", disabled=not (student and sure)) and student:
+        with attempt("Deleted."):
+            delete_student(gateway.workspace, gateway.course.key, student)
+            forget_cached_data()
+            st.cache_resource.clear()
+            jobs.refresh_if_behind(gateway.workspace, gateway.course.key)

@@ -1,0 +1,87 @@
+"""One run: its scores, protocol and curves, and what can be done with it."""
+
+import pandas as pd
+import streamlit as st
+
+from components import destinations, figure, run_figures
+from components.analysis import offer_training
+from components.text import plain
+from ktmodels.insights.scores import METRICS, score_table
+from ktmodels.models.contract import TracesMastery
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.runs import LOADED, StoredRun, open_run, publish
+from ktmodels.wording import duration
+
+_MEANINGS = {
+    "auc": "How often a right answer was given a higher chance than a wrong one. 0.5 is guessing.",
+    "accuracy": "Share of answers called correctly, with 50% as the cut. Higher is better.",
+    "rmse": "Root mean squared error of the chances. Lower is better.",
+    "f1": "F1 for right answers, with 50% as the cut. Higher is better.",
+    "log_loss": "Mean negative log-likelihood. Lower is better.",
+    "calibration_error": "Mean gap between predicted and observed, over ten equal-count bins. Lower is better.",
+}
+
+
+def show_run(gateway: Gateway, run: StoredRun, *, is_published: bool) -> None:
+    report, course = run.report, gateway.course
+    _actions(gateway, run, is_published)
+    if changes := run.changes_since(course):
+        st.warning(f"The course's {' and '.join(changes)} changed after this run was trained.")
+        offer_training(gateway, report.model, label="Train it again", **report.settings)
+    if run.origin == LOADED:
+        st.info("This run was loaded from a file. Its scores come from the course on which it was trained.")
+    st.markdown(plain(report.protocol))
+    if report.scores:
+        scores = score_table(report)
+        columns = {
+            key: st.column_config.NumberColumn(name, format="%.4f", help=_MEANINGS[key])
+            for key, name in METRICS.items()
+        }
+        st.dataframe(scores, hide_index=True, column_config={"predictor": "Predictor"} | columns)
+        if report.auc_interval:
+            low, high = report.auc_interval
+            st.caption(f"95% interval of the run's AUC, from resampling students: {low:.4f} to {high:.4f}.")
+        figure.download(scores, course, "scores")
+    for note in report.notes:
+        st.caption(plain(note))
+
+    calibration, curves = st.columns([2, 3], gap="large")
+    if report.calibration:
+        with calibration:
+            st.markdown("**Calibration on held-out students**")
+            bins = pd.DataFrame(report.calibration)
+            figure.show(run_figures.calibration_plot(bins), key="calibration")
+            figure.download(bins, course, "calibration")
+    if report.curve:
+        with curves:
+            st.markdown("**Learning curves**")
+            figure.show(run_figures.learning_curves(report.curve), key="curves")
+            figure.download(pd.DataFrame(report.curve), course, "learning curves")
+    settings = ", ".join(f"{name}={value}" for name, value in report.settings.items())
+    st.caption(
+        plain(f"Trained on {report.device} in {duration(report.seconds)}, seed {report.seed}. {settings}")
+    )
+
+
+def _actions(gateway: Gateway, run: StoredRun, is_published: bool) -> None:
+    workspace, course = gateway.workspace, gateway.course
+    with st.container(horizontal=True):
+        if run.offers(TracesMastery) and st.button("See its mastery", icon=":material/grid_on:"):
+            st.switch_page(destinations.CLASS)
+        st.download_button(
+            "Download run",
+            lambda: open_run(workspace, run).to_bytes(),
+            file_name=figure.file_name(course, f"{run.report.model} run", "zip"),
+            icon=":material/download:",
+            help="One file that loads in any workspace. It holds no student's id or results.",
+            on_click="ignore",
+        )
+        if run.offers(TracesMastery) and not is_published:
+            st.button("Publish to teachers", on_click=publish, args=(workspace, course, run))
+        if course.published_run:
+            st.button(
+                "Unpublish",
+                help="Teachers go back to the latest run of the default model with default settings.",
+                on_click=publish,
+                args=(workspace, course, None),
+            )

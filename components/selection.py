@@ -1,0 +1,48 @@
+"""The course, class, student, run and hiding of names, which stay selected across pages and stand in the URL."""
+
+from collections.abc import Mapping
+
+import streamlit as st
+
+_OF_A_COURSE = ("class", "student", "run")
+_NAMES = ("course", *_OF_A_COURSE, "names")
+
+
+def chosen(name: str) -> str | None:
+    return st.session_state.get("selection", {}).get(name)
+
+
+def choose(name: str, key: str | None) -> None:
+    selection = st.session_state.setdefault("selection", {})
+    if name == "course" and selection.get(name) not in (None, key):
+        for dependent in _OF_A_COURSE:
+            choose(dependent, None)
+    selection[name] = key
+    if key is None:
+        st.query_params.pop(name, None)
+    elif st.query_params.get(name) != key:
+        st.query_params[name] = key
+
+
+def follow_url() -> None:
+    """Take up a link's keys, and put back those that moving between pages drops."""
+    linked = st.query_params.to_dict()
+    for name in _NAMES:
+        choose(name, linked.get(name, chosen(name)))
+
+
+def pick(name: str, label: str, labels: Mapping[str, str], default: str | None = None) -> str:
+    """A select box over opaque keys, bound to the selection."""
+    key = chosen(name)
+    if key is None or key not in labels:
+        key = default or next(iter(labels))
+    widget = f"pick_{name}"
+    st.session_state[widget] = key
+    st.selectbox(
+        label,
+        list(labels),
+        format_func=labels.__getitem__,
+        key=widget,
+        on_change=lambda: choose(name, st.session_state[widget]),
+    )
+    return key

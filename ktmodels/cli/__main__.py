@@ -1,0 +1,3 @@
+from ktmodels.cli import main
+
+main()

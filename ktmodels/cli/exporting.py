@@ -1,0 +1,62 @@
+"""`masterylens export`."""
+
+import click
+import pandas as pd
+
+from ktmodels.cli.terminal import (
+    note,
+    open_course,
+    open_course_run,
+    print_table,
+    progress_bar,
+    run_option,
+    workspace_option,
+)
+from ktmodels.graph.graphml import to_graphml
+from ktmodels.insights import gates_views
+from ktmodels.models.abilities.gates import WeighsModalities
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.graphs import read_graph
+from ktmodels.store.results import analyse
+
+_TABLES = ("answers", "mastery", "history", "questions", "concepts", "edges", "graphml", "gates")
+
+
+@click.command()
+@workspace_option
+@click.argument("course")
+@click.argument("table", type=click.Choice(_TABLES, case_sensitive=False))
+@click.option("--student", help="Only this student.")
+@run_option
+def export(course: str, table: str, student: str | None, model: str | None) -> None:
+    """Print one of COURSE's tables as CSV, or its graph as GraphML."""
+    gateway = open_course(course)
+    students = None if student is None else gateway.log_of(student).students
+    match table:
+        case "answers":
+            print_table(gateway.answers(students))
+        case "mastery":
+            print_table(gateway.mastery(open_course_run(gateway, model), students))
+        case "history":
+            print_table(gateway.history(open_course_run(gateway, model), student))
+        case "questions":
+            print_table(gateway.log.questions)
+        case "concepts":
+            print_table(gateway.log.concepts)
+        case "edges":
+            print_table(read_graph(gateway.workspace, gateway.course.key).exported_edges)
+        case "graphml":
+            graph = read_graph(gateway.workspace, gateway.course.key)
+            click.echo(to_graphml(graph.concepts, graph.exported_edges), nl=False)
+        case "gates":
+            print_table(_gates(gateway, model))
+
+
+def _gates(gateway: Gateway, model: str | None) -> pd.DataFrame:
+    run = open_course_run(gateway, model, offering=WeighsModalities, like="cahf-lg")
+    if not gateway.results(run, "gates"):
+        with progress_bar("Hiding each modality") as progress:
+            analyse(gateway.workspace, run, "gates", progress)
+    tables = gateway.results(run, "gates")
+    note(gates_views.basis_sentence(tables))
+    return gates_views.exported(tables)

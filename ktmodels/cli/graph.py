@@ -1,0 +1,66 @@
+"""`masterylens graph`."""
+
+import os
+from collections.abc import Callable
+
+import click
+
+from ktmodels.cli.terminal import note, open_course, print_table, progress_bar, workspace_option
+from ktmodels.data.readers import Source, read_pairs
+from ktmodels.graph.proposers import Proposer, Syllabus, choose_proposer
+from ktmodels.graph.proposers.endpoint_settings import KEY_VARIABLE, URL_VARIABLE
+from ktmodels.store.graphs import read_graph
+from ktmodels.store.proposing import Replies, propose_graph
+from ktmodels.wording import counted
+
+
+def _proposer_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--yes", is_flag=True, help="Agree to the built-in model's download."),
+        click.option("--llm", metavar="NAME", help="The model's name at that address."),
+        click.option("--url", help="An OpenAI-compatible endpoint. Default: the built-in model."),
+        workspace_option,
+    ):
+        command = option(command)
+    return command
+
+
+def _proposer(url: str | None, llm: str | None) -> Proposer:
+    # Whoever types --url also owns the environment, so a key with no address of its own is meant for it.
+    return choose_proposer(url, llm, None if os.environ.get(URL_VARIABLE) else os.environ.get(KEY_VARIABLE))
+
+
+@click.group()
+def graph() -> None:
+    """Ask a language model about prerequisites."""
+
+
+@graph.command()
+@click.argument("course")
+@_proposer_options
+@click.option("--dry-run", is_flag=True, help="Only say what would be sent where.")
+def propose(course: str, url: str | None, llm: str | None, yes: bool, dry_run: bool) -> None:
+    """Propose edges and tags for COURSE, and print the edges that await review."""
+    gateway, proposer = open_course(course), _proposer(url, llm)
+    workspace, key = gateway.workspace, gateway.course.key
+    estimate = proposer.estimate(Syllabus.of(gateway.log), Replies(workspace, key))
+    note(f"To: {estimate.destination}\nSent: {estimate.sent}")
+    note(f"{counted(estimate.calls, 'call')} to make; {estimate.cached:,} more were answered before.")
+    if dry_run:
+        note(f"For example:\n{estimate.example}")
+        return
+    with progress_bar("Proposing") as progress:
+        outcome = propose_graph(workspace, key, proposer, allow_download=yes, progress=progress)
+    note(outcome)
+    print_table(read_graph(workspace, key).exported_edges.query("status == 'proposed'"))
+
+
+@graph.command()
+@click.argument("file")
+@_proposer_options
+def score(file: str, url: str | None, llm: str | None, yes: bool) -> None:
+    """Print FILE's `domain,source,target` rows with the confidence that source is a prerequisite of target."""
+    pairs, proposer = read_pairs(Source.from_path(file)), _proposer(url, llm)
+    with progress_bar("Scoring") as progress:
+        confidence = proposer.score(pairs, {}, allow_download=yes, progress=progress)
+    print_table(pairs.assign(confidence=confidence))

@@ -1,0 +1,111 @@
+"""`masterylens import`, and the options that say how to read a file."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from ktmodels.cli.terminal import as_pairs, note, open_workspace, workspace_option
+from ktmodels.data.identity import REPEATS
+from ktmodels.data.namesakes import NAMESAKES
+from ktmodels.data.readers import CHOICES, Reading, ReadOptions, Source
+from ktmodels.errors import UserError
+from ktmodels.store.importing import add_to_course
+from ktmodels.uploads import read_upload
+
+_CHOICE_HELP = {
+    "format": "Read the file as this format, whatever it looks like.",
+    "date_order": "How to read 01/02/2026.",
+    "time_unit": "What a numeric time counts.",
+    "decimal": "The decimal mark in a number such as 1,234.",
+    "direction": "Which end of an edge is learned first.",
+}
+_SKIPPED_SHOWN = 1000
+
+
+def _as_maxima(
+    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, float]:
+    pairs = as_pairs(context, parameter, texts)
+    return {question: click.FLOAT.convert(value, parameter, context) for question, value in pairs.items()}
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """One option for each field of `ReadOptions`."""
+    pairs: dict[str, Any] = {"multiple": True, "callback": as_pairs}
+    options = [
+        click.option(
+            "--map", "mapping", metavar="FIELD=COLUMN", help="Read a field from this column.", **pairs
+        ),
+        click.option("--sheet", help="The sheet of a workbook."),
+        click.option("--assessment", help="The quiz's name. Default: the file's title or name."),
+        click.option("--max-score", type=float, help="Full credit, where scores have no maximum."),
+        click.option(
+            "--max",
+            "maxima",
+            metavar="QUESTION=MARKS",
+            help="Full credit for one question.",
+            **pairs | {"callback": _as_maxima},
+        ),
+        click.option("--right", help="Which of a result's two values means a right answer."),
+        *(
+            click.option(f"--{name.replace('_', '-')}", type=click.Choice(CHOICES[name], False), help=text)
+            for name, text in _CHOICE_HELP.items()
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command("import")
+@workspace_option
+@click.argument("course")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.option("--questions", metavar="FILE", help="A table of questions, their concepts and text.")
+@click.option("--concepts", metavar="FILE", help="A table of concepts, their domains and descriptions.")
+@click.option("--edges", metavar="FILE", help="Edges between concepts: a table, GraphML or CASE.")
+@click.option("--roster", metavar="FILE", help="A table of students, their names and classes.")
+@click.option(
+    "--repeats", type=click.Choice(list(REPEATS), False), help="What answers that seem to repeat others are."
+)
+@click.option(
+    "--namesakes", type=click.Choice(list(NAMESAKES), False), help="Who a name in another class is."
+)
+@reading_options
+def import_files(
+    course: str, files: tuple[str, ...], repeats: str | None, namesakes: str | None, **given: Any
+) -> None:
+    """Create COURSE from files of answers, or add them to it."""
+    tables = {table: given.pop(table) for table in ("questions", "concepts", "edges")}
+    tables["students"] = given.pop("roster")
+    options = ReadOptions(**given)
+    # Beside a file of answers, the options that name its columns, sheet or format are not for the others.
+    for_tables = replace(options, mapping={}, sheet=None, format=None) if files else options
+    readings = [
+        *(read_upload(Source.from_path(file), options) for file in files),
+        *(
+            read_upload(Source.from_path(file), for_tables, table=table)
+            for table, file in tables.items()
+            if file
+        ),
+    ]
+    if not readings:
+        raise UserError("Name a file of answers, or one with --questions, --concepts, --edges or --roster.")
+    stored, receipts = add_to_course(open_workspace(), course, readings, repeats=repeats, namesakes=namesakes)
+    for reading, receipt in zip(readings, receipts, strict=True):
+        note(f"{reading.name} ({reading.format}): {receipt.summary}")
+        note_reading(replace(reading, notes=list(receipt.notes)))
+    note(f"Imported into '{stored.name}'.")
+
+
+def note_reading(reading: Reading) -> None:
+    if reading.mapping and any(field != column for field, column in reading.mapping.items()):
+        note("  Columns: " + ", ".join(f"{field}={column}" for field, column in reading.mapping.items()))
+    for text in reading.notes:
+        note(f"  {text}")
+    for line, reason in reading.skipped.head(_SKIPPED_SHOWN).itertuples(index=False):
+        note(f"  Skipped line {line}: {reason}")
+    for reason, count in reading.skipped["reason"].iloc[_SKIPPED_SHOWN:].value_counts().items():
+        note(f"  Skipped {count:,} more: {reason}")

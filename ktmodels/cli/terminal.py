@@ -1,0 +1,113 @@
+"""What all commands share: the workspace, tables on standard output, and notes on standard error."""
+
+import sqlite3
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+import pandas as pd
+
+from ktmodels.data.spreadsheet import to_csv
+from ktmodels.errors import AmbiguityError, UserError
+from ktmodels.progress import Progress, Step
+from ktmodels.store.courses import find_course
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.runs import StoredRun, choose_run
+from ktmodels.store.workspace import HOME_VARIABLE, Workspace
+
+_BAR_STEPS = 1000
+
+
+class MistakeError(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    """Turns a user's mistake into one message and exit status 2."""
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except AmbiguityError as error:
+            raise MistakeError(f"{error} {_cure(error)}") from error
+        except UserError as error:
+            raise MistakeError(str(error)) from error
+        except BrokenPipeError:
+            raise
+        except (OSError, sqlite3.OperationalError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+def _cure(error: AmbiguityError) -> str:
+    if error.option == "mapping":
+        return "Name the column with --map FIELD=COLUMN."
+    flag = "--" + error.option.replace("_", "-")
+    choices = [f"{flag} {value!r} ({label})" for value, label in error.choices.items()]
+    return f"Add {' or '.join(choices) or flag + ' VALUE'}."
+
+
+def _remember_workspace(context: click.Context, _: click.Parameter, folder: str | None) -> None:
+    if folder:
+        context.meta["workspace"] = folder
+
+
+workspace_option = click.option(
+    "--workspace",
+    metavar="FOLDER",
+    expose_value=False,
+    callback=_remember_workspace,
+    help=f"Where courses are kept. Default: {HOME_VARIABLE}, else your user data folder.",
+)
+run_option = click.option("--model", help="Use this model's latest run. Default: the published run.")
+
+
+def open_workspace() -> Workspace:
+    return Workspace.open(click.get_current_context().meta.get("workspace"))
+
+
+def open_course(name: str) -> Gateway:
+    workspace = open_workspace()
+    course = find_course(workspace, name)
+    if course.simulated:
+        note("This course is simulated.")
+    return Gateway(workspace, course)
+
+
+def open_course_run(gateway: Gateway, model: str | None, **needs: Any) -> StoredRun:
+    run = choose_run(gateway.workspace, gateway.course, model, **needs)
+    if changes := run.changes_since(gateway.course):
+        note(
+            f"The course's {' and '.join(changes)} changed after this run was trained. Train again to catch up."
+        )
+    return run
+
+
+def as_pairs(_: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    """Callback for a repeated `name=value` option."""
+    for text in texts:
+        if "=" not in text:
+            raise click.BadParameter(f"'{text}' should have the form {parameter.metavar}.")
+    return {name.strip(): value.strip() for name, _, value in (text.partition("=") for text in texts)}
+
+
+def print_table(table: pd.DataFrame) -> None:
+    # Bytes, so that a redirected Windows console neither recodes names nor doubles line ends.
+    click.echo(to_csv(table).encode(), nl=False)
+
+
+def note(text: str) -> None:
+    click.echo(text, err=True)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress]:
+    with click.progressbar(
+        length=_BAR_STEPS, label=label, item_show_func=lambda item: item, file=sys.stderr
+    ) as bar:
+
+        def advance(step: Step) -> None:
+            bar.update(round(step.done * _BAR_STEPS) - bar.pos, step.activity)
+
+        yield advance

@@ -1,0 +1,42 @@
+import streamlit as st
+
+from components import course_files, import_form, pickers, text
+from components.leak_check import show_leaks
+from components.roster_editor import roster_editor
+from components.tag_editor import tag_editor
+from ktmodels.insights.overview import course_counts, untagged_questions
+from ktmodels.store.graphs import read_graph
+from ktmodels.wording import counted
+
+text.heading("Data", "Bring your students' answers in, and see what was read.")
+gateway = pickers.course_if_any()
+if gateway:
+    import_form.show_receipts(gateway)
+
+upload_tab, public_tab = st.tabs(["Upload files", "Try public data"])
+with upload_tab:
+    import_form.upload_form(pickers.workspace(), gateway)
+with public_tab:
+    import_form.public_data_offer(pickers.workspace())
+
+if gateway:
+    st.subheader(f"In {text.plain(gateway.course.name)}", anchor=False)
+    with st.container(horizontal=True):
+        for label, count in course_counts(gateway.log).items():
+            st.metric(label, f"{count:,}")
+    untagged = untagged_questions(gateway.log)
+    if untagged:
+        st.info(f"Next: {counted(untagged, 'question')} still to tag with a concept, below.")
+
+    show_leaks(gateway)
+
+    names = ["Files", "Questions and concepts", "Students", "Delete"]
+    files, questions, students, delete = st.tabs(names, default=names[bool(untagged)])
+    with files:
+        course_files.show_imports(gateway)
+    with questions:
+        tag_editor(gateway, read_graph(gateway.workspace, gateway.course.key))
+    with students:
+        roster_editor(gateway)
+    with delete:
+        course_files.deletion_form(gateway)

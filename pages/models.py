@@ -1,0 +1,40 @@
+import streamlit as st
+
+from components import job_progress, pickers, selection, text
+from components.run_report import show_run
+from components.training_form import loading_form, training_form
+from ktmodels.store import jobs
+from ktmodels.store.runs import list_runs, published_run
+
+text.heading("Models", "How well does a model predict the answers of students it has never seen?")
+gateway = pickers.course_with_answers()
+trainings = jobs.list_jobs(gateway.workspace, gateway.course.key, jobs.TRAIN)
+running = [job for job in trainings if job.status == jobs.RUNNING]
+
+train_tab, load_tab = st.tabs(["Train a model", "Load a run"])
+with train_tab:
+    training_form(gateway, busy=bool(running))
+with load_tab:
+    loading_form(gateway)
+
+for job in running:
+    with st.container(border=True):
+        job_progress.watch(gateway.workspace, job, "Training", detailed=True)
+        st.caption("You can close this tab: training goes on.")
+    st.session_state["awaited_job"] = job.key
+if trainings and not running:
+    job_progress.show_ending(trainings[0], "The last training")
+    if st.session_state.pop("awaited_job", None) == trainings[0].key and trainings[0].status == jobs.DONE:
+        selection.choose("run", trainings[0].outcome)
+
+st.subheader("Runs", anchor=False)
+runs = {run.key: run for run in list_runs(gateway.workspace, gateway.course.key)}
+if not runs:
+    st.info("No runs yet. Train a model or load a run, above.")
+    st.stop()
+published = published_run(gateway.workspace, gateway.course)
+labels = {
+    key: run.label + (" · published to teachers" if run == published else "") for key, run in runs.items()
+}
+run = runs[selection.pick("run", "Run", labels, published.key if published else None)]
+show_run(gateway, run, is_published=run == published)

@@ -1,0 +1,55 @@
+import streamlit as st
+
+from components import reviewer, text
+from components.graph import edge_table, exchange, queue, reviewers, start
+from components.graph.concept_editor import concept_editor
+from components.proposal_form import proposal_form
+from components.tag_editor import tag_editor
+
+text.heading("Review edges", "Which of the proposed links between concepts are right?")
+gateway, graph = start.course_with_concepts()
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    reviewer.ask_name()
+    if len(graph.edges):
+        queue.show_progress(graph.edges)
+
+names = [
+    "Queue",
+    "All edges",
+    "Propose",
+    "Missing edges",
+    "Concepts",
+    "Tags",
+    "Agreement",
+    "History",
+    "Files",
+]
+st.session_state.setdefault("review_tab", "Queue" if len(graph.edges) else "Propose")
+tabs = dict(zip(names, st.tabs(names, key="review_tab", on_change="rerun"), strict=True))
+name = st.session_state["review_tab"]
+with tabs[name]:
+    match name:
+        case "Queue" | "All edges" if graph.edges.empty:
+            st.info("There are no edges yet. Have them proposed, under Propose, or add them here.")
+            edge_table.adding_form(gateway, graph)
+        case "Queue":
+            queue.work_through(gateway, graph, gateway.with_evidence(graph.edges))
+        case "All edges":
+            edge_table.edge_table(gateway, graph, gateway.with_evidence(graph.edges))
+            edge_table.adding_form(gateway, graph)
+        case "Propose":
+            proposal_form(gateway)
+        case "Missing edges":
+            edge_table.suggestions(gateway)
+        case "Concepts":
+            concept_editor(gateway, graph)
+        case "Tags":
+            tag_editor(gateway, graph)
+        case "Agreement":
+            reviewers.show_agreement(gateway, graph)
+        case "History":
+            reviewers.show_history(gateway, graph)
+        case "Files":
+            exchange.downloads(gateway, graph)
+            exchange.bring_in(gateway)
+start.offer_retraining(gateway)

@@ -1,0 +1,126 @@
+"""A real server and a real browser tab, driven as a user would."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+from playwright.sync_api import expect, sync_playwright
+
+from ktmodels.store import jobs
+from ktmodels.store.courses import list_courses
+
+PATIENCE_MS = 180_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@contextmanager
+def serving(workspace, command=(sys.executable, "-m", "ktmodels.cli"), **environment):
+    """Yields the dashboard's address. Jobs that are still running end with it."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    server = subprocess.Popen(
+        [*command, "serve", "--workspace", str(workspace.folder), "--port", str(port)],
+        env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment,
+        cwd=workspace.folder,
+        stdout=subprocess.DEVNULL,
+    )
+    try:
+        while not _listens(port):
+            assert server.poll() is None, "the server stopped"
+            time.sleep(0.2)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.kill()
+        server.wait()
+        for course in list_courses(workspace):
+            jobs.cancel_all(workspace, course.key)
+
+
+def _listens(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        yield browser
+        browser.close()
+
+
+class Tab:
+    """`outside` lists the requests to anywhere but the dashboard. None of them is let through."""
+
+    def __init__(self, browser, address, *, theme="light", height=900):
+        self.address, self.outside, self.script_errors = address, [], []
+        self.page = browser.new_context(
+            viewport={"width": 1366, "height": height}, color_scheme=theme
+        ).new_page()
+        self.page.set_default_timeout(PATIENCE_MS)
+        self.page.context.route(lambda url: urlsplit(url).netloc != urlsplit(address).netloc, self._refuse)
+        self.page.on("pageerror", lambda error: self.script_errors.append(str(error)))
+
+    def _refuse(self, route):
+        self.outside.append(route.request.url)
+        route.abort()
+
+    def open(self, path=""):
+        self.page.goto(f"{self.address}/{path}")
+        self.page.locator("h1").wait_for()
+        return self.settle()
+
+    def go(self, title):
+        self.page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click()
+        return self.settle()
+
+    def settle(self):
+        """Wait until the page's script has finished, and fail if it crashed."""
+        self.page.wait_for_timeout(400)
+        self.page.locator('[data-test-script-state="notRunning"]').wait_for()
+        assert not self.page.get_by_test_id("stException").count(), "the page crashed"
+        return self
+
+    def press(self, name, role="button"):
+        self.page.get_by_role(role, name=name).first.click()
+        return self.settle()
+
+    def type(self, label, text):
+        box = self.page.get_by_role("textbox", name=label).first
+        box.fill(text)
+        box.blur()
+        return self.settle()
+
+    def choose(self, label, *options):
+        """In a select box, or several in a multi-select."""
+        box = self.page.get_by_role("combobox", name=label).first
+        for option in options:
+            box.click()
+            box.fill(option)
+            self.page.get_by_role("option").filter(has_text=option).first.click()
+            self.page.keyboard.press("Escape")
+            self.settle()
+        return self
+
+    def upload(self, *paths):
+        self.page.locator("input[type=file]").first.set_input_files(paths)
+        return self.settle()
+
+    def download(self, name):
+        with self.page.expect_download() as download:
+            self.page.get_by_role("button", name=name).first.click()
+        return download.value.path()
+
+    def sees(self, text):
+        found = self.page.get_by_text(text).filter(visible=True)
+        expect(found.or_(self.page.get_by_test_id("stException")).first).to_be_visible()
+        return self.settle()
+
+    def close(self):
+        self.page.context.close()
