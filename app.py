@@ -10,6 +10,7 @@ from ktmodels.errors import UserError
 
 def main() -> None:
     st.set_page_config(page_title="Mastery Lens", page_icon=destinations.ICON, layout="wide")
+    st.html("<style>.stMainBlockContainer {padding: 2.5rem 2.5rem 4rem}</style>")
     page = st.navigation(destinations.by_group(), expanded=True)
     try:
         selection.follow_url()

@@ -40,7 +40,7 @@ def class_heatmap(table: pd.DataFrame, averages: pd.DataFrame, students: Sequenc
         numbers = {"text": texts, "texttemplate": "%{text}", "textfont": {"size": 11}}
     figure = go.Figure(
         [
-            grey_cells(too_few, xgap=1, ygap=1),
+            grey_cells(too_few, marked=True, xgap=1, ygap=1),
             go.Heatmap(z=mastery, coloraxis="coloraxis", xgap=1, ygap=1, hoverinfo="skip", **numbers),
             _average_tooltips(averages),
             _cell_tooltips(cells),

@@ -16,8 +16,11 @@ COLOUR_AXIS = {
 }
 
 
-def grey_cells(where: np.ndarray, **placement: Any) -> go.Heatmap:
-    """Cells with too few answers to say."""
+def grey_cells(where: np.ndarray, *, marked: bool = False, **placement: Any) -> go.Heatmap:
+    """Cells with too few answers to say. Where there is room, they are `marked` with a question mark."""
+    if marked:
+        font = {"color": palette.NEUTRAL, "size": 10}
+        placement |= {"text": np.where(where, "?", ""), "texttemplate": "%{text}", "textfont": font}
     return go.Heatmap(
         z=np.where(where, np.float32(1), np.float32("nan")),
         colorscale=[(0, palette.TOO_FEW), (1, palette.TOO_FEW)],

@@ -1,7 +1,15 @@
 """Colours that mean the same on every page. Orange against blue reads with any kind of colour vision."""
 
 LOW, HIGH = "#c4511b", "#2c62a8"
-MASTERY_SCALE = [(0.0, "#8f2d04"), (0.25, "#e2772e"), (0.5, "#f8e3a3"), (0.75, "#8fbfdd"), (1.0, "#1f4e96")]
+# The stop at 0.62 keeps the way from yellow to blue out of grey, which means too few answers.
+MASTERY_SCALE = [
+    (0.0, "#8f2d04"),
+    (0.25, "#e2772e"),
+    (0.5, "#fde49a"),
+    (0.62, "#bfe8f0"),
+    (0.78, "#74b3e0"),
+    (1.0, "#1f4e96"),
+]
 TOO_FEW = "rgba(128, 128, 128, 0.25)"
 RULE = "rgba(128, 128, 128, 0.7)"
 NEUTRAL = "#8a8f98"

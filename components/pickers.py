@@ -32,8 +32,9 @@ def course_if_any() -> Gateway | None:
     courses = {course.key: course for course in list_courses(workspace())}
     if not courses:
         return None
-    with st.sidebar:
-        course = courses[selection.pick("course", "Course", {key: c.name for key, c in courses.items()})]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        names = {key: course.name for key, course in courses.items()}
+        course = courses[selection.pick("course", "Course", names, label_visibility="collapsed", width=280)]
         # In the URL, so that reloading the page in front of a class shows no names.
         st.session_state["hide_names"] = selection.chosen("names") == HIDDEN
         hidden = st.toggle(
@@ -42,11 +43,13 @@ def course_if_any() -> Gateway | None:
             on_change=lambda: selection.choose("names", HIDDEN if st.session_state["hide_names"] else None),
             help="For showing the screen to a class: students become numbers, in downloads too.",
         )
-        if course.credit:
-            st.caption(plain(course.credit))
+        if course.simulated:
+            st.badge(
+                "Simulated course: these are not real students", icon=":material/science:", color="violet"
+            )
+    if course.credit:
+        st.caption(plain(course.credit))
     selection.choose("course", course.key)
-    if course.simulated:
-        st.badge("Simulated course: these are not real students", icon=":material/science:", color="violet")
     return Gateway(workspace(), course, HIDDEN if hidden else NAMES)
 
 

@@ -15,7 +15,7 @@ LEFT_UNTOUCHED = "Copies of the workspace folder, downloads, and the files you u
 
 def roster_editor(gateway: Gateway) -> None:
     if gateway.naming == HIDDEN:
-        st.info("Names are hidden. Show them, in the sidebar, to edit the list of students.")
+        st.info("Names are hidden. Show them to edit the list of students.")
         return
     students = gateway.roster.set_index("key")
     st.markdown(

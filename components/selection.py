@@ -1,6 +1,7 @@
 """The course, class, student, run and hiding of names, which stay selected across pages and stand in the URL."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import streamlit as st
 
@@ -31,7 +32,7 @@ def follow_url() -> None:
         choose(name, linked.get(name, chosen(name)))
 
 
-def pick(name: str, label: str, labels: Mapping[str, str], default: str | None = None) -> str:
+def pick(name: str, label: str, labels: Mapping[str, str], default: str | None = None, **looks: Any) -> str:
     """A select box over opaque keys, bound to the selection."""
     key = chosen(name)
     if key is None or key not in labels:
@@ -44,5 +45,6 @@ def pick(name: str, label: str, labels: Mapping[str, str], default: str | None =
         format_func=labels.__getitem__,
         key=widget,
         on_change=lambda: choose(name, st.session_state[widget]),
+        **looks,
     )
     return key

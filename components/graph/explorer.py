@@ -81,7 +81,7 @@ def explore(gateway: Gateway, graph: StoredGraph, view: View) -> None:
     st.html(legend_html(colours if view.mastery is None else {}))
     if view.mastery is not None:
         st.html(mastery_marks.legend_html())
-    picture, side = st.columns([7, 3])
+    picture, side = st.columns([5, 2])
     with side:
         reviewer.ask_name()
         kind = _DRAGGING[st.selectbox("Dragging between concepts", list(_DRAGGING), key="graph_dragging")]

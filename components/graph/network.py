@@ -18,7 +18,7 @@ from ktmodels.graph.views import DISPUTED, standings
 from ktmodels.insights.evidence import NO_DOMAIN
 from ktmodels.wording import percent
 
-_COLUMN_WIDTH, _ROW_HEIGHT = 175, 58
+_COLUMN_WIDTH, _ROW_HEIGHT = 205, 56
 _UNKNOWN = "#d5d7db"
 # Colour, width and dashes all differ, so that a status can be told without colour.
 _LINES: dict[str, tuple[str, float, list[int]]] = {
