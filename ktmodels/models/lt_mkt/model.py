@@ -1,0 +1,171 @@
+"""LT-MKT under the model contract. `network.py` has the equations."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar, Self, cast
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.load import LoadIndex, difficulty_level, recent_switches
+from ktmodels.data.log import Log
+from ktmodels.models.abilities.attention import AttendsToEdges
+from ktmodels.models.abilities.states import StatesUnderLoad
+from ktmodels.models.contract import Learned, ReadsProposals, TracesMastery
+from ktmodels.models.histories import Histories, day_of
+from ktmodels.models.lt_mkt.neighbours import neighbour_tables
+from ktmodels.models.lt_mkt.questions import encode_questions, known_domains, text_table, typical_tags
+from ktmodels.models.lt_mkt.settings import LTMKTSettings
+from ktmodels.models.mastery_tables import history_table, mastery_table, require_one_student, timeline_table
+from ktmodels.models.neural.inputs import Inputs
+from ktmodels.models.neural.model import NeuralModel
+
+if TYPE_CHECKING:
+    from ktmodels.models.lt_mkt.network import Network
+
+
+class LTMKT(NeuralModel, TracesMastery, StatesUnderLoad, AttendsToEdges, ReadsProposals):
+    name = "lt-mkt"
+    summary = "A state for each concept, shaped by cognitive load and passed along the graph by attention."
+    Settings = LTMKTSettings
+    quick_settings: ClassVar[Mapping[str, object]] = {
+        "epochs": 2,
+        "question_width": 8,
+        "state_width": 8,
+        "text": False,
+    }
+    settings: LTMKTSettings
+
+    def prepare(self, log: Log, histories: Histories) -> None:
+        settings, curriculum = self.settings, self.curriculum
+        domains = known_domains(curriculum, settings.linked_coverage)
+        index = LoadIndex.fit(log, domains, levels=settings.levels, window=settings.window)
+        self.facts = {
+            "load_index": vars(index),
+            "usual_switches": int(np.median(self._switches(histories))),
+            "partial_credit": histories.has_partial_credit,
+        }
+        text, notes = np.zeros((len(curriculum.questions), 0), np.float32), []
+        if settings.text:
+            text, note = encode_questions(log, curriculum, settings.encoder)
+            notes.append(note)
+        if settings.graph and not curriculum.edges:
+            notes.append("The course's graph has no edges, so no knowledge passes between concepts.")
+        self.notes = tuple(notes)
+        self.statistics = {"text": text, "credit": np.bincount(histories.question, histories.credit)}
+
+    def inputs(self, log: Log, histories: Histories, rate: np.ndarray) -> Inputs:
+        """`rates` are the success rate and the mean credit that a prediction starts from."""
+        settings, curriculum = self.settings, histories.curriculum
+        shrunk = [self.rates, replace(self.rates, right=self.statistics["credit"])]
+        by_question = np.column_stack([rates.by_question(curriculum) for rates in shrunk])
+        typical = np.column_stack(
+            [
+                curriculum.concept_means(column, rates.by_concept(curriculum))
+                for column, rates in zip(by_question.T, shrunk, strict=True)
+            ]
+        )
+        starts = np.column_stack([rate, by_question[histories.question, 1]])
+        if not (settings.load and settings.shrunk_difficulty):
+            starts, typical = np.full_like(starts, 0.5), np.full_like(typical, 0.5)
+        success = by_question[:, 0].copy()
+        if not settings.shrunk_difficulty:
+            success[: curriculum.trained_questions] = self.rates.right / self.rates.answers
+        return Inputs(
+            histories,
+            {"credit": histories.credit, "rates": starts, "switches": self._switches(histories)},
+            {
+                "text": text_table(self.statistics["text"], log, curriculum, settings.encoder),
+                "difficulty": difficulty_level(1 - success, settings.levels),
+                "coverage": known_domains(curriculum, settings.linked_coverage)["coverage"].to_numpy(),
+                "typical_tags": typical_tags(curriculum),
+                "typical_rates": typical,
+                "usual_switches": np.array([self.facts["usual_switches"]]),
+                **neighbour_tables(curriculum, settings),
+            },
+        )
+
+    def build(self) -> "Network":
+        from ktmodels.models.lt_mkt.network import Network
+
+        known = self.curriculum.trained_questions, self.curriculum.trained_concepts
+        text_width = self.statistics["text"].shape[1]
+        return Network(self.settings, *known, text_width, partial_credit=self.facts["partial_credit"])
+
+    def restore(self, learned: Learned) -> Self:
+        super().restore(learned)
+        learned.array("statistics.credit", self.curriculum.trained_questions)
+        learned.array("statistics.text", len(self.curriculum.questions), self.statistics["text"].shape[1])
+        self.facts = {
+            "load_index": vars(LoadIndex.from_facts(self.facts["load_index"])),
+            "usual_switches": int(self.facts["usual_switches"]),
+            "partial_credit": bool(self.facts["partial_credit"]),
+        }
+        return self
+
+    def mastery(self, log: Log, at: pd.Timestamp | None = None) -> pd.DataFrame:
+        """States change with answers only, so a pause forgets nothing."""
+        inputs = self.inputs_of(log)
+        earlier = inputs.histories.until(day_of(at))
+        student, concept = np.indices((earlier.students, len(earlier.curriculum.concepts)))
+        mastery = self._mastery_at(inputs, student, np.diff(earlier.starts)[student], concept)
+        no_interval = np.full_like(mastery, np.nan)
+        return mastery_table(log, earlier, mastery, no_interval, no_interval)
+
+    def history(self, log: Log) -> pd.DataFrame:
+        inputs = self.inputs_of(log)
+        histories = inputs.histories
+        rows, concepts = (values[:, None] for values in histories.tagged)
+        around = self._mastery_at(inputs, histories.student[rows], histories.step[rows] + [0, 1], concepts)
+        return history_table(log, histories, *around.T)
+
+    def timeline(self, log: Log) -> pd.DataFrame:
+        require_one_student(log)
+        inputs = self.inputs_of(log)
+        step, concept = np.indices((len(inputs.histories), len(inputs.histories.curriculum.concepts)))
+        return timeline_table(log, inputs.histories, self._mastery_at(inputs, 0 * step, step + 1, concept))
+
+    def states(self, log: Log) -> np.ndarray:
+        """The fused state of the question's concepts, then the student-wide one."""
+        return self.outputs(self.inputs_of(log), "state")["state"]
+
+    def load_index(self, log: Log) -> pd.DataFrame:
+        domains = known_domains(self.curriculum.including(log), self.settings.linked_coverage)
+        return LoadIndex.from_facts(self.facts["load_index"]).table(log, domains)
+
+    @property
+    def reads_load(self) -> bool:
+        return self.settings.load
+
+    def twin(self, *, reads_load: bool) -> Self:
+        return type(self)(replace(self.settings, load=reads_load), seed=self.seed, device=self.device)
+
+    def attention(self, log: Log, steps: Sequence[int]) -> pd.DataFrame:
+        from ktmodels.models.lt_mkt.probes import attention_at
+
+        require_one_student(log)
+        inputs = self.inputs_of(log)
+        found = attention_at(cast("Network", self.network), inputs, np.clip(steps, 0, len(log.answers)))
+        names = inputs.histories.curriculum.concepts
+        return found.assign(**{end: names.take(found[end].astype(int)) for end in ("sender", "receiver")})
+
+    def without_edges(self, pairs: Iterable[Sequence[str]]) -> Self:
+        dropped = set(map(frozenset, pairs))
+        edges = tuple(edge for edge in self.curriculum.edges if frozenset(edge[:2]) not in dropped)
+        changed = copy(self)
+        changed.curriculum = replace(self.curriculum, edges=edges)
+        return changed
+
+    def _switches(self, histories: Histories) -> np.ndarray:
+        curriculum = histories.curriculum
+        domain = curriculum.concept_domains[curriculum.tag_table[:, 0]]
+        return recent_switches(domain[histories.question], histories.step, self.settings.window)
+
+    def _mastery_at(self, inputs: Inputs, *queries: np.ndarray) -> np.ndarray:
+        """Students, moments and concepts, broadcast together."""
+        from ktmodels.models.lt_mkt.probes import mastery_at
+
+        full = np.broadcast_arrays(*queries)
+        found = mastery_at(cast("Network", self.network), inputs, *(values.ravel() for values in full))
+        return found.reshape(full[0].shape)

@@ -1,0 +1,75 @@
+"""Asking a trained network about any student's concept at any moment, not only about the next answer."""
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+
+from ktmodels.models.lt_mkt.network import CREDIT, RIGHT, Network
+from ktmodels.models.neural.batches import Batch, Batches
+from ktmodels.models.neural.inputs import Inputs
+
+_QUERIES_A_PASS = 20_000
+
+
+@torch.no_grad()
+def mastery_at(
+    network: Network, inputs: Inputs, student: np.ndarray, moment: np.ndarray, concept: np.ndarray
+) -> np.ndarray:
+    """The credit expected on a typical question of each concept, after `moment` of the student's answers.
+
+    `student` is ascending.
+    """
+    batches = _batches(network, inputs)
+    typical = _typical_questions(network, batches)
+    starts = np.searchsorted(student, np.arange(len(batches.lengths) + 1))
+    found = np.empty(len(student))
+    groups = batches.groups(batches.students, network.settings.batch_answers)
+    for group, batch in zip(groups, batches.of(groups), strict=True):
+        memory, overall = network.remember(batch, _asked(network, batch))
+        rows = np.concatenate([np.arange(*starts[member : member + 2]) for member in group.tolist()])
+        member = np.repeat(np.arange(len(group)), np.diff(starts)[group])
+        for first in range(0, len(rows), _QUERIES_A_PASS):
+            part = slice(first, first + _QUERIES_A_PASS)
+            queries = np.stack([member[part], moment[rows[part]], concept[rows[part]]])
+            who, when, what = torch.tensor(queries, device=batches.device)
+            states, _ = network.transfer(memory, batch.tables, who, when, what)
+            state = torch.cat([states, overall[who, when]], -1)
+            logits = network.logits(typical[what], state, batch.tables["typical_rates"][what])
+            found[rows[part]] = logits[:, CREDIT if network.partial_credit else RIGHT].sigmoid().cpu()
+    return found
+
+
+@torch.no_grad()
+def attention_at(network: Network, inputs: Inputs, moments: np.ndarray) -> pd.DataFrame:
+    """`step, layer, sender, receiver, weight` over the whole graph, for the one student in `inputs`."""
+    batches = _batches(network, inputs)
+    (batch,) = batches.of([batches.students])
+    memory, _ = network.remember(batch, _asked(network, batch))
+    pairs = torch.cartesian_prod(torch.tensor(moments), torch.arange(memory.concepts))
+    when, what = pairs.to(batches.device).T
+    _, layers = network.transfer(memory, batch.tables, torch.zeros_like(when), when, what)
+    rows = [
+        (step, layer, *message)
+        for layer, attention in layers.items()
+        for step, *message in zip(*(values.tolist() for values in attention), strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["step", "layer", "sender", "receiver", "weight"])
+
+
+def _batches(network: Network, inputs: Inputs) -> Batches:
+    return Batches(inputs, str(next(network.parameters()).device))
+
+
+def _asked(network: Network, batch: Batch) -> Tensor:
+    return network.asked(batch.tables, batch["question"], batch["switches"])
+
+
+def _typical_questions(network: Network, batches: Batches) -> Tensor:
+    """(concepts, width): the mean of each concept's questions, asked after the usual number of switches."""
+    tables = batches.tables
+    question, concept = tables["typical_tags"].T
+    asked = network.asked(tables, question, tables["usual_switches"].expand(len(question)))
+    counts = concept.bincount(minlength=len(tables["typical_rates"]))
+    order = concept.argsort(stable=True)
+    return nn.functional.embedding_bag(order, asked, counts.cumsum(0) - counts, mode="mean")

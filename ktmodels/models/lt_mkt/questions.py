@@ -1,0 +1,86 @@
+"""What LT-MKT knows of each question: its text, its domains, and whether it is typical of a concept."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.load import question_domains
+from ktmodels.data.log import Log
+from ktmodels.errors import UserError
+from ktmodels.models.curriculum import Curriculum
+from ktmodels.models.lt_mkt.text import text_vectors
+
+_WITHOUT_TEXT = "so questions are known by their concepts' embeddings and not by their text."
+
+
+def encode_questions(log: Log, curriculum: Curriculum, encoder: str) -> tuple[np.ndarray, str]:
+    """(questions, width) with zeros where there is no text, and a note for the run's report."""
+    texts = _texts(log, curriculum.questions)
+    nothing = np.zeros((len(texts), 0), np.float32)
+    if not any(texts[: curriculum.trained_questions]):
+        return nothing, f"No answered question has text, {_WITHOUT_TEXT}"
+    try:
+        vectors = _encoded(texts, encoder, allow_download=True)
+    except UserError as error:
+        return nothing, f"The text encoder was not available, {_WITHOUT_TEXT} {error}"
+    return (
+        vectors,
+        f"The text of {sum(map(bool, texts)):,} of {len(texts):,} questions was read by {encoder}.",
+    )
+
+
+def text_table(known: np.ndarray, log: Log, curriculum: Curriculum, encoder: str) -> np.ndarray:
+    """`known`, lengthened for questions that are new since training, and centred on the trained ones.
+
+    Nothing is downloaded for them. A question with no text, or no encoder at hand, gets its concepts' mean.
+    """
+    if not known.shape[1]:
+        return np.zeros((len(curriculum.questions), 0))
+    texts = _texts(log, curriculum.questions[len(known) :])
+    vectors = np.pad(known, ((0, len(texts)), (0, 0)))
+    if any(texts):
+        with suppress(UserError, ValueError):  # A ValueError is another encoder's width under the same name.
+            vectors[len(known) :] = _encoded(texts, encoder, allow_download=False)
+
+    has_text = vectors.any(axis=1)
+    taught = has_text & (np.arange(len(vectors)) < curriculum.trained_questions)
+    vectors[has_text] -= vectors[taught].mean(axis=0)
+    if not has_text.all():
+        tagged = taught[curriculum.tag_questions]
+        rows = pd.DataFrame(vectors[curriculum.tag_questions[tagged]])
+        by_concept = rows.groupby(curriculum.tag_concepts[tagged]).mean()
+        by_tag = by_concept.reindex(curriculum.tag_concepts, fill_value=0)
+        vectors[~has_text] = by_tag.groupby(curriculum.tag_questions).mean().to_numpy()[~has_text]
+    return vectors
+
+
+def known_domains(curriculum: Curriculum, linked: bool) -> pd.DataFrame:
+    """`question_domains` by the model's own tags and graph, a row for each question in its order."""
+    tags = pd.DataFrame(
+        {
+            "question": curriculum.questions.take(curriculum.tag_questions),
+            "concept": curriculum.concepts.take(curriculum.tag_concepts),
+        }
+    )
+    return question_domains(tags, curriculum.domains, [edge[:2] for edge in curriculum.edges if linked])
+
+
+def typical_tags(curriculum: Curriculum) -> np.ndarray:
+    """Rows of question and concept: each concept's trained questions, or its others if it has none."""
+    questions, concepts = curriculum.tag_questions, curriculum.tag_concepts
+    kept = (questions < curriculum.trained_questions) | (concepts >= curriculum.trained_concepts)
+    return np.column_stack([questions[kept], concepts[kept]])
+
+
+def _texts(log: Log, questions: pd.Index) -> list[str]:
+    given = dict(zip(log.questions["question"].tolist(), log.questions["text"].tolist(), strict=True))
+    return [given.get(question, "").strip() for question in questions.tolist()]
+
+
+def _encoded(texts: Sequence[str], encoder: str, *, allow_download: bool) -> np.ndarray:
+    found = text_vectors(encoder, list(filter(None, texts)), allow_download=allow_download)
+    vectors = np.zeros((len(texts), found.shape[1]), np.float32)
+    vectors[list(map(bool, texts))] = found
+    return vectors

@@ -1,0 +1,46 @@
+from dataclasses import fields
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from ktmodels.models.lt_mkt.chains import compiled_chains, packed_chains
+from ktmodels.models.lt_mkt.model import LTMKT
+from ktmodels.models.lt_mkt.settings import LTMKTSettings
+from ktmodels.models.neural.batches import Batches
+from ktmodels.models.settings import parse_settings
+from tests.models.courses import course
+from tests.models.lt_mkt.step_by_step import StepByStep
+
+LOG = course(5, lengths=(4, 16))
+SWITCHES = [entry.name for entry in fields(LTMKTSettings) if entry.default is True and entry.name != "text"]
+
+
+def outputs_and_gradients(network, batch):
+    network.zero_grad()
+    found = network(batch)
+    (found["logit"][batch.mask].square().sum() + found["extra_loss"]).backward()
+    gradients = [weight.grad for weight in network.parameters() if weight.grad is not None]
+    return found["logit"][batch.mask], found["state"][batch.mask], gradients
+
+
+@pytest.mark.parametrize("off", [None, *SWITCHES])
+def test_outputs_and_gradients_agree_with_the_step_by_step_version(off):
+    settings = {**LTMKT.quick_settings, "epochs": 1, **({off: False} if off else {})}
+    model = LTMKT(parse_settings(LTMKT, settings)).fit(LOG, LOG)
+    batches = Batches(model.inputs_of(LOG), "cpu")
+    (batch,) = batches.of([batches.students])
+    fast = outputs_and_gradients(model.network, batch)
+    plain = outputs_and_gradients(StepByStep(model.network, model.curriculum), batch)
+    assert_close(fast, plain, atol=1e-4, rtol=1e-4)
+
+
+def test_the_chains_for_a_cpu_and_for_a_gpu_agree():
+    torch.manual_seed(0)
+    gru, lengths = torch.nn.GRU(3, 4), torch.tensor([2, 7, 1, 7, 3])
+    inputs, initial = torch.randn(20, 3, requires_grad=True), torch.randn(5, 4, requires_grad=True)
+    found = []
+    for run in (compiled_chains, packed_chains):
+        states = run(gru, inputs, lengths, initial)
+        found.append([states, torch.autograd.grad(states.sin().sum(), [inputs, initial, *gru.parameters()])])
+    assert_close(*found)
