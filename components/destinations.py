@@ -38,6 +38,8 @@ def by_group() -> dict[str, list[st.Page]]:
         ],
         "Research": [
             st.Page(MODELS, title="Models", icon=":material/model_training:"),
+            st.Page(CASE_STUDY, title="Case study", icon=":material/troubleshoot:"),
+            st.Page(LOAD, title="Cognitive load", icon=":material/psychology:"),
             st.Page(GATES, title="Modality gates", icon=":material/tune:"),
         ],
     }

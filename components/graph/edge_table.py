@@ -29,6 +29,7 @@ _COLUMNS = {
     "origin": "Origin",
     "reason": "Reason",
 }
+_CONCEPTS_COMPARED_AT_ONCE = 300
 _FIGURES = {
     name: st.column_config.NumberColumn(label, format="%+.1f")
     for name, label in {"effect": "Effect (points)", "low": "95% from", "high": "to"}.items()
@@ -78,6 +79,10 @@ def suggestions(gateway: Gateway) -> None:
     rate = st.radio(
         "Share of false finds to put up with", (0.05, 0.1, 0.2), format_func="{:.0%}".format, horizontal=True
     )
+    if len(gateway.log.concepts) > _CONCEPTS_COMPARED_AT_ONCE and not st.toggle(
+        "Compare all pairs (takes minutes)"
+    ):
+        return
     with st.spinner("Comparing all pairs…"):
         found = gateway.suggested_edges(rate)
     if found.empty:

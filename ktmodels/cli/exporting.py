@@ -14,12 +14,16 @@ from ktmodels.cli.terminal import (
 )
 from ktmodels.graph.graphml import to_graphml
 from ktmodels.insights import gates_views
+from ktmodels.insights.load_estimate import with_estimate
 from ktmodels.models.abilities.gates import WeighsModalities
+from ktmodels.models.abilities.load import EstimatesLoad
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.graphs import read_graph
+from ktmodels.store.load import course_load
 from ktmodels.store.results import analyse
+from ktmodels.store.runs import list_runs
 
-_TABLES = ("answers", "mastery", "history", "questions", "concepts", "edges", "graphml", "gates")
+_TABLES = ("answers", "mastery", "history", "questions", "concepts", "edges", "graphml", "gates", "load")
 
 
 @click.command()
@@ -50,6 +54,20 @@ def export(course: str, table: str, student: str | None, model: str | None) -> N
             click.echo(to_graphml(graph.concepts, graph.exported_edges), nl=False)
         case "gates":
             print_table(_gates(gateway, model))
+        case "load":
+            load = _load(gateway, model)
+            print_table(load if student is None else load[load["student"] == student])
+
+
+def _load(gateway: Gateway, model: str | None) -> pd.DataFrame:
+    """The index needs no run. Where there is one that estimates load, its columns are added."""
+    index, runs = course_load(gateway), list_runs(gateway.workspace, gateway.course.key)
+    run = (
+        open_course_run(gateway, model) if model else next((r for r in runs if r.offers(EstimatesLoad)), None)
+    )
+    if run is None or not run.offers(EstimatesLoad):
+        return index
+    return with_estimate(index, gateway.model(run, EstimatesLoad), gateway.log)
 
 
 def _gates(gateway: Gateway, model: str | None) -> pd.DataFrame:
