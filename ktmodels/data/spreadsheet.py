@@ -21,7 +21,8 @@ def unprotect(cells: pd.Series) -> pd.Series:
 
 def _written(cells: pd.Series) -> pd.Series:
     if isinstance(cells.dtype, pd.DatetimeTZDtype):
-        return cells.dt.strftime("%Y-%m-%dT%H:%M:%S.%f").str.rstrip("0").str.rstrip(".") + "Z"
+        written = cells.dt.tz_convert("UTC").dt.strftime("%Y-%m-%dT%H:%M:%S.%f")
+        return written.str.rstrip("0").str.rstrip(".") + "Z"
     if pd.api.types.is_numeric_dtype(cells):
         return cells
     return _protect(cells.astype("str"))

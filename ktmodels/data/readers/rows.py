@@ -57,7 +57,7 @@ class Rows:
 
     def __setitem__(self, field: str, text: pd.Series) -> None:
         """Put a format's own spelling of a field in place of the cells that it came from."""
-        self._cells[field] = text.astype("str")
+        self._cells[field] = text.astype("str").reindex(self.lines)
 
     @property
     def lines(self) -> pd.Index:
@@ -91,18 +91,26 @@ class Rows:
         if len(lines):
             self._reasons.append(pd.Series(reason, index=lines, dtype="str"))
             self._cells = self._cells[~self.lines.isin(lines)]
+        if self.lines.empty:
+            commonest = pd.concat(self._reasons).value_counts().idxmax()
+            line = next(reasons for reasons in self._reasons if (reasons == commonest).any()).index[0]
+            raise UnusableFileError(
+                f"{self.sheet.name} has nothing to import: every row was skipped, such as {self.at(line)}. "
+                f"{commonest} Check that the right file and columns were chosen."
+            )
 
     def reject(
         self, lines: pd.Index, reason: str | pd.Series, *, cure: str, field: str | None = None
     ) -> None:
         """Leave out rows that can't be read, or refuse the file if it has more than a few."""
-        self.skip(lines, reason)
         self._faults += len(lines)
-        if len(lines) and not are_few(self._faults, len(self.lines) + self._faults):
+        if len(lines) and not are_few(self._faults, len(self.lines) - len(lines) + self._faults):
+            first = reason if isinstance(reason, str) else reason.iloc[0]
             raise UnusableFileError(
-                f"{self.place(lines[0], field)}: {self._reasons[-1].iloc[0]} In all, {self._faults:,} of "
+                f"{self.place(lines[0], field)}: {first} In all, {self._faults:,} of "
                 f"{counted(len(self.sheet.cells), 'row')} can't be read. {cure}"
             )
+        self.skip(lines, reason)
 
     def reject_values(self, field: str, bad: pd.Series, *, expected: str) -> None:
         values = self[field][bad]
@@ -128,12 +136,6 @@ class Rows:
 
     def reading(self, table: str, **contents: Any) -> Reading:
         reasons = pd.concat([pd.Series(index=self.lines[:0], dtype="str"), *self._reasons]).sort_index()
-        if self.lines.empty:
-            raise UnusableFileError(
-                f"{self.sheet.name} has no {table}: every row was skipped, from "
-                f"{self.at(reasons.index[0])} on. {reasons.iloc[0]} "
-                "Check that the right file and columns were chosen."
-            )
         skipped = pd.DataFrame({"line": reasons.index.to_numpy("int64"), "reason": reasons.array})
         mapping, notes = {} if self._fixed else self.mapping, list(dict.fromkeys(self.notes))
         return Reading(self.sheet.name, table, mapping, skipped, notes, **contents)

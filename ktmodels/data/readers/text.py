@@ -1,5 +1,6 @@
 """A file's bytes as text."""
 
+import re
 from dataclasses import dataclass, field
 
 import charset_normalizer
@@ -7,6 +8,8 @@ import charset_normalizer
 from ktmodels.errors import UnusableFileError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# A table copied from a chat or a README comes with one.
+_CODE_FENCE = re.compile(r"```\w*")
 _WINDOWS_NOTE = "Read the text as Windows-1252. If letters look wrong, save the file as “CSV UTF-8”."
 
 
@@ -26,4 +29,7 @@ def decode(name: str, content: bytes) -> Text:
         raise UnusableFileError(
             f"{name} is not CSV text, an Excel workbook or a Parquet file. Save it as “CSV UTF-8”."
         )
-    return Text(name, str(decoded), (_WINDOWS_NOTE,) if decoded.encoding == "cp1252" else ())
+    text = str(decoded)
+    if fence := _CODE_FENCE.match(text):
+        text = text[fence.end() :].rstrip().removesuffix("```")
+    return Text(name, text, (_WINDOWS_NOTE,) if decoded.encoding == "cp1252" else ())

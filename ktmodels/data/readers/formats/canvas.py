@@ -4,7 +4,6 @@ import pandas as pd
 
 from ktmodels.data.readers.fields import key, keys
 from ktmodels.data.readers.formats.people import identify
-from ktmodels.data.readers.formats.quiz import attempt_times
 from ktmodels.data.readers.numbers import read_numbers
 from ktmodels.data.readers.roster import full_names
 from ktmodels.data.readers.rows import Rows
@@ -28,5 +27,4 @@ def quiz_takers(rows: Rows, quiz: str) -> pd.DataFrame:
     """Also puts each student's attempts in order, which the report lists newest first."""
     skip_test_student(rows)
     rows.sort(read_numbers(rows, "attempt"))
-    anonymous = None if "student" in rows else (quiz, attempt_times(rows))
-    return identify(rows, retakes=True, anonymous=anonymous)
+    return identify(rows, retakes=True, anonymous=None if "student" in rows else quiz)

@@ -12,7 +12,7 @@ from ktmodels.data.readers.reading import Reading
 from ktmodels.data.readers.sheet import Sheet
 
 _QUESTION = re.compile(r"([0-9]+) *: *(.*)", re.DOTALL)
-_POINTS = re.compile(r"[0-9]+(?:[.,][0-9]+)?")
+_POINTS = re.compile(r"\d[\d.,．eE+-]*")
 
 
 def is_header(header: Sequence[str]) -> bool:

@@ -19,7 +19,7 @@ _COLUMNS = {
     "last_name": "last_name",
     "class": "section",
 }
-_ASSIGNMENT = re.compile(r"(.*?) *\(([0-9]+)\)", re.DOTALL)
+_ASSIGNMENT = re.compile(r"(.*?) *[(（]([0-9]+)[)）]", re.DOTALL)
 _TOTAL = re.compile(r"(?:current|final)[ _](?:score|points|grade) *\([0-9]+\)$", re.IGNORECASE)
 _NOTE = "Each column of a gradebook is a whole assignment. A quiz's Student Analysis gives single questions."
 

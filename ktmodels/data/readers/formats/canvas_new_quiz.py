@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ktmodels.data.readers.fields import key
 from ktmodels.data.readers.formats.canvas import QUIZ_COLUMNS, quiz_takers
-from ktmodels.data.readers.formats.columns import export_rows, find_columns
+from ktmodels.data.readers.formats.columns import export_rows, find_columns, whole_ids
 from ktmodels.data.readers.formats.markup import plain_text
 from ktmodels.data.readers.formats.quiz import Question, read_quiz
 from ktmodels.data.readers.formats.quiz_names import quiz_name
@@ -40,6 +40,7 @@ def _places(header: Sequence[str]) -> list[int]:
 def _items(sheet: Sheet, place: int, quiz: str) -> Iterator[Question]:
     """Where questions are drawn from a bank, one place holds several items, and the text of only one."""
     ids, responses, marks = (sheet.cells.iloc[:, place + step] for step in (0, 2, 3))
+    ids = whole_ids(ids)
     if [key(cell) for cell in sheet.headers[place + 4 : place + 5]] == ["status"]:
         marks = marks.mask(sheet.cells.iloc[:, place + 4].str.contains(_AWAITING, case=False), "")
     items = [item for item in ids.unique() if item and key(item) != "itemid"]

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+import pandas as pd
+
 from ktmodels.data.readers.fields import key, keys
 from ktmodels.data.readers.mapping import chosen_mapping
 from ktmodels.data.readers.options import MONTH_FIRST, ReadOptions
@@ -34,7 +36,15 @@ def find_columns(
 def export_rows(sheet: Sheet, options: ReadOptions, mapping: Mapping[str, str]) -> Rows:
     """The rows under a format's own mapping, in which the user's choices replace the format's."""
     mapping = {**mapping, **chosen_mapping(sheet, "answers", options.mapping)}
-    return Rows(sheet, {field: column for field, column in mapping.items() if column}, options, fixed=True)
+    rows = Rows(sheet, {field: column for field, column in mapping.items() if column}, options, fixed=True)
+    for field in rows.mapping.keys() & {"student", "question", "concepts"}:
+        rows[field] = whole_ids(rows[field])
+    return rows
+
+
+def whole_ids(ids: pd.Series) -> pd.Series:
+    """pandas saves a column of numeric ids that has gaps as 501.0."""
+    return ids.str.removesuffix(".0") if ids.str.fullmatch(r"(?:[0-9]+\.0)?").all() else ids
 
 
 def with_american_dates(sheet: Sheet, column: str | None) -> Sheet:

@@ -19,7 +19,7 @@ _COLUMNS = {
     "problem": "problem_name",
     "class": "class",
 }
-_MODEL = re.compile(r"KC[ _]*\((.*)\)", re.IGNORECASE)
+_MODEL = re.compile(r"KC[ _]*[(（].*[)）]", re.IGNORECASE)
 _USUAL_MODELS = ("default", "original")
 _AUTOMATIC_MODELS = ("singlekc", "uniquestep")
 _JOINER = "~~"

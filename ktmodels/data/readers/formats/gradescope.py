@@ -22,7 +22,7 @@ _COLUMNS = {
     "timestamp": "submission_time",
     "status": "status",
 }
-_QUESTION = re.compile(r"([0-9.]+ *:? *(.*?)) *\(([0-9.,]+) *pts?\)", re.DOTALL | re.IGNORECASE)
+_QUESTION = re.compile(r"([0-9.]+ *:? *(.*?)) *[(（]([0-9.,]+) *pts?[)）]", re.DOTALL | re.IGNORECASE)
 
 
 def is_header(header: Sequence[str]) -> bool:
@@ -43,7 +43,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Reading:
     found = {column: match for column in sheet.cells.columns if (match := _QUESTION.fullmatch(column))}
     maxima = numbers_in([match[3] for match in found.values()])
     questions = [
-        Question(within_quiz(quiz, match[1]), quiz, sheet.cells[column], maximum, text=match[2])
+        Question(within_quiz(quiz, match[1].strip()), quiz, sheet.cells[column], maximum, text=match[2])
         for (column, match), maximum in zip(found.items(), maxima, strict=True)
     ]
     return read_quiz(rows, identify(rows, retakes=False), questions)

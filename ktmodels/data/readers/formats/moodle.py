@@ -20,7 +20,7 @@ _QUESTION = re.compile(r"([^\W\d]{1,8}\.? *[0-9]+)" + _OUT_OF)
 _IDS = {"student": "id_number número_de_id id-nummer numéro_d'identification username nombre_de_usuario"}
 # Before the grade come the state, the start, the end and the time taken.
 _ATTEMPT_COLUMNS = 4
-_START, _END = 1, 2
+_TIME = r"[0-9]{4}.*[0-9]:[0-9]{2}|[0-9]+[/.-][0-9]+[/.-][0-9]+ +[0-9]+:[0-9]{2}|20[0-9]{2} +[0-9]+\.[0-9]{2}"
 _AVERAGE = r"(?i)(?:overall|group) average|gesamtdurchschnitt|gruppendurchschnitt|promedio |moyenne "
 
 
@@ -39,11 +39,13 @@ def is_header(header: Sequence[str]) -> bool:
 
 def read(sheet: Sheet, options: ReadOptions) -> Reading:
     before_grade = sheet.cells.columns[: grade_place(sheet.headers)].tolist()
-    identity, attempt = before_grade[:-_ATTEMPT_COLUMNS], before_grade[-_ATTEMPT_COLUMNS:]
-    rows = export_rows(sheet, options, _people_columns(sheet, identity) | {"timestamp": attempt[_END]})
-    _skip_averages(rows, identity, attempt)
-    if "timestamp" in rows:
-        rows["timestamp"] = rows["timestamp"].mask(rows["timestamp"] == "-", sheet.cells[attempt[_START]])
+    dated = [column for column in before_grade if sheet.cells[column].str.contains(_TIME).any()]
+    start, end = (dated[0], dated[-1]) if dated else ("", "")
+    identity = before_grade[: before_grade.index(start)] if dated else before_grade
+    rows = export_rows(sheet, options, _people_columns(sheet, identity) | {"timestamp": end})
+    _skip_averages(rows, before_grade)
+    if dated and "timestamp" not in options.mapping:
+        rows["timestamp"] = rows["timestamp"].mask(rows["timestamp"] == "-", sheet.cells[start])
 
     quiz = quiz_name(rows)
     found = {column: match for column in sheet.cells.columns if (match := _QUESTION.fullmatch(column))}
@@ -59,15 +61,15 @@ def _people_columns(sheet: Sheet, identity: list[str]) -> dict[str, str]:
     found = find_columns(sheet, _IDS | people.NAME_COLUMNS, identity) | people.email_column(sheet, identity)
     if found.keys() & {"name", "first_name", "last_name"}:
         return found
-    others = [column for column in identity[:2] if column not in found.values()]
+    others = [column for column in identity[:-1][:2] if column not in found.values()]
     return found | dict(zip(("last_name", "first_name"), others, strict=False))
 
 
-def _skip_averages(rows: Rows, identity: list[str], attempt: list[str]) -> None:
+def _skip_averages(rows: Rows, before_grade: list[str]) -> None:
     # The label is translated, and absent without a column of surnames. But only averages have no state.
     cells = rows.sheet.cells
-    stateless = (cells[attempt] == "").all(axis="columns")
-    labelled = cells[identity[0]].str.match(_AVERAGE)
+    stateless = (cells[before_grade[-_ATTEMPT_COLUMNS:]] == "").all(axis="columns")
+    labelled = cells[before_grade[0]].str.match(_AVERAGE)
     rows.skip_where(labelled if stateless.all() else stateless | labelled, "It is a summary row.")
 
 

@@ -15,6 +15,7 @@ from ktmodels.data.readers.reading import Reading
 from ktmodels.data.readers.rows import Rows
 from ktmodels.data.readers.sheet import Sheet
 from ktmodels.errors import UnusableFileError
+from ktmodels.wording import counted
 
 _LISTS = {
     "question": "questions concepts",
@@ -55,7 +56,7 @@ def _places(rows: Rows) -> pd.DataFrame:
         if (differs := own_lengths != lengths).any():
             place = differs.argmax()
             raise UnusableFileError(
-                f"{rows.place(rows.lines[place], field)} has {own_lengths[place]:,} values for "
+                f"{rows.place(rows.lines[place], field)} has {counted(own_lengths[place], 'value')} for "
                 f"{lengths[place]:,} responses. Each list in a row needs the same length."
             )
     of_row = np.repeat(np.arange(len(lengths)), lengths)

@@ -72,7 +72,8 @@ def is_header(row: Sequence[str]) -> bool:
 
 def refusal(sheet: Sheet) -> str | None:
     """What to say after the file's name, if it is such an export."""
-    if "question" in fields_named("answers", sheet.headers):
+    fields = fields_named("answers", sheet.headers)
+    if "question" in fields and fields & {"correct", "score"}:
         return None
     if _is_linked_sheet(sheet):
         return _LINKED_SHEET

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from ktmodels.data.readers.fields import fields_named
+from ktmodels.data.readers.fields import FIELDS, fields_named, known_names
 from ktmodels.data.readers.formats import (
     assistments_2009,
     assistments_2012,
@@ -63,6 +63,13 @@ SHEET_FORMATS: dict[str, SheetFormat] = {
     "progsnap2": progsnap2,
     TEACHER_SHEET: teacher_sheet,
 }
+_TELLING_FIELDS = (
+    ("answers", {"student", "question"}),
+    ("questions", {"question", "text"}),
+    ("questions", {"question", "concepts"}),
+    ("concepts", {"concept", "description"}),
+    ("edges", {"source", "target"}),
+)
 
 
 def format_of_header(header: Sequence[str]) -> str | None:
@@ -70,7 +77,14 @@ def format_of_header(header: Sequence[str]) -> str | None:
 
 
 def is_header(row: Sequence[str]) -> bool:
-    """Whether a row is, beyond doubt, the header of some file of results."""
-    fields = fields_named("answers", row)
-    is_long = {"student", "question"} <= fields and not fields.isdisjoint({"correct", "score"})
-    return is_long or format_of_header(row) is not None or refusals.is_header(row)
+    """Whether a row is, beyond doubt, a header."""
+    return _heads_plain_table(row) or format_of_header(row) is not None or refusals.is_header(row)
+
+
+def _heads_plain_table(row: Sequence[str]) -> bool:
+    fields = {table: fields_named(table, row) for table in FIELDS}
+    if {"student", "question"} <= fields["answers"] and fields["answers"] & {"correct", "score"}:
+        return True
+    # A line of details, such as "Topic, Fractions, Subject, Maths", is only half names.
+    is_all_names = 2 * known_names(row) > sum(map(bool, row))
+    return is_all_names and any(needed <= fields[table] for table, needed in _TELLING_FIELDS)

@@ -15,7 +15,7 @@ from ktmodels.data.readers.options import POINT, ReadOptions
 from ktmodels.data.readers.rows import Rows
 from ktmodels.data.readers.sheet import HEADER_SEARCH_ROWS, Sheet
 from ktmodels.errors import UnusableFileError
-from ktmodels.wording import quoted
+from ktmodels.wording import counted, quoted
 
 Line = tuple[int, list[str]]
 
@@ -56,7 +56,7 @@ def check_lists(name: str, lists: Sequence[Line], results: Line) -> None:
     for number, values in lists:
         if len(values) != len(results[1]):
             raise UnusableFileError(
-                f"{name}, line {number} has {len(values):,} values, but line {results[0]} has "
+                f"{name}, line {number} has {counted(len(values), 'value')}, but line {results[0]} has "
                 f"{len(results[1]):,} results. Each of a student's lists needs one value for each answer."
             )
     if strange := set(results[1]) - {"0", "1"}:

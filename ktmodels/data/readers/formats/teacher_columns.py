@@ -30,7 +30,7 @@ _BARE = re.compile(r"[0-9]{1,3}(?:[.,][0-9]{1,2})? ?\(?[a-z]{0,3}\)?(?:[.:)]? .*
 _NOT_A_QUESTION = re.compile(
     r"(?:(?:raw|final|overall|test|quiz|target|section|part|number|no\.?|#|%|n) ?)?(?:[a-z] )?"
     r"(?:(?:sub)?totals?|sum|scores?|marks?|points|percent(?:age)?|%|grade|level|average|avg|mean|rank|result"
-    r"|comments?|notes?|feedback|correct|summe|gesamt|punkte|nota|moyenne)"
+    r"|comments?|remarks?|notes?|feedback|correct|summe|gesamt|punkte|nota|moyenne)"
     r"(?: (?:scores?|marks?|points|correct|[a-z]))?[ :]*(?:[(\[/%].*|out of.*)?"
 )
 _DETAILS = keys(
@@ -53,7 +53,9 @@ def is_header(header: Sequence[str]) -> bool:
     if has(header, _PERSON):
         return bool(labelled) or counts_up
     numbered = len(labelled) + (len(bare) if counts_up and not header[0] else 0)
-    return numbered > 1 and 2 * numbered >= len(cells) and not is_numbered(header[0])
+    # Without a word for the student, it takes a row of nothing else.
+    others = [cell for cell in map(keyword, header[1:]) if cell and not _NOT_A_QUESTION.fullmatch(cell)]
+    return numbered == len(others) > 1 and not is_numbered(header[0])
 
 
 def is_numbered(header: str) -> bool:
@@ -101,6 +103,8 @@ def holds_marks(sheet: Sheet, table: str | None) -> bool:
     if "question" in fields or not (has(sheet.headers, _PERSON) or sheet.headers[:1] == ("",)):
         return False
     if (table or guess_table(sheet)) not in ("answers", "students", "concepts") or sheet.cells.empty:
+        return False
+    if has(sheet.headers, "domain description"):
         return False
     person = person_columns(sheet)
     candidates = possible_questions(sheet, list(person.values()))

@@ -7,19 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.data.readers.cells import keyword
+from ktmodels.data.readers.formats.summaries import is_summary
 
 MAXIMA, KEY, TOPICS, SUMMARY = "maxima", "key", "topics", "summary"
 
 _UNIT = r"(?:marks?|points?|pts|scores?)"
-_STATISTIC = (
-    r"averages?|avg|mean|median|mode|totals?|subtotal|overall|percent(?:age)?|%|(?:in)?correct|wrong|missed"
-    r"|count|sd|std|stdev|deviation|variance|difficulty|discrimination|facility|highest|lowest|minimum|range"
-    r"|analysis|success|attempted|answered|responses|moyenne|durchschnitt|mittelwert|gesamt|summe|promedio"
-)
-_FILLER = (
-    r"class|group|grand|year|item|questions?|standard|dev|number|no|n|#|of|per|the|for|all|students|rate|index"
-    rf"|right|full|with|de|la|classe|{_UNIT}|\S*[0-9]\S*|[a-z]"
-)
 _LABELS = {
     MAXIMA: re.compile(
         rf"maximum|maxima|(?:max\.?|maximum|full|possible|available) ?(?:possible )?{_UNIT}(?: possible)?"
@@ -31,8 +23,6 @@ _LABELS = {
     ),
     TOPICS: re.compile(r"(?:concept|topic|skill|standard|objective|strand)s?|categor(?:y|ies)"),
 }
-_SUMMARY_WORD = re.compile(_STATISTIC)
-_SUMMARY_LABEL = re.compile(rf"(?:{_STATISTIC}|{_FILLER}|max|min|sum|high|low)")
 # Also people's names, so the row's numbers must agree.
 _STATISTIC_OR_NAME: dict[str, Callable[..., np.ndarray]] = {
     "max": np.nanmax,
@@ -48,9 +38,7 @@ def role_of(label: str) -> str:
     text = keyword(label).strip(" :()[]*")
     if role := next((role for role, pattern in _LABELS.items() if pattern.fullmatch(text)), ""):
         return role
-    words = re.findall(r"[%#]|[^\W_]+", text)
-    is_summary = any(map(_SUMMARY_WORD.fullmatch, words)) and all(map(_SUMMARY_LABEL.fullmatch, words))
-    return SUMMARY if is_summary else ""
+    return SUMMARY if is_summary(text) else ""
 
 
 def labelled_roles(labels: pd.DataFrame) -> pd.Series:
@@ -90,6 +78,7 @@ def _is_statistic(label: str, row: pd.Series, others: pd.DataFrame) -> bool:
     if label in _STATISTIC_OR_NAME:
         return bool(np.allclose(values, _STATISTIC_OR_NAME[label](table, axis=0)))
     # Under any label, means that no student could have scored and sums that none reached give a row away.
-    is_mean = np.allclose(values, np.nanmean(table, axis=0), atol=0.051) and (values % 0.25 != 0).sum() > 1
+    unscored = (values % 0.25 != 0) & (values != table).all(axis=0)
+    is_mean = np.allclose(values, np.nanmean(table, axis=0), atol=0.051) and unscored.any()
     is_sum = np.allclose(values, np.nansum(table, axis=0)) and (values > 2 * np.nanmax(table, axis=0)).any()
-    return bool(is_mean or (is_sum and len(values) > 1))
+    return bool((is_mean or is_sum) and len(values) > 1)

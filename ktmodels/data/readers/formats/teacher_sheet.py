@@ -99,6 +99,8 @@ def _one_version(rows: Rows, role: str, versions: pd.DataFrame, labels: pd.DataF
 
 def _question_columns(rows: Rows, candidates: list[str], scheme: dict[str, pd.Series]) -> list[str]:
     described = {column for role in scheme.keys() - {TOPICS} for column in candidates if scheme[role][column]}
+    if MAXIMA in scheme and KEY not in scheme:
+        described = {column for column in described if re.search("[0-9]", scheme[MAXIMA][column])}
     numbered = set(filter(teacher_columns.is_numbered, candidates))
     if not described and 2 * len(numbered) <= len(candidates):
         described = set(teacher_columns.mark_columns(rows.sheet.cells.loc[rows.lines, candidates]))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -124,11 +125,12 @@ def _flattened(statement: Any) -> dict[str, str]:
 
 
 def _score(score: Any) -> tuple[str, str]:
-    raw, lowest, highest = (_at(score, part) for part in ("raw", "min", "max"))
-    if isinstance(raw, int | float) and isinstance(highest, int | float):
-        # Below 0 a minimum allows for penalties; above 0 it is where the scale starts.
-        start = max(lowest, 0) if isinstance(lowest, int | float) else 0
-        return str(raw - start), str(highest - start)
+    raw, lowest, highest = (_text(score, part) for part in ("raw", "min", "max"))
+    if raw and highest:
+        with suppress(ValueError):
+            # Below 0 a minimum allows for penalties; above 0 it is where the scale starts.
+            start = max(float(lowest or 0), 0)
+            return str(float(raw) - start), str(float(highest) - start)
     return (scaled, "1") if (scaled := _text(score, "scaled")) else ("", "")
 
 
