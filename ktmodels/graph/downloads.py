@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import httpx2
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
 
@@ -65,7 +66,7 @@ def model_folder(name: str, *, allow_download: bool) -> str:
     require_agreement([name], allow_download=allow_download)
     try:
         return snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED)
-    except OSError as error:
+    except (OSError, httpx2.HTTPError) as error:
         raise UserError(
             f"{name} could not be downloaded from huggingface.co ({type(error).__name__}). Check the "
             f"connection and that {size_in_words(DOWNLOAD_BYTES[name])} of disk is free, or copy the model "
@@ -77,8 +78,10 @@ def _local_folder(name: str) -> str | None:
     if Path(name).is_dir():
         return name
     try:
-        return snapshot_download(
+        folder = snapshot_download(
             name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, local_files_only=True
         )
     except (LocalEntryNotFoundError, HFValidationError):
         return None
+    # Another program may have fetched only the model's settings.
+    return folder if any(Path(folder).glob("*.safetensors")) else None

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel
 
 from ktmodels.graph.downloads import DEFAULT_ENCODER, model_folder
+from ktmodels.graph.pretrained import load_pretrained
 
 TEXTS_A_PASS = 32
 LONGEST_TEXT = 256  # Tokens; the default encoder was trained on no more.
@@ -17,8 +18,8 @@ class Encoder:
 
     def __init__(self, name: str = DEFAULT_ENCODER, *, allow_download: bool = False) -> None:
         folder = model_folder(name, allow_download=allow_download)
-        self._tokenizer = AutoTokenizer.from_pretrained(folder)
-        self._network = AutoModel.from_pretrained(folder, dtype=torch.float32, use_safetensors=True).eval()
+        self._tokenizer, self._network = load_pretrained(folder, AutoModel)
+        self._network.float()
 
     @torch.inference_mode()
     def embed(self, texts: Sequence[str]) -> np.ndarray:

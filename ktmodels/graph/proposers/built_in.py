@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.data.form import PREREQUISITE
-from ktmodels.graph.downloads import DEFAULT_ENCODER, download_bytes
+from ktmodels.graph.downloads import download_bytes, require_agreement, size_in_words
 from ktmodels.graph.proposers import readings
 from ktmodels.graph.proposers.contract import Batch, Cache, EdgeProposal, Estimate, TagProposal, cache_key
 from ktmodels.graph.proposers.draft import Draft
@@ -25,8 +25,9 @@ class BuiltInProposer:
 
     origin = "built-in"
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, encoder: str) -> None:
         self.model = model
+        self._encoder = encoder
 
     def estimate(self, syllabus: Syllabus, cache: Cache, tags_only: bool = False) -> Estimate:
         subjects = {self._key(subject): subject for subject in _subjects(syllabus, tags_only)}
@@ -37,7 +38,7 @@ class BuiltInProposer:
             example=_example(waiting[0], syllabus) if waiting else "",
             calls=len(waiting),
             cached=len(subjects) - len(waiting),
-            download_bytes=download_bytes([self.model, DEFAULT_ENCODER]) if waiting else 0,
+            download_bytes=download_bytes([self.model, self._encoder]) if waiting else 0,
         )
 
     def propose(
@@ -49,9 +50,10 @@ class BuiltInProposer:
         tags_only: bool = False,
         progress: Progress = silent,
     ) -> Iterator[Batch]:
-        judge, draft = Judge(self.model, cache, allow_download=allow_download), Draft()
+        judge, draft = Judge(self.model, self._encoder, cache, allow_download=allow_download), Draft()
         subjects = _subjects(syllabus, tags_only)
-        progress(Step(0.0, "Getting the model ready"))
+        if any(self._key(subject) not in cache for subject in subjects):
+            self._get_ready(allow_download, progress)
         for done, subject in enumerate(subjects, start=1):
             batch, key = Batch(), self._key(subject)
             if isinstance(subject, Concept):
@@ -70,21 +72,27 @@ class BuiltInProposer:
     def score(
         self, pairs: pd.DataFrame, cache: Cache, *, allow_download: bool = False, progress: Progress = silent
     ) -> np.ndarray:
-        judge = Judge(self.model, cache, allow_download=allow_download)
+        judge = Judge(self.model, self._encoder, cache, allow_download=allow_download)
         rows = pairs[["domain", "source", "target"]].itertuples(index=False)
         concepts = [(Concept(source, domain), Concept(target, domain)) for domain, source, target in rows]
-        progress(Step(0.0, "Getting the model ready"))
+        self._get_ready(allow_download, progress)
         scores: list[float] = []
         for start in range(0, len(concepts), PAIRS_A_STEP):
             opinions = judge.opinions(concepts[start : start + PAIRS_A_STEP])
-            scores += [0.0 if one.source == one.target else one.confidence for one in opinions]
+            scores += [opinion.confidence for opinion in opinions]
             progress(Step(len(scores) / len(concepts), "Scoring pairs"))
         return np.array(scores)
+
+    def _get_ready(self, allow_download: bool, progress: Progress) -> None:
+        """One agreement covers both models, so the user sees the whole size."""
+        require_agreement([self.model, self._encoder], allow_download=allow_download)
+        size = download_bytes([self.model, self._encoder])
+        progress(Step(0.0, f"Downloading the model ({size_in_words(size)})" if size else "Loading the model"))
 
     def _key(self, subject: Concept | Question) -> str:
         """Leaves out the other concepts, so that adding one repeats no call."""
         about = astuple(subject) if isinstance(subject, Concept) else subject.text
-        return cache_key(self.model, SELECTION_VERSION, about)
+        return cache_key(self.model, self._encoder, SELECTION_VERSION, about)
 
 
 def _subjects(syllabus: Syllabus, tags_only: bool) -> list[Concept | Question]:

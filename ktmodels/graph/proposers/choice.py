@@ -2,7 +2,7 @@
 
 import os
 
-from ktmodels.graph.downloads import DEFAULT_LANGUAGE_MODEL
+from ktmodels.graph.downloads import DEFAULT_ENCODER, DEFAULT_LANGUAGE_MODEL
 from ktmodels.graph.proposers.built_in import BuiltInProposer
 from ktmodels.graph.proposers.contract import Proposer
 from ktmodels.graph.proposers.endpoint import EndpointProposer
@@ -16,4 +16,7 @@ def choose_proposer(url: str | None = None, model: str | None = None, api_key: s
     """
     if address := os.environ.get(URL_VARIABLE) if url is None else url:
         return EndpointProposer(EndpointSettings.of(address, model, api_key))
-    return BuiltInProposer(model or os.environ.get("MASTERYLENS_BUILTIN_MODEL") or DEFAULT_LANGUAGE_MODEL)
+    return BuiltInProposer(
+        model or os.environ.get("MASTERYLENS_BUILTIN_MODEL") or DEFAULT_LANGUAGE_MODEL,
+        os.environ.get("MASTERYLENS_BUILTIN_ENCODER") or DEFAULT_ENCODER,
+    )

@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import softmax
 
-from ktmodels.errors import UserError
-from ktmodels.graph.downloads import DEFAULT_ENCODER, model_folder, require_agreement
+from ktmodels.graph.downloads import model_folder
 from ktmodels.graph.proposers import readings
 from ktmodels.graph.proposers.contract import Cache, cache_key
-from ktmodels.graph.proposers.opinions import PairOpinion
+from ktmodels.graph.proposers.opinions import PairOpinion, Side
 from ktmodels.graph.proposers.syllabus import Concept
 
 if TYPE_CHECKING:
@@ -20,33 +20,38 @@ if TYPE_CHECKING:
 
 
 class Judge:
-    def __init__(self, model: str, cache: Cache, *, allow_download: bool) -> None:
-        self._model, self._cache, self._allow_download = model, cache, allow_download
+    def __init__(self, model: str, encoder: str, cache: Cache, *, allow_download: bool) -> None:
+        self._model, self._encoder_name = model, encoder
+        self._cache, self._allow_download = cache, allow_download
         self._vectors: dict[str, np.ndarray] = {}
 
-    def similarities(self, text: str, others: Sequence[Concept]) -> np.ndarray:
-        texts = [text, *(other.text for other in others)]
-        if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
-            self._vectors.update(zip(new, self._encoder.embed(new), strict=True))
-        vectors = np.array([self._vectors[text] for text in texts])
-        return vectors[1:] @ vectors[0]
+    def nearest(self, text: str, among: Sequence[Concept], count: int) -> dict[Concept, float]:
+        """The concepts closest in meaning, closest first, each with its cosine similarity."""
+        vectors = self._embedded([text, *(concept.text for concept in among)])
+        similarities = vectors[1:] @ vectors[0]
+        rows = np.argsort(-similarities, kind="stable")[:count]
+        return {among[row]: float(similarities[row]) for row in rows}
 
     def opinions(self, pairs: Sequence[tuple[Concept, Concept]]) -> list[PairOpinion]:
-        scores = self.log_probabilities(
-            [
-                reading
-                for source, target in pairs
-                for reading in (
-                    readings.as_basic_topic(source),
-                    readings.as_basic_topic(target),
-                    readings.in_definition(source, of=target),
-                    readings.in_definition(target, of=source),
-                )
-            ]
+        if not pairs:
+            return []
+        ends = [(one, other) for pair in pairs for one, other in (pair, pair[::-1])]
+        texts = self._embedded([one.text for one, _ in ends])
+        others_texts = self._embedded([other.text for _, other in ends])
+        names = self._embedded([one.name for one, _ in ends])
+        by_stage = self.log_probabilities(
+            [readings.at_stage(one, stage) for one, _ in ends for stage in readings.STAGES]
         )
+        stages = softmax(by_stage.reshape(len(ends), -1), axis=1) @ np.array(readings.STAGES)
+        needed = self.log_probabilities([readings.in_definition(one, of=other) for one, other in ends])
+        echoes, similarities = np.vecdot(names, others_texts), np.vecdot(texts, others_texts)
+        sides = [
+            Side(one, float(stages[row]), float(needed[row]), float(echoes[row]))
+            for row, (one, _) in enumerate(ends)
+        ]
         return [
-            PairOpinion(source, target, float(self.similarities(source.text, [target])[0]), *row)
-            for (source, target), row in zip(pairs, scores.reshape(-1, 4).tolist(), strict=True)
+            PairOpinion(sides[row], sides[row + 1], float(similarities[row]))
+            for row in range(0, len(ends), 2)
         ]
 
     def log_probabilities(self, wanted: Sequence[readings.Reading]) -> np.ndarray:
@@ -64,26 +69,20 @@ class Judge:
                 self._cache[cache_key(self._model, *reading)] = repr(score)
         return np.array([known[reading] for reading in wanted])
 
-    def _folder(self, name: str) -> str:
-        require_agreement([self._model, DEFAULT_ENCODER], allow_download=self._allow_download)
-        return model_folder(name, allow_download=self._allow_download)
+    def _embedded(self, texts: Sequence[str]) -> np.ndarray:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
+            self._vectors.update(zip(new, self._encoder.embed(new), strict=True))
+        return np.array([self._vectors[text] for text in texts])
 
     @cached_property
     def _encoder(self) -> "Encoder":
-        folder = self._folder(DEFAULT_ENCODER)
         from ktmodels.graph.embeddings import Encoder
 
-        return Encoder(folder)
+        return Encoder(self._encoder_name, allow_download=self._allow_download)
 
     @cached_property
     def _language_model(self) -> "LanguageModel":
-        folder = self._folder(self._model)
+        folder = model_folder(self._model, allow_download=self._allow_download)
         from ktmodels.graph.proposers.language_model import LanguageModel
 
-        try:
-            return LanguageModel(folder)
-        except (OSError, ValueError) as error:
-            raise UserError(
-                f"{self._model} could not be loaded as a language model. Its folder needs config.json, a "
-                "tokenizer and weights as safetensors. Unset MASTERYLENS_BUILTIN_MODEL to use the usual one."
-            ) from error
+        return LanguageModel(folder)

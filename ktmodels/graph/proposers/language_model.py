@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, Cache
+from transformers import AutoModelForCausalLM, Cache
 
+from ktmodels.graph.pretrained import load_pretrained
 from ktmodels.graph.proposers.int8 import quantise
 
 # Enough rows to keep the matrix units busy; more only makes attention dearer.
@@ -17,9 +18,8 @@ class LanguageModel:
 
     def __init__(self, folder: str, *, exact: bool = False) -> None:
         self._device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-        self._tokenizer = AutoTokenizer.from_pretrained(folder)
-        network = AutoModelForCausalLM.from_pretrained(folder, dtype="auto", use_safetensors=True)
-        self._network: torch.nn.Module = network.eval()
+        self._tokenizer, network = load_pretrained(folder, AutoModelForCausalLM)
+        self._network: torch.nn.Module = network
         if self._device.type == "cpu":
             if not exact and torch.cpu.get_capabilities().get("avx512_vnni"):
                 quantise(network.base_model)

@@ -3,21 +3,28 @@
 A small model answers a direct question little better than chance, but it knows which words follow which.
 """
 
-import re
 from typing import NamedTuple
 
 from ktmodels.graph.proposers.syllabus import Concept, one_line
 
 LONGEST_NAME = 100
 LONGEST_QUESTION = 400
+STAGES = range(1, 10)
+NO_QUESTION = "..."
 
-_BASIC_TOPICS = """The first and most basic topics of each subject.
+_STAGES = """How far into a course each topic is taught, from 1 (the very first lesson) to 9 (the last, most \
+advanced lesson).
 
-Chemistry: Atom
-Music: Note
-Biology: Cell
-Economics: Supply and demand
-Statistics: Arithmetic mean
+Chemistry: Covalent bond = 4
+Music: Note = 1
+Biology: Epigenetics = 9
+Economics: Supply and demand = 2
+Statistics: Analysis of variance = 8
+Chemistry: Atom = 1
+Music: Chord progression = 6
+Biology: Meiosis = 5
+Statistics: Median = 3
+Economics: Oligopoly = 7
 """
 
 _DEFINITIONS = """Each line gives a topic, then the concepts that its definition relies on.
@@ -48,26 +55,24 @@ class Reading(NamedTuple):
     ending: str
 
 
-def as_basic_topic(concept: Concept) -> Reading:
-    return Reading(_BASIC_TOPICS, f"{_subject(concept)}:", f" {_plain_name(concept)}\n")
+def at_stage(concept: Concept, stage: int) -> Reading:
+    return Reading(_STAGES, f"{_heading(concept)} = ", str(stage))
 
 
 def in_definition(concept: Concept, *, of: Concept) -> Reading:
-    opening = f"{_subject(of)}: {one_line(of.name, LONGEST_NAME)} -"
-    return Reading(_DEFINITIONS, opening, f" {_plain_name(concept)},")
+    return Reading(_DEFINITIONS, f"{_heading(of)} -", f" {_title(concept.plain_name)},")
 
 
 def as_topic_of(concept: Concept, question_text: str) -> Reading:
-    return Reading(
-        _EXAM, f" {one_line(question_text, LONGEST_QUESTION)}\nTopic:", f" {_plain_name(concept)}\n"
-    )
+    opening = f" {one_line(question_text, LONGEST_QUESTION)}\nTopic:"
+    return Reading(_EXAM, opening, f" {_title(concept.plain_name)}\n")
 
 
-def _subject(concept: Concept) -> str:
-    domain = one_line(concept.domain, LONGEST_NAME) or "General"
-    return domain[0].upper() + domain[1:]
+def _heading(concept: Concept) -> str:
+    return f"{_title(concept.domain) or 'General'}: {_title(concept.name)}"
 
 
-def _plain_name(concept: Concept) -> str:
-    """Without a closing remark in brackets, which would make any name improbable."""
-    return re.sub(r" \([^()]*\)$", "", one_line(concept.name, LONGEST_NAME))
+def _title(name: str) -> str:
+    """Written like the examples, or a name would be improbable for its small letter alone."""
+    line = one_line(name, LONGEST_NAME)
+    return line[:1].upper() + line[1:]

@@ -1,5 +1,6 @@
 """All that a language model may be told about a course. It holds nothing about any student."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -17,6 +18,11 @@ class Concept:
     @property
     def text(self) -> str:
         return f"{self.name}. {self.description}" if self.description else self.name
+
+    @property
+    def plain_name(self) -> str:
+        """As it would stand in a sentence: "Power (physics)" is "Power"."""
+        return re.sub(r" \([^()]*\)$", "", self.name)
 
 
 @dataclass(frozen=True)

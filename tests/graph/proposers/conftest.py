@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from tests.graph.proposers.mock_endpoint import MockEndpoint
+from tests.graph.proposers.tiny_models import save_encoder, save_language_model
 
 
 @pytest.fixture(autouse=True)
@@ -33,3 +34,13 @@ def start_endpoint():
 @pytest.fixture
 def endpoint(start_endpoint):
     return start_endpoint()
+
+
+@pytest.fixture(scope="session")
+def language_model_folder(tmp_path_factory):
+    return save_language_model(tmp_path_factory.mktemp("language_model"))
+
+
+@pytest.fixture(scope="session")
+def encoder_folder(tmp_path_factory):
+    return save_encoder(tmp_path_factory.mktemp("encoder"))
