@@ -36,21 +36,24 @@ class _Recurrence(torch.autograd.Function):
     def forward(
         context: Any, projected: Tensor, initial: Tensor, weight: Tensor, bias: Tensor, lengths: np.ndarray
     ) -> Tensor:
-        given = [values.detach().contiguous().numpy() for values in (projected, initial, weight.T, bias)]
-        states, context.before, context.gates = _forward(*given, lengths=lengths)
+        states, context.before, context.gates = _forward(
+            _array(projected), _array(initial), _array(weight.T), _array(bias), lengths
+        )
         context.lengths = lengths
         context.save_for_backward(weight)
         return torch.from_numpy(states)
 
     @staticmethod
     def backward(context: Any, by_state: Tensor) -> tuple[Tensor | None, ...]:
-        weight = context.saved_tensors[0].detach().numpy()
-        slopes = _backward(
-            by_state.contiguous().numpy(), context.before, context.gates, weight, context.lengths
-        )
+        weight = _array(context.saved_tensors[0])
+        slopes = _backward(_array(by_state), context.before, context.gates, weight, context.lengths)
         by_projected, by_initial, by_recurrent = map(torch.from_numpy, slopes)
         by_weight = by_recurrent.T @ torch.from_numpy(context.before)
         return by_projected, by_initial, by_weight, by_recurrent.sum(0), None
+
+
+def _array(values: Tensor) -> np.ndarray:
+    return values.detach().contiguous().numpy()
 
 
 @njit(cache=True)

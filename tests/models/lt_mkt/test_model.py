@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -7,22 +6,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ktmodels.data.load import LoadIndex
-from ktmodels.data.log import Log
 from ktmodels.models.lt_mkt.model import LTMKT
 from ktmodels.models.settings import parse_settings
-from tests.models.courses import course
-
-TRAINING, VALIDATION = course(), course(6, 1)
-
-
-@cache
-def fitted(**settings):
-    return LTMKT(parse_settings(LTMKT, {**LTMKT.quick_settings, **settings})).fit(TRAINING, VALIDATION)
-
-
-def answering(*questions, correct=1):
-    answers = pd.DataFrame({"student": "s1", "question": questions, "correct": correct})
-    return Log.build(answers, TRAINING.questions, TRAINING.concepts, TRAINING.edges)
+from tests.models.lt_mkt.runs import TRAINING, VALIDATION, answering, fitted
 
 
 def moved_by(model, question):

@@ -1,0 +1,139 @@
+"""The map of student states (the paper's Figure 3), as two stored analyses: a quick one and the full one.
+
+Both give `points`, a row for each map and sampled answer, and `separation`, a row for each map.
+"""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.load import FACTORS
+from ktmodels.data.log import Log
+from ktmodels.data.sampling import some_students
+from ktmodels.errors import UserError
+from ktmodels.models.abilities.states import StatesUnderLoad
+from ktmodels.models.contract import Model
+from ktmodels.progress import Progress, Step
+from ktmodels.training.pacing import stage
+
+PREVIEW, FULL = "load_preview", "load_map"
+WITH_LOAD, WITHOUT_LOAD = "With load", "Without load"
+NEIGHBOURS = 15
+_MOST_POINTS = 3000  # UMAP takes a much slower path from 4,096.
+_MOST_ANSWERS = 100_000
+_LEAST_STUDENTS, _LEAST_POINTS = 3, 60
+_SPARED_ONE_IN, _VALIDATION_ONE_IN, _LEAST_TO_VALIDATE = 3, 8, 40
+_CLUSTER_COUNTS = range(3, 9)
+_RESAMPLES = 500
+_SHOWN = ["student", "step", "question", "correct", "domain", *FACTORS, "load", "group"]
+
+
+def preview(
+    model: StatesUnderLoad, log: Log, held_out: list[str], progress: Progress
+) -> dict[str, pd.DataFrame]:
+    """The run's own states by PCA, which takes seconds."""
+    progress(Step(0.1, "Reading the states"))
+    if len(held_out) < _LEAST_STUDENTS:
+        held_out = _spared(log)
+        model = _fitted_twin(model, model.reads_load, log, held_out, stage(progress, 0.1, 0.9))
+    return _maps({model.reads_load: model}, log.of_students(held_out), _pca)
+
+
+def analyse(
+    model: StatesUnderLoad, log: Log, held_out: list[str], progress: Progress
+) -> dict[str, pd.DataFrame]:
+    """The run and its twin with the opposite setting of load, by UMAP.
+
+    Where the run holds nobody out, or never saw these students, both are fitted without a third of them.
+    """
+    if not _LEAST_STUDENTS <= len(held_out) < len(log.students):
+        held_out = _spared(log)
+        model = _fitted_twin(model, model.reads_load, log, held_out, stage(progress, 0, 0.2))
+    twin = _fitted_twin(model, not model.reads_load, log, held_out, stage(progress, 0.2, 0.5))
+    progress(Step(0.5, "Laying out the states"))
+    return _maps({model.reads_load: model, twin.reads_load: twin}, log.of_students(held_out), _umap)
+
+
+def separation(places: np.ndarray, groups: np.ndarray, students: np.ndarray) -> dict[str, float]:
+    """`agreement`: the share of a point's nearest neighbours that are in its group, with a 95% interval.
+
+    Only other students' points count, since one student's neighbouring answers are alike in any case.
+    `chance` is the share on a shuffled map.
+    """
+    distances = np.linalg.norm(places[:, None] - places, axis=-1)
+    others = students[:, None] != students
+    nearest = np.argsort(np.where(others, distances, np.inf), axis=1)[:, :NEIGHBOURS]
+    counted = np.take_along_axis(others, nearest, axis=1)
+    agreed = ((groups[nearest] == groups[:, None]) & counted).sum(1) / counted.sum(1)
+    sums, counts = np.bincount(students, agreed), np.bincount(students)
+    drawn = np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))
+    low, high = np.quantile(sums[drawn].sum(1) / counts[drawn].sum(1), [0.025, 0.975])
+    chance = (groups[:, None] == groups)[others].mean()
+    return {"agreement": agreed.mean(), "low": low, "high": high, "chance": chance}
+
+
+def _maps(
+    models: Mapping[bool, StatesUnderLoad], held_out: Log, lay_out: Callable[[np.ndarray], np.ndarray]
+) -> dict[str, pd.DataFrame]:
+    """The first model's states decide the clusters, so that a colour means the same on both maps."""
+    held_out = some_students(held_out, _MOST_ANSWERS)
+    rows = np.sort(np.random.default_rng(0).permutation(len(held_out.answers))[:_MOST_POINTS])
+    answers = next(iter(models.values())).load_index(held_out)[_SHOWN].iloc[rows]
+    if len(answers) < _LEAST_POINTS or answers["student"].nunique() < 2:
+        raise _too_small()
+    states = {reads_load: model.states(held_out)[rows] for reads_load, model in models.items()}
+    answers = answers.assign(cluster=_clusters(next(iter(states.values()))))
+    groups, students = (pd.factorize(answers[column])[0] for column in ("group", "student"))
+    points, scores = [], []
+    for reads_load in sorted(states, reverse=True):
+        name, places = WITH_LOAD if reads_load else WITHOUT_LOAD, lay_out(states[reads_load])
+        points.append(answers.assign(map=name, x=places[:, 0], y=places[:, 1]))
+        scores.append({"map": name, **separation(places, groups, students)})
+    return {"points": pd.concat(points), "separation": pd.DataFrame(scores)}
+
+
+def _fitted_twin(
+    model: StatesUnderLoad, reads_load: bool, log: Log, held_out: list[str], progress: Progress
+) -> StatesUnderLoad:
+    students = log.students.difference(held_out, sort=False)
+    validation = students[::_VALIDATION_ONE_IN] if len(students) >= _LEAST_TO_VALIDATE else students[:0]
+    twin = model.twin(reads_load=reads_load)
+    assert isinstance(twin, Model)
+    training = log.of_students(students.difference(validation, sort=False))
+    return twin.fit(training, log.of_students(validation) if len(validation) else None, progress)
+
+
+def _spared(log: Log) -> list[str]:
+    if len(log.students) < _LEAST_STUDENTS * _SPARED_ONE_IN:
+        raise _too_small()
+    return log.students[::_SPARED_ONE_IN].tolist()
+
+
+def _too_small() -> UserError:
+    return UserError(
+        f"The course is too small for a map, which takes {_LEAST_STUDENTS * _SPARED_ONE_IN} students and "
+        f"{_LEAST_POINTS} held-out answers. Import more answers."
+    )
+
+
+def _clusters(states: np.ndarray) -> np.ndarray:
+    """By k-means on the states, not on the map, with the k of the best silhouette. The largest is 1."""
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import silhouette_score
+
+    distinct = len(np.unique(states.round(4), axis=0))
+    tried = [KMeans(k, n_init=2, random_state=0).fit_predict(states) for k in _CLUSTER_COUNTS if k < distinct]
+    labels = max(tried, key=lambda found: silhouette_score(states, found), default=np.zeros(len(states), int))
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels] + 1
+
+
+def _pca(states: np.ndarray) -> np.ndarray:
+    centred = states - states.mean(0)
+    return centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T
+
+
+def _umap(states: np.ndarray) -> np.ndarray:
+    from umap import UMAP  # Compiles for many seconds.
+
+    return UMAP(n_neighbors=30, min_dist=0.3, init="pca", random_state=0, n_jobs=1).fit_transform(states)

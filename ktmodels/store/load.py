@@ -1,0 +1,47 @@
+"""A course's relative load, which needs no run. What is cached here holds nothing of any one student."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import pandas as pd
+
+from ktmodels.data.load import LoadIndex
+from ktmodels.errors import UserError
+from ktmodels.insights.load_groups import group_profiles, load_distribution
+from ktmodels.insights.load_switching import SwitchEffect, switch_effect
+from ktmodels.store.courses import Course
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.logs import course_log
+from ktmodels.store.workspace import Workspace
+from ktmodels.training.splits import plan_splits
+
+
+def course_load(gateway: Gateway, students: Iterable[str] | None = None) -> pd.DataFrame:
+    """`LoadIndex.table` for these students, or for everyone."""
+    log = gateway.log if students is None else gateway.log.of_students(students)
+    return _index(gateway.workspace, gateway.course).table(log)
+
+
+@lru_cache(maxsize=4)
+def load_overview(gateway: Gateway) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`group_profiles` and `load_distribution` of the whole course."""
+    load = course_load(gateway)
+    return group_profiles(load), load_distribution(load)
+
+
+@lru_cache(maxsize=16)
+def course_switch_effect(workspace: Workspace, course: Course, window: int) -> SwitchEffect | None:
+    return switch_effect(course_log(workspace, course), window)
+
+
+@lru_cache(maxsize=4)
+def _index(workspace: Workspace, course: Course) -> LoadIndex:
+    """Scaled on the students whom a run with the default seed trains on."""
+    log = course_log(workspace, course)
+    if log.answers.empty:
+        raise UserError(f"The course '{course.name}' has no answers, so it has no load. Import some first.")
+    try:
+        training = log.of_students(plan_splits(log, seed=0).final.train)
+    except UserError:  # The data's own split leaves nobody to train on.
+        training = log
+    return LoadIndex.fit(training)

@@ -1,0 +1,54 @@
+import streamlit as st
+
+from components import analysis, case_choices, figure, pickers, text
+from components.case_figures import case_figure
+from components.case_panels import Panels
+from ktmodels.insights.cases import study
+from ktmodels.models.abilities.attention import AttendsToEdges
+from ktmodels.models.contract import TracesMastery
+from ktmodels.store.cases import LONGEST_NOTE, save_case
+from ktmodels.store.load import course_load
+
+text.heading("Case study", "How did one student's knowledge move, answer by answer, and what moved it?")
+gateway = pickers.course_with_answers()
+run = analysis.pick_run(gateway, AttendsToEdges, model="lt-mkt")
+if run is None:
+    st.stop()
+
+with st.expander("Find a case"):
+    case_choices.show_found(gateway, run)
+saved = st.expander("Saved cases")
+
+student = pickers.student(gateway.students)
+log, load = gateway.log_of(student), course_load(gateway, [student])
+view = case_choices.pick_view(len(log.answers))
+with st.spinner("Replaying this student's answers…"):
+    case = study(gateway.model(run, TracesMastery), log, view)
+panels = Panels(gateway, run, log, load, case)
+
+figure.show(case_figure(case, view.step, load, {"Prediction": case}), key="case")
+st.caption(
+    "A solid arrow runs from a prerequisite; a dashed arc is a correlation. Each half of an arc is as thick "
+    "as the attention that the concept at its end pays to the other, and green for this answer's concepts. "
+    "Lines part the domains. The camera at the figure's top right saves it as SVG."
+)
+with st.container(horizontal=True):
+    figure.download(lambda: case.table().merge(load), gateway.course, "case", "Download the states")
+    figure.download(case.attention, gateway.course, "case attention", "Download the attention")
+panels.show_answer(view.step)
+
+st.subheader("What if", anchor=False)
+view = panels.what_if(view)
+st.subheader("Compare with another run", anchor=False)
+view = panels.compare(view)
+
+st.subheader("Save this case", anchor=False)
+with st.form("save_case", clear_on_submit=True, border=False):
+    note = st.text_area(
+        "Note", max_chars=LONGEST_NOTE, help="Notes are shown as typed, also when names are hidden."
+    )
+    if st.form_submit_button("Save case"):
+        save_case(gateway, run, student, view, note)
+        st.success("Saved, with its span, what-if and comparison. It is under Saved cases, at the top.")
+with saved:
+    case_choices.show_saved(gateway)

@@ -1,0 +1,40 @@
+import pytest
+
+from ktmodels.errors import NotFoundError
+from ktmodels.insights.cases import View
+from ktmodels.store.cases import delete_case, save_case, saved_cases
+from ktmodels.store.erasing import delete_student
+from ktmodels.store.gateway import HIDDEN
+from ktmodels.store.runs import train_course
+from tests.store.files import add, now, quiz
+
+VIEW = View(2, 5, 3, "A", flipped=[4], dropped=[["A", "B"]])
+
+
+@pytest.fixture
+def run(workspace):
+    add(workspace, quiz(4))
+    run = train_course(workspace, now(workspace).course.key, model="best-lr", device="cpu")
+    save_case(now(workspace), run, "s1", VIEW, " Looks like transfer ")
+    return run
+
+
+def test_a_case_comes_back_under_the_name_that_the_reader_may_see(workspace, run):
+    (case,) = saved_cases(now(workspace)).itertuples()
+    assert (case.student, case.run, case.view, case.note) == ("s1", run.key, VIEW, "Looks like transfer")
+    assert not case.dated
+    assert saved_cases(now(workspace, naming=HIDDEN))["student"].iloc[0].startswith("Student ")
+    add(workspace, quiz(4, day=2))
+    assert saved_cases(now(workspace))["dated"].all()
+    delete_case(now(workspace), case.key)
+    assert saved_cases(now(workspace)).empty
+
+
+def test_a_deleted_student_leaves_no_case_or_note(workspace, run):
+    before = now(workspace)
+    delete_student(workspace, before.course.key, before.roster.set_index("student").at["s1", "key"])
+    assert saved_cases(now(workspace)).empty
+    files = [path for path in workspace.folder.rglob("*") if path.is_file()]
+    assert not any(b"Looks like transfer" in path.read_bytes() for path in files)
+    with pytest.raises(NotFoundError):
+        save_case(before, run, "s1", VIEW, "")

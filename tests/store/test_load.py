@@ -1,0 +1,20 @@
+from ktmodels.store.gateway import HIDDEN
+from ktmodels.store.load import course_load
+from tests.store.files import add, now, quiz
+
+
+def test_load_is_the_same_for_one_student_and_under_hidden_names(workspace):
+    add(workspace, quiz(120), "concept,domain\nA,Algebra\nB,Biology")
+    everyone, hidden = course_load(now(workspace)), course_load(now(workspace, naming=HIDDEN))
+    assert everyone["switches"].head(6).tolist() == [0, 1, 2, 3, 4, 5]
+    assert hidden["load"].equals(everyone["load"])
+    assert hidden["student"].str.startswith("Student ").all()
+    assert course_load(now(workspace), ["s7"]).equals(everyone[everyone["student"] == "s7"])
+
+
+def test_held_out_students_do_not_set_difficulty(workspace):
+    rows = [
+        f"s{s},q{q},{int(q == 0 or s > 9)},{'test' if s > 9 else 'train'}" for s in range(99) for q in (0, 1)
+    ]
+    add(workspace, "\n".join(["student,question,correct,split", *rows]))
+    assert course_load(now(workspace), ["s50"])["difficulty"].tolist() == [6, 26]
