@@ -2,7 +2,7 @@
 
 python -m benchmarks.cahf_modalities ../shared/data [CASE...]
 
-A case is a modality, which alone carries signal in a simulated course, or `sample`, `dbe-kt22` or `csedm2019`.
+A case is a data set, or a modality that alone carries signal in a simulated course.
 """
 
 import argparse
@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", help=f"by default {', '.join(CASES)}")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_intermixed_args()
-    without_signals: dict[str, float] = {}
+    without_signals: dict[str, float | None] = {}
     for case in options.cases or CASES:
         log = _course(options.folder, case, options.seed)
         print(f"\n{case}")
@@ -57,7 +57,9 @@ def _course(folder: Path, case: str, seed: int) -> Log:
 def _report(log: Log, seed: int) -> None:
     began = time.process_time()
     run = train(log, CahfLg.name, seed=seed, device="cpu")
-    assert run.report.scores and run.report.baseline and isinstance(run.model, WeighsModalities)
+    assert run.report.scores
+    assert run.report.baseline
+    assert isinstance(run.model, WeighsModalities)
     print(run.report.protocol)
     print(
         f"auc={run.report.scores['auc']:.4f} question_rates={run.report.baseline['auc']:.4f} "
@@ -70,12 +72,12 @@ def _report(log: Log, seed: int) -> None:
         print(tables["missing"][["missing", "auc"]].round(4).to_string(index=False))
 
 
-def _auc_without_signals(log: Log, seed: int) -> float:
+def _auc_without_signals(log: Log, seed: int) -> float | None:
     kept = log.answers.columns.intersection(["student", "question", "correct", "timestamp", "split"])
     scores = train(
         replace(log, answers=log.answers[kept]), CahfLg.name, seed=seed, device="cpu"
     ).report.scores
-    assert scores and scores["auc"]
+    assert scores
     return scores["auc"]
 
 

@@ -106,7 +106,7 @@ def weights_by_group(groups: pd.DataFrame) -> go.Figure:
 
 
 def weights_over_answers(answers: pd.DataFrame) -> go.Figure:
-    """One student's rows of the table `answers`: a column of weights for each, under a mark if it was wrong."""
+    """One student's rows of the table `answers`: a column of weights for each, marked if wrong."""
     figure = go.Figure()
     for name in _weighted(answers):
         figure.add_bar(

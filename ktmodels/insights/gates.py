@@ -60,7 +60,7 @@ def analyse(
 
 
 def with_gaps(log: Log, model: WeighsModalities, share: float) -> Log:
-    """Each optional modality is emptied on this share of answers. A larger share empties those of a smaller."""
+    """Empties each optional modality on this share of answers, which include those of any smaller share."""
     draws = np.random.default_rng(0).random((len(OPTIONAL_MODALITIES), len(log.answers)))
     emptied = {
         column: log.answers[column].mask(draw < share)

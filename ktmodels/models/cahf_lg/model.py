@@ -71,6 +71,7 @@ class CahfLg(NeuralModel, WeighsModalities, FilterMastery):
         if not self.facts["dated"]:
             # Weights that never met a time can make nothing of one.
             histories = replace(histories, day=np.full(len(histories), np.nan))
+        curriculum = histories.curriculum
         _, level, variance = self.filter.ahead(histories, histories.credit)
         columns = {
             "rate": rate,
@@ -79,6 +80,7 @@ class CahfLg(NeuralModel, WeighsModalities, FilterMastery):
             "proficiency": 2 * running_accuracy(histories) - 1,
             "pause": _PAUSE_SCALE * np.nan_to_num(pauses(histories)),
             "coding": self._of_questions("coding", histories),
+            "domain": curriculum.concept_domains[curriculum.tag_table[histories.question, 0]],
         }
         for name, scale in self._scales.items():
             score, present = scale.of(log.answers)

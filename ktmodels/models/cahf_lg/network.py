@@ -20,7 +20,7 @@ from ktmodels.models.residuals import RESIDUAL_FEATURES
 PHASE_STEPS = 200
 _SIGNAL_VIEWS = 4  # a column's score, that less the question's usual, its running mean, and its presence
 _KNOWLEDGE_FEATURES = RESIDUAL_FEATURES + 4  # and the level, its doubt, proficiency and the last surprise
-_CONTEXT_FEATURES = 5
+_OCCASION_FEATURES, _CONTEXT_FEATURES = 5, 5
 # Results are never missing in use. Hiding them now and then makes the AUC lost without them a fair figure.
 _KNOWLEDGE_DROPOUT_SHARE = 0.25
 
@@ -32,13 +32,14 @@ class CahfNetwork(nn.Module):
         width = settings.width
         self.modality_dropout = settings.modality_dropout
         self.concepts = KnownEmbedding(concepts, width)
-        self.ease = nn.Linear(1, width)
+        self.occasion = nn.Linear(_OCCASION_FEATURES, width)
         self.positions = KnownEmbedding(PHASE_STEPS, width, scale=0.0)
         self.context = encoder(_CONTEXT_FEATURES + signals.get(AFFECT, 0), width)
         features = {KNOWLEDGE: _KNOWLEDGE_FEATURES + 2 * width}
         features |= {name: _SIGNAL_VIEWS * columns for name, columns in signals.items()}
         self.within = nn.ModuleDict({name: FeatureFusion(size, settings) for name, size in features.items()})
         self.across = ModalityFusion(len(features), settings)
+        self.time_gate = nn.Linear(width, width)
         self.over_time = nn.ModuleList(
             CausalLayer(width, settings.heads, settings.window, settings.expansion)
             for _ in range(settings.layers)
@@ -50,7 +51,10 @@ class CahfNetwork(nn.Module):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         step = torch.arange(batch.mask.shape[1], device=batch.mask.device).expand_as(batch.mask)
         ease, topic = batch["rate"].logit(), self.concepts.mean(batch.concepts)
-        query = topic + self.ease(ease.unsqueeze(-1))  # (students, steps, width)
+        # Told outright, or code would look useful just by showing that the last question was a coding one.
+        switched = (batch["domain"] != previous(batch["domain"])) & (step > 0)
+        occasion = [ease, batch["pause"], switched, batch["coding"], previous(batch["coding"])]
+        query = topic + self.occasion(torch.stack(occasion, -1))  # (students, steps, width)
 
         shown = self._shown(batch)
         features, present = {KNOWLEDGE: _knowledge(batch, topic, query)}, {KNOWLEDGE: shown[KNOWLEDGE]}
@@ -70,7 +74,8 @@ class CahfNetwork(nn.Module):
         within = [level(features[name], present[name], context) for name, level in self.within.items()]
         fused, weights = self.across(torch.stack(within, -2), torch.stack([*present.values()], -1), context)
 
-        state = fused + query + self.positions(step.clamp(max=PHASE_STEPS - 1))
+        position = self.positions(step.clamp(max=PHASE_STEPS - 1))
+        state = fused * self.time_gate(context).sigmoid() + query + position
         for layer in self.over_time:
             state = layer(state, batch.mask)
         return {"logit": ease + self.head(torch.cat([state, query], -1)).squeeze(-1), "gates": weights}
