@@ -50,6 +50,7 @@ def read_answers(sheet: Sheet, options: ReadOptions) -> Reading:
 def answers_from(rows: Rows, **derived: pd.Series) -> Reading:
     """`derived` holds typed columns, by line, that a format works out itself. Mapped columns outrank them."""
     mapping = rows.mapping
+    require(rows.sheet, mapping, "student", "question")
     _read_ids(rows, "student", SUMMARY_WORDS)
     _read_ids(rows, "question", TOTAL_WORDS)
     results = read_results(rows).reindex(rows.lines)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from ktmodels.data.readers import limits
 from ktmodels.data.readers.cells import tidy
+from ktmodels.data.readers.fields import known_names
 from ktmodels.data.readers.options import POINT, ReadOptions
 from ktmodels.data.readers.rows import Rows
 from ktmodels.data.readers.sheet import HEADER_SEARCH_ROWS, Sheet
@@ -38,6 +39,9 @@ def listed_lines(text: str, first: re.Pattern[str]) -> Iterator[Line]:
                     separator = next((mark for mark in ";\t|" if mark in line), ",")
                 if values := _values(line, separator):
                     yield number, values
+            return
+        # A title may come first, but under a table's header any row could look like a first line.
+        if len(cells := _values(line, separator)) > 2 or known_names(cells) > 1:
             return
 
 

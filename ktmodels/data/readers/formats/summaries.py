@@ -7,7 +7,7 @@ from ktmodels.data.readers.cells import keyword
 _STATISTIC = (
     r"averages?|avg|mean|median|mode|totals?|subtotal|overall|percent(?:age)?|%|(?:in)?correct|wrong|missed"
     r"|count|sd|std|stdev|deviation|variance|difficulty|discrimination|facility|highest|lowest|minimum|range"
-    r"|analysis|rate|attempted|answered|moyenne|durchschnitt|mittelwert|gesamt|summe|promedio"
+    r"|analysis|value|rate|attempted|answered|moyenne|durchschnitt|mittelwert|gesamt|summe|promedio"
 )
 # Some of these are also names, so they count only beside a statistic.
 _FILLER = (

@@ -1,4 +1,4 @@
-"""Which rows of a teacher's own sheet are not students: maxima, the key, topics and summaries."""
+"""The rows of a teacher's own sheet that are not students: maxima, the key, topics and summaries."""
 
 import re
 from collections.abc import Callable
@@ -41,14 +41,13 @@ def role_of(label: str) -> str:
     return SUMMARY if is_summary(text) else ""
 
 
-def labelled_roles(labels: pd.DataFrame) -> pd.Series:
-    """By line. A label is all that a row has in the columns that name students, so "Key, Sam" is none."""
-    roles = [role_of(" ".join(filter(None, row))) for row in labels.to_numpy()]
-    return pd.Series(roles, index=labels.index, dtype="str")
+def labels_in(cells: pd.DataFrame) -> pd.Series:
+    """By line. A label is all that a row has in the columns that name students, so "Key, Sam" is no key."""
+    return pd.Series([" ".join(filter(None, row)) for row in cells.to_numpy()], cells.index, dtype="str")
 
 
-def has_scheme(labels: pd.DataFrame) -> bool:
-    return bool(labelled_roles(labels).isin([MAXIMA, KEY]).any())
+def has_scheme(cells: pd.DataFrame) -> bool:
+    return any(role_of(label) in (MAXIMA, KEY) for label in labels_in(cells))
 
 
 def computed_roles(labels: pd.Series, marks: pd.DataFrame, *, has_maxima: bool) -> dict[int, str]:

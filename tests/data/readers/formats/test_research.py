@@ -262,3 +262,10 @@ def test_dbe_kt22s_archive_brings_its_curriculum():
     assert rows_of(reading.questions) == [("1", "Key|Join", "First?"), ("2", "", "Second?")]
     assert rows_of(reading.concepts) == [("Join", "", "Joins"), ("Key", "", "Keys")]
     assert rows_of(reading.edges) == [("Join", "Key", "correlation", "accepted")]
+
+
+@pytest.mark.parametrize(
+    "text", ["student,question,correct\n1,2,\n1,3,1\n1,1,1\n", "source,target\n1,2\n2,3\n0,1\n"]
+)
+def test_a_plain_table_of_numbers_is_no_sequence(text):
+    assert read(text).format == "Plain table"

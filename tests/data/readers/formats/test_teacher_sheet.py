@@ -12,7 +12,7 @@ RESULTS = [1, 1, 0, 0, 1, 0]
     ["Name,Q1,Q2", "Pupil,1,2", ",1,2", "Child,Question 1,Question 2", "Student,1a,1b", "Name,Q1 (1),Q2 /2"],
 )
 def test_questions_can_be_numbered_in_many_ways(header):
-    reading = read(f"Class,7B,Date,2026-03-02\n\n{header}\n{STUDENTS}")
+    reading = read(f"Class,7B,Date,2026-03-02\nMax marks,20\n\n{header}\n{STUDENTS}")
     assert answers(reading, "student", "correct") == list(
         zip(["s1", "s1", "s2", "s2", "s3", "s3"], RESULTS, strict=True)
     )
@@ -22,6 +22,7 @@ def test_questions_can_be_numbered_in_many_ways(header):
     "sheet",
     [
         f"Name,Q1,Q2\nOut of,1,3\n{STUDENTS}",
+        f"Name,Q1,Q2\nTotal marks,1,3\n{STUDENTS}",
         f"Name,Q1,Q2\nMax,1,3\n{STUDENTS}",
         f"Max marks:,1,3\nName,Q1,Q2\n{STUDENTS}",
         f"Name,Q1,Q2\n{STUDENTS}Points possible,1,3\n",
@@ -60,6 +61,10 @@ def test_letters_are_marked_with_the_key():
     assert answers(reading, "student", "correct") == [("s1", 1)] * 4 + [("s2", 0)] * 2
 
 
+def test_counts_of_each_letter_are_not_students():
+    assert answers(read("Name,1,2\nKey,A,B\ns1,A,A\nA,1,1\nB,0,0"), "student") == ["s1", "s1"]
+
+
 def test_letters_without_a_key_are_refused_with_the_cure():
     with pytest.raises(UnusableFileError, match=r"line 2, column “Q1”.*row named KEY"):
         read("Name,Q1,Q2\ns1,A,B\ns2,C,B")
@@ -82,6 +87,10 @@ def test_two_keys_are_refused():
         "Sum,2,3",
         ",0.7,1",
         "Marked on Friday",
+        "Out of,20",
+        "Key,1 = right,0 = wrong",
+        "Quote,67%,33%",
+        "Level,Recall,7.RP.1",
     ],
 )
 def test_summary_rows_are_not_students(row):
