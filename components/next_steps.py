@@ -37,12 +37,12 @@ def offer_refresh(gateway: Gateway, run: StoredRun) -> None:
     changes = run.changes_since(gateway.course)
     if not changes:
         return
-    changed = f"The course's {' and '.join(changes)} changed after these figures were set up."
+    changed = f"The course's {' and '.join(changes)} changed after mastery was last worked out."
     latest = latest_refresh(gateway)
     if gateway.course.published_run:
-        st.warning(f"{changed} They stay on the run that was published on the Models page.")
+        st.warning(f"{changed} Teachers stay on the run that was published on the Models page.")
     elif latest and latest.status == jobs.RUNNING:
-        job_progress.watch(gateway.workspace, latest, "Updating these figures")
+        job_progress.watch(gateway.workspace, latest, "Updating mastery")
     else:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(changed)
@@ -55,6 +55,6 @@ def latest_refresh(gateway: Gateway) -> jobs.Job | None:
 
 
 def _refresh_button(gateway: Gateway, label: str) -> None:
-    st.button(
-        label, type="primary", on_click=jobs.refresh_mastery, args=(gateway.workspace, gateway.course.key)
-    )
+    if st.button(label, type="primary"):
+        jobs.refresh_mastery(gateway.workspace, gateway.course.key)
+        st.rerun()

@@ -83,7 +83,7 @@ def students_of_class(gateway: Gateway, *, start_with_all: bool = False) -> pd.D
     if len(names) == 1:
         return students
     labels = {key: name or "No class" for key, name in names.items()} | {_ALL_CLASSES: "All classes"}
-    key = selection.pick("class", "Class", labels, _ALL_CLASSES if start_with_all else None)
+    key = selection.pick("class", "Class", labels, _ALL_CLASSES if start_with_all else None, width=220)
     selection.choose("class", key)
     return students if key == _ALL_CLASSES else students[students["class"] == names[key]]
 
@@ -114,6 +114,9 @@ def moment(gateway: Gateway) -> pd.Timestamp | None:
     day = st.date_input(
         "As of",
         value=now.date(),
+        key=f"as_of_{gateway.course.key}_{gateway.course.data_version}",
+        persist_state="session",
+        width=150,
         min_value=gateway.log.times.min().date(),
         max_value=now.date(),
         format="YYYY-MM-DD",

@@ -68,7 +68,7 @@ def _tag_several(gateway: Gateway, graph: StoredGraph, tags: dict[str, str]) -> 
             width=280,
         )
         tagging = st.button("Tag them", type="primary", disabled=not (chosen and concept))
-    if tagging:
+    if tagging and concept:
         _save(gateway, {question: Edit(tags[question], concept) for question in chosen})
 
 

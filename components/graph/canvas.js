@@ -1,5 +1,6 @@
 // Draws what Python sends with vis-network, and reports clicks and drawn edges.
 const SMALLEST_READABLE_SCALE = 0.6;
+const MARGIN = 100;
 
 export default function ({ data, parentElement, setTriggerValue }) {
   const box = parentElement.querySelector(".canvas");
@@ -62,13 +63,20 @@ function replace(dataSet, items) {
   dataSet.update(items);
 }
 
-// All of a small graph; of a large one, its first concepts at a size that can be read.
+// All of a small graph. Of a large one, the chosen or the first concepts, at a size that can be read.
 function showStart(network, data) {
   network.fit({ maxZoomLevel: 1.1 });
   if (network.getScale() >= SMALLEST_READABLE_SCALE) return;
-  const { clientWidth, clientHeight } = network.canvas.frame;
+  const chosen = data.nodes.find((node) => node.id === data.selected);
   const first = data.nodes.reduce((a, b) => (b.x < a.x || (b.x === a.x && b.y < a.y) ? b : a));
-  const half = (pixels) => pixels / 2 / SMALLEST_READABLE_SCALE;
-  const position = { x: first.x + half(clientWidth) - 110, y: first.y + half(clientHeight) - 110 };
+  const centre = (axis, pixels) => {
+    const places = data.nodes.map((node) => node[axis]);
+    const reach = pixels / 2 / SMALLEST_READABLE_SCALE - MARGIN;
+    const [least, most] = [Math.min(...places) + reach, Math.max(...places) - reach];
+    if (least > most) return (least + most) / 2;
+    return Math.min(Math.max(chosen ? chosen[axis] : first[axis] + reach, least), most);
+  };
+  const { clientWidth, clientHeight } = network.canvas.frame;
+  const position = { x: centre("x", clientWidth), y: centre("y", clientHeight) };
   network.moveTo({ position, scale: SMALLEST_READABLE_SCALE });
 }

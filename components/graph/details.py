@@ -23,10 +23,9 @@ _ORIGINS = {
     IMPORTED: "Imported from a file.",
     SIMULATOR: "The simulator's own: it was planted in the simulated answers.",
 }
-_QUESTIONS_SHOWN = 30
 
 
-def show_claim(edge: pd.Series) -> None:
+def show_claim(edge: pd.Series, *, with_status: bool = True) -> None:
     source, target = (f"**{plain(edge[end])}**" for end in ("source", "target"))
     st.markdown(
         f"{source} must be learned before {target}"
@@ -35,14 +34,15 @@ def show_claim(edge: pd.Series) -> None:
     )
     with st.container(horizontal=True, gap="xsmall"):
         st.badge(edge["kind"], color="gray")
-        st.badge(DISPUTED if edge["disputed"] else edge["status"], color="violet")
+        if with_status:
+            st.badge(DISPUTED if edge["disputed"] else edge["status"], color="violet")
     if edge["displaced"]:
         st.caption("Set aside without a vote: it would close a circle with an edge that a person accepted.")
     if edge["implied"]:
         st.caption(f"Already implied by {plain(' → '.join(edge['implied']))}.")
 
 
-def show_grounds(edge: pd.Series, graph: StoredGraph) -> None:
+def show_grounds(edge: pd.Series, votes: pd.DataFrame) -> None:
     """`edge` is a row of `Gateway.with_evidence`."""
     origin = (
         f"Proposed by {edge['model']}."
@@ -52,7 +52,7 @@ def show_grounds(edge: pd.Series, graph: StoredGraph) -> None:
     confidence = "" if pd.isna(edge["confidence"]) else f"Confidence {percent(edge['confidence'])}."
     st.markdown(f"**Reason.** {plain(origin)} {confidence} {plain(edge['reason'])}")
     st.markdown(f"**Evidence.** {plain(describe(edge))}")
-    for vote in graph.votes[graph.votes["edge"] == edge["key"]].itertuples():
+    for vote in votes[votes["edge"] == edge["key"]].itertuples():
         st.caption(plain(f"{vote.reviewer} {vote.verdict} it on {vote.created[:10]}. {vote.note}"))
 
 
@@ -88,5 +88,4 @@ def show_concept(concept: pd.Series, graph: StoredGraph) -> None:
     st.caption(counted(len(questions), "question"))
     if len(questions):
         with st.container(height=320, border=False):
-            for question, text in questions[["question", "text"]].head(_QUESTIONS_SHOWN).to_numpy():
-                st.text(f"{question}: {text}" if text else question)
+            st.text("\n\n".join((questions["question"] + ": " + questions["text"]).str.removesuffix(": ")))

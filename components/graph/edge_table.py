@@ -1,5 +1,7 @@
 """All edges as a table: decide on rows, or on all that a filter leaves, and add edges by name."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -66,7 +68,7 @@ def adding_form(gateway: Gateway, graph: StoredGraph) -> None:
         target = st.selectbox("Then", names, None, key=f"then_{edits_saved()}")
         kind = st.selectbox("As a", EDGE_KINDS)
         adding = st.button("Add edge", disabled=not (source and target))
-    if adding:
+    if adding and source and target:
         with attempt(f"Added {plain(edge_name(source, target, kind))}"):
             reviewing.add_edge(gateway.workspace, gateway.course.key, reviewer.name(), source, target, kind)
 
@@ -88,7 +90,7 @@ def suggestions(gateway: Gateway) -> None:
     if found.empty:
         st.info("The answers suggest no missing edge.")
         return
-    columns = {"source": "First", "target": "Then", **_FIGURES, "students": "Students"}
+    columns: dict[str, Any] = {"source": "First", "target": "Then", **_FIGURES, "students": "Students"}
     key = f"suggested_{gateway.course.key}_{gateway.course.revision}_{rate}"
     rows = st.dataframe(
         found, hide_index=True, column_config=columns, key=key, on_select="rerun", selection_mode="single-row"

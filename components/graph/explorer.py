@@ -8,7 +8,7 @@ import streamlit as st
 from components import mastery_marks, pickers, reviewer
 from components.graph import details
 from components.graph.canvas import show_canvas
-from components.graph.network import build_network, domain_colours, legend_html
+from components.graph.network import CROWDED, build_network, domain_colours, legend_html
 from components.text import show_error
 from ktmodels.data.form import ACCEPTED, EDGE_KINDS, PROPOSED, REJECTED
 from ktmodels.errors import UserError
@@ -81,6 +81,10 @@ def explore(gateway: Gateway, graph: StoredGraph, view: View) -> None:
     st.html(legend_html(colours if view.mastery is None else {}))
     if view.mastery is not None:
         st.html(mastery_marks.legend_html())
+    if len(view.edges) > CROWDED:
+        st.caption(
+            "A large graph, so its edges are faint. Point at a concept to light up its own, or find one and show only its neighbours."
+        )
     picture, side = st.columns([5, 2])
     with side:
         reviewer.ask_name()
@@ -122,7 +126,7 @@ def _show_selected(gateway: Gateway, graph: StoredGraph) -> None:
             edge = gateway.with_evidence(edges).iloc[0]
             details.show_claim(edge)
             details.decision_buttons(gateway, edge)
-            details.show_grounds(edge, graph)
+            details.show_grounds(edge, graph.votes)
         elif len(concepts := graph.concepts[graph.concepts["key"] == key]):
             details.show_concept(concepts.iloc[0], graph)
         else:

@@ -7,7 +7,7 @@ from itertools import cycle
 from typing import Any
 
 import pandas as pd
-from plotly.colors import sample_colorscale, unlabel_rgb
+from plotly.colors import hex_to_rgb, sample_colorscale, unlabel_rgb
 from pyvis.network import Network
 
 from components import palette
@@ -19,6 +19,7 @@ from ktmodels.insights.evidence import NO_DOMAIN
 from ktmodels.wording import percent
 
 _COLUMN_WIDTH, _ROW_HEIGHT = 205, 56
+CROWDED = 200  # edges
 _UNKNOWN = "#d5d7db"
 # Colour, width and dashes all differ, so that a status can be told without colour.
 _LINES: dict[str, tuple[str, float, list[int]]] = {
@@ -56,7 +57,11 @@ def build_network(
     for edge, standing in zip(edges.itertuples(), standings(edges), strict=True):
         title = f"{edge_name(edge.source, edge.target, edge.kind)}\n{edge.kind}, {standing}"
         network.add_edge(
-            keys[edge.source], keys[edge.target], id=edge.key, title=title, **_line(edge.kind, standing)
+            keys[edge.source],
+            keys[edge.target],
+            id=edge.key,
+            title=title,
+            **_line(edge.kind, standing, faint=len(edges) > CROWDED),
         )
     return network
 
@@ -96,7 +101,7 @@ def _mastery_fill(value: float | None) -> dict[str, Any]:
     return _fill(colour, "#ffffff") if is_dark else _fill(colour)
 
 
-def _line(kind: str, standing: str) -> dict[str, Any]:
+def _line(kind: str, standing: str, *, faint: bool) -> dict[str, Any]:
     colour, width, dashes = _LINES[standing]
     directed = kind == PREREQUISITE
     tip = {
@@ -104,6 +109,8 @@ def _line(kind: str, standing: str) -> dict[str, Any]:
         "type": "arrow" if directed else "circle",
         "scaleFactor": 0.7 if directed else 0.5,
     }
+    if faint and standing != DISPUTED:
+        colour = "rgba({}, {}, {}, 0.25)".format(*hex_to_rgb(colour))
     return {
         "color": {"color": colour, "highlight": palette.SELECTED, "hover": palette.SELECTED},
         "width": width,

@@ -28,20 +28,23 @@ def show_progress(edges: pd.DataFrame) -> None:
 def work_through(gateway: Gateway, graph: StoredGraph, edges: pd.DataFrame) -> None:
     second_opinion = st.toggle("Give a second opinion on edges that are already settled")
     queue = review_queue(edges, graph.votes, reviewer.name(), second_opinion=second_opinion)
+    skipped = st.session_state.setdefault("skipped_edges", [])
+    about, choices = st.columns([3, 2], border=True)
     if queue.empty:
-        st.success("Nothing is waiting for you.", icon=":material/check:")
+        about.success("Nothing is waiting for you.", icon=":material/check:")
     else:
-        skipped = st.session_state.setdefault("skipped_edges", [])
         edge = _current(queue, skipped)
-        with st.container(border=True):
+        with about:
+            # A second opinion is worth most when it does not know the first.
+            details.show_claim(edge, with_status=not second_opinion)
+            _descriptions(edge, graph)
+            details.show_grounds(edge, graph.votes.iloc[:0] if second_opinion else graph.votes)
+        with choices:
             st.caption(
                 f"{len(queue):,} left for you. This one bears on {counted(edge['affects'], 'concept')}."
             )
-            details.show_claim(edge)
-            _descriptions(edge, graph)
-            details.show_grounds(edge, graph)
             details.decision_buttons(gateway, edge, shortcuts=True)
-    with st.container(horizontal=True):
+    with choices.container(horizontal=True):
         if len(queue) > 1 and st.button("Skip for now", shortcut="S"):
             skipped[:] = [*(key for key in skipped if key != edge["key"]), edge["key"]]
             st.session_state.pop("current_edge")

@@ -28,15 +28,19 @@ def _as_maxima(
     context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, float]:
     pairs = as_pairs(context, parameter, texts)
-    return {question: click.FLOAT.convert(value, parameter, context) for question, value in pairs.items()}
+    return {question: click.FLOAT(value, parameter, context) for question, value in pairs.items()}
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """One option for each field of `ReadOptions`."""
-    pairs: dict[str, Any] = {"multiple": True, "callback": as_pairs}
     options = [
         click.option(
-            "--map", "mapping", metavar="FIELD=COLUMN", help="Read a field from this column.", **pairs
+            "--map",
+            "mapping",
+            metavar="FIELD=COLUMN",
+            help="Read a field from this column.",
+            multiple=True,
+            callback=as_pairs,
         ),
         click.option("--sheet", help="The sheet of a workbook."),
         click.option("--assessment", help="The quiz's name. Default: the file's title or name."),
@@ -46,7 +50,8 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
             "maxima",
             metavar="QUESTION=MARKS",
             help="Full credit for one question.",
-            **pairs | {"callback": _as_maxima},
+            multiple=True,
+            callback=_as_maxima,
         ),
         click.option("--right", help="Which of a result's two values means a right answer."),
         *(

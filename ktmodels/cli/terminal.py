@@ -103,6 +103,7 @@ def note(text: str) -> None:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
+    bar: Any
     with click.progressbar(
         length=_BAR_STEPS, label=label, item_show_func=lambda item: item, file=sys.stderr
     ) as bar:

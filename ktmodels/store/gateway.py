@@ -13,7 +13,7 @@ from ktmodels.errors import NotFoundError, UserError
 from ktmodels.graph.evidence import edge_evidence, suggest_edges
 from ktmodels.insights.evidence import with_evidence
 from ktmodels.models.contract import TracesMastery
-from ktmodels.store.answers import combined_imports
+from ktmodels.store.answers import combined_imports, stored_answers
 from ktmodels.store.courses import Course
 from ktmodels.store.logs import course_log
 from ktmodels.store.results import read_results
@@ -49,6 +49,13 @@ class Gateway:
     def students(self) -> pd.DataFrame:
         """The rows of `roster` that have answers."""
         return self.roster[self.roster["student"].isin(self.log.students)]
+
+    @property
+    def upload_numbers(self) -> pd.Series:
+        """Which upload brought each of `log.answers`, counting from 0."""
+        with self.workspace.reading() as db:
+            answers = stored_answers(self.workspace, db, self.course.key)
+        return pd.Series(dtype=int) if answers is None else answers["batch"].reindex(self.log.answers.index)
 
     def answers(self, students: Iterable[str] | None = None) -> pd.DataFrame:
         """In the data form, with each question's concepts and each student's class where any has one."""

@@ -160,7 +160,13 @@ def _save_tables(db: Database, course: str, reading: Reading) -> None:
 
 def _digest(reading: Reading) -> str:
     """Of all that a file of answers says, so that the same file can be known again."""
-    tables = (reading.answers, reading.questions, reading.concepts, reading.edges, reading.students)
+    tables: tuple[pd.DataFrame, ...] = (
+        reading.answers,
+        reading.questions,
+        reading.concepts,
+        reading.edges,
+        reading.students,
+    )
     hashes = [pd.util.hash_pandas_object(table, index=False) for table in tables if table is not None]
     return hashlib.sha256(pd.concat(hashes).to_numpy().tobytes() + repr(list(tables[0])).encode()).hexdigest()
 

@@ -21,7 +21,7 @@ from ktmodels.store.runs import LOADED, published_run
 from ktmodels.store.workspace import Workspace, new_key, timestamp
 
 RUNNING, DONE, FAILED, CANCELLED, INTERRUPTED = "running", "done", "failed", "cancelled", "interrupted"
-TRAIN, PROPOSE, ANALYSE = "train", "propose", "analyse"
+TRAIN, PROPOSE, ANALYSE, PLAN = "train", "propose", "analyse", "plan"
 _DONE_BEFORE_ESTIMATING = 0.08
 
 

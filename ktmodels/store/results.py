@@ -1,12 +1,13 @@
 """Slow analyses of a run. A job works one out, and pages read the tables that it stored."""
 
 import io
+from collections.abc import Mapping
 from pkgutil import resolve_name
 
 import pandas as pd
 
 from ktmodels.progress import Progress, silent
-from ktmodels.store.courses import course_with_key
+from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.logs import read_course
 from ktmodels.store.runs import StoredRun, open_run
 from ktmodels.store.students import read_students
@@ -30,6 +31,13 @@ def analyse(workspace: Workspace, run: StoredRun, analysis: str, progress: Progr
         log = read_course(workspace, db, run.course).relabelled(keys)
     held_out = log.students.difference(run.seen_students, sort=False).tolist()
     tables = resolve_name(ANALYSES[analysis])(open_run(workspace, run).model, log, held_out, progress)
+    save_results(workspace, course, run, analysis, tables)
+
+
+def save_results(
+    workspace: Workspace, course: Course, run: StoredRun, analysis: str, tables: Mapping[str, pd.DataFrame]
+) -> None:
+    """`course` is as it stood when the tables were worked out."""
     with workspace.writing() as db:
         # Answers may have been deleted meanwhile, and must not come back in a result.
         if course_with_key(db, run.course).data_version != course.data_version:

@@ -67,7 +67,7 @@ def undo(workspace: Workspace, course: str, person: str, action: str) -> None:
         ):
             raise UserError(f"Only {author} can undo that decision. Cast your own vote on the edge instead.")
         changes = journal.mark_undone(db, course, action, person)
-        renamed = [change.before["concept"] for change in changes if "concept" in (change.before or {})]
+        renamed = [before["concept"] for _, _, before, _ in changes if before and "concept" in before]
         taken = any(
             db.table("concepts").count_where("course = ? AND concept = ?", [course, n]) for n in renamed
         )
@@ -79,7 +79,13 @@ def undo(workspace: Workspace, course: str, person: str, action: str) -> None:
 
 
 def rate_model(
-    workspace: Workspace, course: str, reviewer: str, model: str, *, rationality: int, consistency: int
+    workspace: Workspace,
+    course: str,
+    reviewer: str,
+    model: str,
+    *,
+    rationality: int | None,
+    consistency: int | None,
 ) -> None:
     """The reviewer's two ratings of a proposing model's graph, in place of any earlier ones."""
     if rationality not in RATINGS or consistency not in RATINGS:

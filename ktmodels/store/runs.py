@@ -111,8 +111,10 @@ def list_runs(workspace: Workspace, course: str) -> list[StoredRun]:
     """The newest first."""
     with workspace.reading() as db:
         rows = list(db.query("SELECT * FROM runs WHERE course = ? ORDER BY created DESC", [course]))
-    parsed = [row | {column: json.loads(row[column]) for column in _JSON_COLUMNS} for row in rows]
-    return [StoredRun(**row | {"report": Report.from_dict(row["report"])}) for row in parsed]
+    for row in rows:
+        row |= {column: json.loads(row[column]) for column in _JSON_COLUMNS}
+        row["report"] = Report.from_dict(row["report"])
+    return [StoredRun(**row) for row in rows]
 
 
 def published_run(workspace: Workspace, course: Course) -> StoredRun | None:

@@ -104,7 +104,7 @@ class Tab:
             box.click()
             box.fill(option)
             self.page.get_by_role("option").filter(has_text=option).first.click()
-            self.page.keyboard.press("Escape")
+            box.blur()
             self.settle()
         return self
 
