@@ -12,9 +12,10 @@ from ktmodels.models.filter_mastery import FilterMastery
 from ktmodels.models.histories import Histories
 from ktmodels.models.lens.blend import Blend
 from ktmodels.models.lens.ensemble import Ensemble
-from ktmodels.models.lens.features import Evidence, Pace, evidence
+from ktmodels.models.lens.features import Evidence, evidence
 from ktmodels.models.lens.filter import Filter
 from ktmodels.models.lens.filter_fit import fit_filter
+from ktmodels.models.lens.habits import Habits
 from ktmodels.models.lens.regression import Regression
 from ktmodels.models.lens.replay import Asked
 from ktmodels.models.lens.settings import AUTO, FILTER, NETWORK, LensSettings
@@ -51,13 +52,13 @@ class Lens(Model, FilterMastery):
         filtered, regressed = (0.08, 0.15) if with_network else (0.6, 1.0)
 
         asked = self._fit_filters(histories, stage(progress, 0, filtered))
-        self.rates, self.pace, self.blend = QuestionRates.fit(histories), Pace.fit(histories), None
+        self.rates, self.habits, self.blend = QuestionRates.fit(histories), Habits.fit(log, histories), None
         if self.settings.predictor == FILTER:
             return self
 
         progress(Step(filtered, "Fitting the regression"))
         ahead = self.result_filter.ahead(histories, histories.correct, asked)
-        training = evidence(histories, ahead, self.rates.without_own(histories), self.pace)
+        training = evidence(log, histories, ahead, self.rates.without_own(histories), self.habits)
         held_out = None if validation is None else self._evidence(validation)
         regression = Regression.fit(training, held_out, self.seed)
         ensemble = Ensemble(self.curriculum, self.settings)
@@ -83,7 +84,7 @@ class Lens(Model, FilterMastery):
             **prefixed("result_filter.", self.result_filter.arrays()),
             **prefixed("rates.", self.rates.arrays()),
             **prefixed("blend.", {} if self.blend is None else self.blend.arrays()),
-            "pace": self.pace.usual,
+            **prefixed("habits.", self.habits.arrays()),
         }
         return Learned({"curriculum": self.curriculum.to_facts()}, arrays)
 
@@ -92,7 +93,7 @@ class Lens(Model, FilterMastery):
         self.filter = Filter.restore(learned.part("filter."), curriculum)
         self.result_filter = Filter.restore(learned.part("result_filter."), curriculum)
         self.rates = QuestionRates.restore(learned.part("rates."), curriculum)
-        self.pace = Pace.restore(learned, "pace", curriculum)
+        self.habits = Habits.restore(learned.part("habits."), curriculum)
         self.blend = None
         if self.settings.predictor != FILTER:
             self.blend = Blend.restore(learned.part("blend."), Ensemble(curriculum, self.settings))
@@ -126,4 +127,4 @@ class Lens(Model, FilterMastery):
     def _evidence(self, log: Log) -> Evidence:
         histories = Histories.of(log, self.curriculum)
         ahead = self.result_filter.ahead(histories, histories.correct)
-        return evidence(histories, ahead, self.rates.of(histories), self.pace)
+        return evidence(log, histories, ahead, self.rates.of(histories), self.habits)

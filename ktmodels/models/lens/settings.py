@@ -13,6 +13,7 @@ class LensSettings(LoopSettings):
     epochs: int = loop_setting("epochs", 12)
     patience: int = loop_setting("patience", 2)
     learning_rate: float = loop_setting("learning_rate", 4e-3)
+    weight_decay: float = loop_setting("weight_decay", 0.3)
     width: int = setting(64, "The size of the network's memory.", min=2, max=1024)
     networks: int = setting(2, "How many networks to train and average.", min=1, max=20)
     question_penalty: float = setting(

@@ -1,0 +1,14 @@
+import pytest
+
+from ktmodels.training.trainer import train
+from tests.models.courses import course
+
+
+@pytest.fixture(scope="session")
+def class_log():
+    return course()
+
+
+@pytest.fixture(scope="session")
+def class_run(class_log):
+    return train(class_log, device="cpu")
