@@ -66,7 +66,8 @@ def proposer_parser(description: str) -> argparse.ArgumentParser:
 @contextmanager
 def timed_cache(path: str | None) -> Iterator[Cache]:
     start = time.process_time()
-    with shelve.open(path) if path else nullcontext({}) as cache:
+    forgotten: Cache = {}
+    with shelve.open(path) if path else nullcontext(forgotten) as cache:
         yield cache
     print(f"CPU seconds, loading included: {time.process_time() - start:.0f}")
 

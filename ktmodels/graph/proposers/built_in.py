@@ -18,6 +18,8 @@ from ktmodels.graph.proposers.syllabus import Concept, Question, Syllabus
 from ktmodels.progress import Progress, Step, silent
 
 PAIRS_A_STEP = 64
+# Less sure edges wait for the last batch, or an early guess would shut out a surer edge as a cycle.
+SURE = 0.5
 
 
 class BuiltInProposer:
@@ -50,22 +52,21 @@ class BuiltInProposer:
         tags_only: bool = False,
         progress: Progress = silent,
     ) -> Iterator[Batch]:
-        judge, draft = Judge(self.model, self._encoder, cache, allow_download=allow_download), Draft()
+        judge = Judge(self.model, self._encoder, cache, allow_download=allow_download)
         subjects = _subjects(syllabus, tags_only)
         if any(self._key(subject) not in cache for subject in subjects):
             self._get_ready(allow_download, progress)
+        draft, doubtful = Draft(), list[EdgeProposal]()
         for done, subject in enumerate(subjects, start=1):
-            batch, key = Batch(), self._key(subject)
+            batch = Batch()
             if isinstance(subject, Concept):
-                if key not in cache:
-                    cache[key] = json.dumps([astuple(edge) for edge in edges_of(subject, syllabus, judge)])
-                edges = [EdgeProposal(*row) for row in json.loads(cache[key])]
-                draft.admit([edge for edge in edges if _still_fits(edge, syllabus)], batch)
+                edges = self._edges(subject, syllabus, judge, cache)
+                draft.admit([edge for edge in edges if edge.confidence >= SURE], batch)
+                doubtful += [edge for edge in edges if edge.confidence < SURE]
             else:
-                if key not in cache:
-                    cache[key] = json.dumps([astuple(tag)[1:] for tag in tags_of(subject, syllabus, judge)])
-                tags = [TagProposal(subject.name, *row) for row in json.loads(cache[key])]
-                batch.tags = [tag for tag in tags if tag.concept in syllabus.by_name]
+                batch.tags = self._tags(subject, syllabus, judge, cache)
+            if done == len(subjects):
+                draft.admit(doubtful, batch)
             progress(Step(done / len(subjects), f"Judged {subject.name}"))
             yield batch
 
@@ -83,6 +84,18 @@ class BuiltInProposer:
             progress(Step(len(scores) / len(concepts), "Scoring pairs"))
         return np.array(scores)
 
+    def _edges(self, concept: Concept, syllabus: Syllabus, judge: Judge, cache: Cache) -> list[EdgeProposal]:
+        if (key := self._key(concept)) not in cache:
+            cache[key] = json.dumps([astuple(edge) for edge in edges_of(concept, syllabus, judge)])
+        edges = [EdgeProposal(*row) for row in json.loads(cache[key])]
+        return [edge for edge in edges if _still_fits(edge, syllabus)]
+
+    def _tags(self, question: Question, syllabus: Syllabus, judge: Judge, cache: Cache) -> list[TagProposal]:
+        if (key := self._key(question)) not in cache:
+            cache[key] = json.dumps([astuple(tag)[1:] for tag in tags_of(question, syllabus, judge)])
+        tags = [TagProposal(question.name, *row) for row in json.loads(cache[key])]
+        return [tag for tag in tags if tag.concept in syllabus.by_name]
+
     def _get_ready(self, allow_download: bool, progress: Progress) -> None:
         """One agreement covers both models, so the user sees the whole size."""
         require_agreement([self.model, self._encoder], allow_download=allow_download)
@@ -96,7 +109,7 @@ class BuiltInProposer:
 
 
 def _subjects(syllabus: Syllabus, tags_only: bool) -> list[Concept | Question]:
-    return [*(() if tags_only else syllabus.linkable), *syllabus.untagged]
+    return [*syllabus.untagged, *(() if tags_only else syllabus.linkable)]
 
 
 def _still_fits(edge: EdgeProposal, syllabus: Syllabus) -> bool:
