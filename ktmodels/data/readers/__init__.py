@@ -3,11 +3,11 @@
 from ktmodels.data.readers.course import read_log
 from ktmodels.data.readers.fields import FIELDS
 from ktmodels.data.readers.files import read_sheet
-from ktmodels.data.readers.mapping import guess_mapping, guess_table
+from ktmodels.data.readers.mapping import guess_mapping
 from ktmodels.data.readers.options import CHOICES, FORMAT_NAMES, ReadOptions
 from ktmodels.data.readers.pairs import read_pairs
 from ktmodels.data.readers.reading import Reading
-from ktmodels.data.readers.recognition import read_file
+from ktmodels.data.readers.recognition import guess_table, read_file
 from ktmodels.data.readers.sheet import Sheet
 from ktmodels.data.readers.source import Source
 from ktmodels.data.readers.tables import read_table

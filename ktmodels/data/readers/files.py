@@ -8,7 +8,7 @@ from ktmodels.data.readers.fields import known_names
 from ktmodels.data.readers.formats.refusals import refusal
 from ktmodels.data.readers.formats.registry import format_of_header, is_header
 from ktmodels.data.readers.frames import PARQUET_MARK, read_parquet
-from ktmodels.data.readers.mapping import guess_table
+from ktmodels.data.readers.mapping import guess_plain_table
 from ktmodels.data.readers.options import NO_OPTIONS, ReadOptions
 from ktmodels.data.readers.sheet import Grid, Sheet, find_table
 from ktmodels.data.readers.source import Source
@@ -91,7 +91,7 @@ def _likely_sheets(sheets: dict[str, Sheet], table: str | None) -> list[str]:
         if refused := [title for title, sheet in sheets.items() if refusal(sheet)]:
             return refused[:1]
     likely = [title for title, sheet in sheets.items() if known_names(sheet.headers) >= 2]
-    return [title for title in likely if table in (None, guess_table(sheets[title]))]
+    return [title for title in likely if table in (None, guess_plain_table(sheets[title]))]
 
 
 def _has_text(grid: Grid) -> bool:

@@ -15,7 +15,7 @@ _TIME_NAMES = keys("time submitted answered when")
 _SAMPLE_ROWS = 200
 
 
-def guess_table(sheet: Sheet) -> Table:
+def guess_plain_table(sheet: Sheet) -> Table:
     """Answers, unless the columns show that it is one of the others."""
     answers = _candidates(sheet, "answers")
     has_result = "correct" in answers or "score" in answers

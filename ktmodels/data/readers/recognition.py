@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from ktmodels.data.readers.archive import Archive
-from ktmodels.data.readers.fields import key, keys
+from ktmodels.data.readers.fields import Table, key, keys
 from ktmodels.data.readers.files import as_sheet, open_file, open_member
 from ktmodels.data.readers.formats import dbe_kt22, teacher_columns
 from ktmodels.data.readers.formats.refusals import refusal
 from ktmodels.data.readers.formats.registry import DBE_KT22, SHEET_FORMATS, TEXT_FORMATS, format_of_header
-from ktmodels.data.readers.mapping import guess_table
+from ktmodels.data.readers.mapping import guess_plain_table
 from ktmodels.data.readers.options import FORMAT_NAMES, LONG_FORM, NO_OPTIONS, TEACHER_SHEET, ReadOptions
 from ktmodels.data.readers.reading import Reading
 from ktmodels.data.readers.sheet import Sheet
@@ -42,8 +42,13 @@ def read_file(
 def read_any_sheet(sheet: Sheet, options: ReadOptions, table: str | None) -> Reading:
     name = _format(sheet, options, table) if table in (None, "answers") else LONG_FORM
     if name == LONG_FORM:
-        return read_table(sheet, table or guess_table(sheet), options)
+        return read_table(sheet, table or guess_plain_table(sheet), options)
     return _labelled(SHEET_FORMATS[name].read(sheet, options), name)
+
+
+def guess_table(sheet: Sheet) -> Table:
+    """An export of results holds answers, even one that is refused and could pass for a roster."""
+    return "answers" if format_of_header(sheet.headers) or refusal(sheet) else guess_plain_table(sheet)
 
 
 def _may_be(name: str, options: ReadOptions, table: str | None) -> bool:

@@ -175,3 +175,8 @@ def test_ids_that_look_alike_or_rounded_are_noted():
     reading = read("student,question,correct\ns1,q,1\nS1,q,1\n1.23E+11,q,0")
     assert noted(reading, "“s1”, “S1” apart")
     assert noted(reading, "rounded long ids")
+
+
+def test_a_file_without_a_header_is_not_taken_for_a_sheet_of_marks():
+    asked("mapping", lambda: read("s1,Q1,1\ns1,Q2,0\ns2,Q1,1"))
+    asked("mapping", lambda: read("s1,1,2\ns1,2,0\ns2,1,1\ns2,2,1"))

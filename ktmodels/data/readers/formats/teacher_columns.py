@@ -11,7 +11,7 @@ from ktmodels.data.readers.formats import people, teacher_rows
 from ktmodels.data.readers.formats.columns import find_columns, has
 from ktmodels.data.readers.formats.quiz import read_marks
 from ktmodels.data.readers.formats.quiz_names import QUESTION_WORD
-from ktmodels.data.readers.mapping import guess_table
+from ktmodels.data.readers.mapping import guess_plain_table
 from ktmodels.data.readers.options import LONG_FORM, TEACHER_SHEET
 from ktmodels.data.readers.sheet import Sheet
 from ktmodels.errors import AmbiguityError
@@ -98,11 +98,12 @@ def mark_columns(cells: pd.DataFrame) -> list[str]:
 
 
 def holds_marks(sheet: Sheet, table: str | None) -> bool:
-    """Whether a sheet whose columns aren't numbered is, all the same, one of students by questions."""
+    """Whether a sheet whose header leaves it open is, all the same, one of students by questions."""
     fields = fields_named("answers", sheet.headers)
-    if "question" in fields or not (has(sheet.headers, _PERSON) or sheet.headers[:1] == ("",)):
+    counts_up = is_header(["", *sheet.headers[1:]])
+    if "question" in fields or not (counts_up or has(sheet.headers, _PERSON) or sheet.headers[:1] == ("",)):
         return False
-    if (table or guess_table(sheet)) not in ("answers", "students", "concepts") or sheet.cells.empty:
+    if (table or guess_plain_table(sheet)) not in ("answers", "students", "concepts") or sheet.cells.empty:
         return False
     if has(sheet.headers, "domain description"):
         return False
@@ -114,7 +115,7 @@ def holds_marks(sheet: Sheet, table: str | None) -> bool:
     if "correct" in fields or top.duplicated(list(person.values())).mean() > 0.25:
         return False
     columns = mark_columns(top[candidates])
-    if 0 < len(columns) < _LEAST_UNLABELLED:
+    if 0 < len(columns) < _LEAST_UNLABELLED and not counts_up:
         raise AmbiguityError(
             f"{sheet.name} has a row for each student. Do {listed(columns)} hold marks for questions?",
             option="format",

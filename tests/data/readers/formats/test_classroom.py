@@ -3,6 +3,7 @@
 import pytest
 
 from ktmodels.data.identity import combine, compare
+from ktmodels.data.readers import Source, guess_table, read_sheet
 from ktmodels.data.readers.formats.quiz_names import file_stem
 from ktmodels.errors import UnusableFileError
 from tests.data.readers.files import answers, as_workbook, noted, read, rows_of, times
@@ -222,3 +223,4 @@ MOODLE = "Surname,First name,Email address,State,Started on,Completed,Time taken
 def test_an_export_without_results_for_each_question_is_refused_with_the_cure(export, cure):
     with pytest.raises(UnusableFileError, match=cure):
         read(export)
+    assert guess_table(read_sheet(Source("quiz.csv", export.encode()))) == "answers"

@@ -177,3 +177,7 @@ def test_each_sheet_of_a_workbook_is_its_own_quiz():
 
 def test_unanswered_cells_can_be_kept():
     assert answers(read("Name,Q1,Q2\ns1,1,\ns2,0,1", keep_unanswered=True), "correct") == [1, None, 0, 1]
+
+
+def test_the_students_column_may_have_any_header():
+    assert answers(read(f"Candidate,1,2\n{STUDENTS}"), "correct") == RESULTS
