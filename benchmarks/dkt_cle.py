@@ -13,7 +13,6 @@ import pandas as pd
 from benchmarks.public_data import load, students_in
 from ktmodels.data.load import LoadIndex
 from ktmodels.data.log import Log
-from ktmodels.data.readers import read_log
 from ktmodels.data.simulator import SimulationSettings, simulate
 from ktmodels.insights.load_estimate import rank_correlation
 from ktmodels.locations import SAMPLE_FOLDER
@@ -40,8 +39,7 @@ def ratings(options: argparse.Namespace) -> None:
 
 def planted(options: argparse.Namespace) -> None:
     """Against the load and the mastery that the simulated sample course planted."""
-    tables = {table: SAMPLE_FOLDER / f"{table}.csv" for table in ("questions", "concepts", "edges")}
-    log = read_log(SAMPLE_FOLDER / "answers.csv.gz", **tables)
+    log = load(SAMPLE_FOLDER.parent, SAMPLE_FOLDER.name)
     split = plan_splits(log, options.seed).final
     model, scored = _fit("sample", log, split, options)
     from_index, _ = _fit("sample, from the index", log, split, options, use_ratings=False)
@@ -75,7 +73,8 @@ def _fit(
 ) -> tuple[DktCle, Log]:
     settings = parse_settings(DktCle, dict(pair.split("=", 1) for pair in options.set) | given)
     began = time.process_time()
-    model = DktCle(settings, seed=options.seed).fit(*map(log.of_students, (split.train, split.validation)))
+    training, validation = log.of_students(split.train), log.of_students(split.validation)
+    model = DktCle(settings, seed=options.seed).fit(training, validation)
     seconds = time.process_time() - began
     scored = log.of_students(split.validation if options.validation else split.scored)
     auc = metrics.auc(scored.answers["correct"].to_numpy(float), model.predict(scored))

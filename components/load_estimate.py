@@ -14,6 +14,7 @@ from ktmodels.store.gateway import Gateway
 from ktmodels.wording import counted
 
 _WAITING = "Estimating the load of each answer"
+_TABLE_ROWS, _TABLE_HEIGHT = 6, 265
 
 
 def course_section(gateway: Gateway, students: pd.DataFrame) -> None:
@@ -29,6 +30,7 @@ def course_section(gateway: Gateway, students: pd.DataFrame) -> None:
             f"Light, moderate and heavy are the model's under, optimal and over. {words.check_note(check)}"
         )
     answers = results["answers"][results["answers"]["student"].isin(students["student"])]
+    figure.download(answers, gateway.course, "load estimates", "Download the estimate of every answer")
 
     drivers, agreement = st.columns(2, gap="large")
     with drivers:
@@ -37,10 +39,9 @@ def course_section(gateway: Gateway, students: pd.DataFrame) -> None:
         effects = driver_effects(answers)
         figure.show(driver_bars(effects, "size", scale), key="load_driver_sizes")
         figure.download(effects, gateway.course, "load drivers")
-    with agreement:
-        if len(check):
+    if len(check):
+        with agreement:
             _show_agreement(gateway, check)
-        figure.download(answers, gateway.course, "load estimates", "Download the estimate of every answer")
 
     st.markdown("**One student**")
     _show_student(gateway, pickers.student(students), results)
@@ -61,17 +62,18 @@ def student_section(gateway: Gateway, student: str) -> None:
 
 
 def _show_agreement(gateway: Gateway, check: pd.DataFrame) -> None:
-    row = check.iloc[0]
     st.markdown("**Agreement with ratings**")
     st.caption(
         "Rank correlation on held-out students of the whole course. An answer's own rating is never used."
     )
-    estimates = {"With the student's earlier ratings": "load", "Without any of their ratings": "uncalibrated"}
-    rows = [
-        (label, f"{row[name]:.2f}", f"{row[f'{name}_low']:.2f} to {row[f'{name}_high']:.2f}")
-        for label, name in estimates.items()
-    ]
-    st.dataframe(pd.DataFrame(rows, columns=["Estimate", "Correlation", "95% interval"]), hide_index=True)
+    table = pd.DataFrame(
+        {
+            "Estimate": check["earlier_ratings"].str.capitalize() + " earlier ratings",
+            "Correlation": check["correlation"].map("{:.2f}".format),
+            "95% interval": [f"{row.low:.2f} to {row.high:.2f}" for row in check.itertuples()],
+        }
+    )
+    st.dataframe(table, hide_index=True)
     figure.download(check, gateway.course, "load agreement")
 
 
@@ -79,36 +81,31 @@ def _show_student(gateway: Gateway, student: str, results: Mapping[str, pd.DataF
     scale = scale_of(results)
     timeline = over_time(results["answers"], gateway.log_of(student))
     spans = stretches(timeline)
+    if scale and timeline["rating"].isna().all():
+        st.caption(
+            "This student gave no ratings, so the estimate rests only on how they worked, and is less sure."
+        )
     figure.show(load_over_time(timeline, spans, scale), key="load_over_time")
     figure.download(timeline, gateway.course, "load over time")
 
-    latest_first = spans.iloc[::-1].set_index("stretch")
-    levels = latest_first["level"].map(words.level_names(scale))
-    answers = latest_first.apply(words.span, axis="columns")
-    changes, drivers = st.columns((3, 2), gap="large")
-    with changes:
-        st.markdown("**Where the level changed**")
-        count = f"{counted(len(spans) - 1, 'change')}, the latest first" if len(spans) > 1 else "No change"
-        st.caption(f"{count}. A level must last three answers or more.")
-        table = pd.DataFrame(
-            {
-                "Answers": answers,
-                "Level": levels,
-                "What changed most": latest_first["reasons"].map(
-                    lambda r: "; ".join(map(words.driver_name, r))
-                ),
-                "Main concept": latest_first["concept"],
-                "Dates": latest_first.apply(words.dates, axis="columns"),
-            }
+    changes = words.changes_table(spans, scale)
+    st.markdown("**Where the level changed**")
+    count = f"{counted(len(spans) - 1, 'change')}, the latest first" if len(spans) > 1 else "No change"
+    st.caption(f"{count}. A level counts once it lasts for three answers or more.")
+    st.dataframe(
+        changes, hide_index=True, placeholder="", height=_TABLE_HEIGHT if len(spans) > _TABLE_ROWS else "auto"
+    )
+    figure.download(changes, gateway.course, "load changes")
+
+    st.markdown("**What drove the estimate**")
+    labels = changes["Answers"] + ": " + changes["Level"].str.lower()
+    choice, bars = st.columns((1, 2), gap="large")
+    with choice:
+        stretch = st.selectbox("For the answers", labels.index, format_func=labels.get)
+        st.caption(
+            "Each bar compares with what is typical in this course. These are signs, not proven causes."
         )
-        st.dataframe(table.dropna(axis="columns", how="all"), hide_index=True, placeholder="")
-        figure.download(table, gateway.course, "load changes")
-    with drivers:
-        labels = "Answers " + answers + ": " + levels.str.lower()
-        stretch = st.selectbox("**What drove the estimate**", labels.index, format_func=labels.get)
+    with bars:
         effects = driver_effects(timeline[timeline["stretch"] == stretch])
         figure.show(driver_bars(effects, "effect", scale), key="load_driver_effects")
-        st.caption(
-            "Each compared with what is typical in the course. These are signs of load, not proven causes."
-        )
         figure.download(effects, gateway.course, "student load drivers")

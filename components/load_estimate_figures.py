@@ -13,7 +13,7 @@ from ktmodels.models.abilities.load import LEVELS, OVER, UNDER
 _COLOURS = dict(zip(LEVELS, (palette.SERIES[2], palette.NEUTRAL, palette.SERIES[1]), strict=True))
 _BAR_HEIGHT = 28
 # The strip of levels lies above the scale, in shares of its height.
-_STRIP = 1.07, 0.08
+_STRIP = 1.07, 0.1
 
 
 def load_over_time(timeline: pd.DataFrame, stretches: pd.DataFrame, scale: Scale) -> go.Figure:
@@ -29,14 +29,18 @@ def load_over_time(timeline: pd.DataFrame, stretches: pd.DataFrame, scale: Scale
             base=lowest + _STRIP[0] * height,
             y=np.full(len(own), _STRIP[1] * height),
             name=names[level],
-            marker={"color": _COLOURS[level], "pattern_shape": {UNDER: ".", OVER: "/"}.get(level, "")},
+            marker={"color": _COLOURS[level], "opacity": 1 if level == OVER else 0.45},
+            text=[names[level]] * len(own),
+            textposition="inside",
+            insidetextanchor="middle",
+            textangle=0,
             hovertext=[f"{names[level]}: answers {row.first} to {row.last}" for row in own.itertuples()],
             hoverinfo="text",
         )
     figure.add_scatter(
         x=timeline["step"],
         y=lowest + timeline["load"] * height,
-        name="One answer",
+        name="Estimate for one answer",
         mode="markers",
         marker={"color": palette.RULE, "size": 4},
         hovertext=[
@@ -48,7 +52,7 @@ def load_over_time(timeline: pd.DataFrame, stretches: pd.DataFrame, scale: Scale
     figure.add_scatter(
         x=timeline["step"],
         y=lowest + timeline["trend"] * height,
-        name=f"Average of {TREND_ANSWERS}",
+        name=f"Average of {TREND_ANSWERS} answers",
         mode="lines",
         line={"color": palette.SERIES[0], "width": 2.5},
         hoverinfo="skip",
@@ -74,6 +78,7 @@ def load_over_time(timeline: pd.DataFrame, stretches: pd.DataFrame, scale: Scale
     )
     figure.update_xaxes(title="Answers, oldest first", range=[0.5, len(timeline) + 0.5], tickformat="d")
     legend = {"orientation": "h", "y": 1.02, "yanchor": "bottom", "traceorder": "normal"}
+    figure.update_layout(uniformtext={"minsize": 11, "mode": "hide"})
     return figure.update_layout(barmode="overlay", height=360, margin={"t": 30, "b": 10}, legend=legend)
 
 
@@ -81,7 +86,7 @@ def driver_bars(effects: pd.DataFrame, column: str, scale: Scale) -> go.Figure:
     """From `driver_effects`: its `effect` or its `size`, the largest on top."""
     ordered = effects.sort_values(column, key=abs)
     points = ordered[column] * (scale[1] - scale[0] if scale else 1.0)
-    unit = "points of the rating scale" if scale else "share of the scale"
+    unit = "points of the rating scale" if scale else "shares of the whole scale"
     signed = column == "effect"
     figure = go.Figure(
         go.Bar(
@@ -96,11 +101,11 @@ def driver_bars(effects: pd.DataFrame, column: str, scale: Scale) -> go.Figure:
     )
     reach = 1.1 * max(points.abs().max(), 0.05)
     figure.update_xaxes(
-        title=f"← lighter · {unit} · heavier →" if signed else f"Average effect, in {unit}",
+        title=f"← lowers the estimate · raises it →<br>({unit})" if signed else f"Average effect, in {unit}",
         range=[-reach if signed else 0, reach],
         zeroline=True,
         zerolinecolor=palette.RULE,
         fixedrange=True,
     )
     figure.update_yaxes(fixedrange=True)
-    return figure.update_layout(height=_BAR_HEIGHT * len(ordered) + 80, margin={"t": 10, "b": 10})
+    return figure.update_layout(height=_BAR_HEIGHT * len(ordered) + 90, margin={"t": 10, "b": 10})

@@ -1,6 +1,7 @@
 """A model's estimate of load: per answer, in stretches of one level, what drove it, and how far it holds."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ from ktmodels.progress import Progress
 
 ANALYSIS = "load_estimate"
 TREND_ANSWERS = 7
-LEAST_RATINGS_TO_CHECK, LEAST_STUDENTS_TO_CHECK = 30, 5
 
+_LEAST_RATINGS_TO_CHECK, _LEAST_STUDENTS_TO_CHECK = 30, 5
 _DRIVER = "by_"
 _DECIMALS = 3
 _RESAMPLES = 200
@@ -26,15 +27,12 @@ def analyse(
     model: EstimatesLoad, log: Log, held_out: Sequence[str], progress: Progress
 ) -> dict[str, pd.DataFrame]:
     """`answers` has the estimate and its drivers. `scale` and `check` are empty for one that has none."""
-    estimate = model.load(log)
-    drivers = model.load_drivers(log, progress).add_prefix(_DRIVER)
-    rated = estimate.assign(rating=log.answers.get("reported_load", np.nan), rated=model.rated_levels(log))
+    answers = model.load(log).assign(rating=log.answers.get("reported_load", np.nan))
+    scale = [model.rating_scale] if model.rating_scale else []
     return {
-        "answers": rated.drop(columns="rated").join(drivers).round(_DECIMALS),
-        "scale": pd.DataFrame(
-            [model.rating_scale] if model.rating_scale else [], columns=["lowest", "highest"]
-        ),
-        "check": check(rated[(rated["rated"] != "") & rated["student"].isin(held_out)]),
+        "answers": answers.join(model.load_drivers(log, progress).add_prefix(_DRIVER)).round(_DECIMALS),
+        "scale": pd.DataFrame(scale, columns=["lowest", "highest"]),
+        "check": check(model, log.of_students(held_out)),
     }
 
 
@@ -44,26 +42,26 @@ def with_estimate(table: pd.DataFrame, model: EstimatesLoad, log: Log) -> pd.Dat
     return table.join(estimate.rename(columns={"load": "estimate"}))
 
 
-def check(rated: pd.DataFrame) -> pd.DataFrame:
-    """How well estimates match the ratings of those answers: one row, or none if they are too few.
+def check(model: EstimatesLoad, log: Log) -> pd.DataFrame:
+    """How well the estimate matches the ratings in `log`: a row `with` and a row `without` earlier ratings.
 
     `same_level` is the share whose level is the rated one, and `commonest_level` that of always naming the
-    commonest. `load` and `uncalibrated` are rank correlations, each with a `_low` and a `_high`.
+    commonest. `correlation` is by rank, with an interval from `low` to `high`. Too few ratings give no rows.
     """
-    students = rated["student"].nunique()
-    enough = len(rated) >= LEAST_RATINGS_TO_CHECK and students >= LEAST_STUDENTS_TO_CHECK
-    if not enough or rated["rating"].nunique() < 2:
-        return pd.DataFrame({"ratings": []})
-    row = {
-        "ratings": len(rated),
-        "students": students,
-        "same_level": (rated["level"] == rated["rated"]).mean(),
-        "commonest_level": rated["rated"].value_counts(normalize=True).max(),
-    }
-    for name in ("load", "uncalibrated"):
-        figures = rank_correlation(rated[name], rated["rating"], rated["student"])
-        row |= dict(zip((name, f"{name}_low", f"{name}_high"), figures, strict=True))
-    return pd.DataFrame([row])
+    levels = pd.Series(model.rated_levels(log), log.answers.index)
+    rated = log.answers[levels != ""]
+    levels, students = levels[rated.index], rated["student"].nunique()
+    if len(rated) < _LEAST_RATINGS_TO_CHECK or students < _LEAST_STUDENTS_TO_CHECK:
+        return pd.DataFrame({"earlier_ratings": []})
+    rows = []
+    unrated = replace(log, answers=log.answers.drop(columns="reported_load"))
+    for name, seen in (("with", log), ("without", unrated)):
+        estimate = model.load(seen).loc[rated.index]
+        figures = rank_correlation(estimate["load"], rated["reported_load"], rated["student"])
+        rows.append((name, (estimate["level"] == levels).mean(), *figures))
+    return pd.DataFrame(rows, columns=["earlier_ratings", "same_level", "correlation", "low", "high"]).assign(
+        commonest_level=levels.value_counts(normalize=True).max(), ratings=len(rated), students=students
+    )
 
 
 def rank_correlation(first: pd.Series, second: pd.Series, students: pd.Series) -> tuple[float, float, float]:
@@ -122,9 +120,10 @@ def sustained_levels(p_under: np.ndarray, p_over: np.ndarray) -> np.ndarray:
 
 
 def stretches(timeline: pd.DataFrame) -> pd.DataFrame:
-    """From `over_time`: `stretch, level, first, last, began, ended, load, concept, reasons`.
+    """From `over_time`: `stretch, level, first, last, began, ended, concept, direction, reasons`.
 
-    `concept` is the commonest. `reasons` are the two drivers that moved most in the direction of the change.
+    `concept` is the commonest. `direction` is 1 or -1 for a rise or a fall from the stretch before, and
+    `reasons` are the two drivers that moved most that way.
     """
     grouped = timeline.groupby("stretch")
     table = grouped.agg(
@@ -133,13 +132,12 @@ def stretches(timeline: pd.DataFrame) -> pd.DataFrame:
         last=("step", "max"),
         began=("time", "min"),
         ended=("time", "max"),
-        load=("load", "mean"),
         concept=("concept", lambda names: names.value_counts().index[0]),
     )
     direction = np.sign(table["level"].map(LEVELS.index).astype(float).diff())
     moved = _drivers(timeline).groupby(timeline["stretch"]).mean().diff().mul(direction, axis="index")
     reasons = [list(row[row >= _NOTICEABLE].nlargest(2).index) for _, row in moved.iterrows()]
-    return table.assign(reasons=reasons).reset_index()
+    return table.assign(direction=direction, reasons=reasons).reset_index()
 
 
 def driver_effects(answers: pd.DataFrame) -> pd.DataFrame:

@@ -9,17 +9,18 @@ from ktmodels.progress import silent
 
 
 class BySeconds(EstimatesLoad):
-    """Load is the share of a minute that an answer took."""
+    """Load is the share of a minute that an answer took. Without ratings, it is the wrong way round."""
 
     rating_scale = (1.0, 3.0)
 
     def load(self, log):
-        load = log.answers["seconds"] / 60
+        load = (
+            log.answers["seconds"] / 60 if "reported_load" in log.answers else 1 - log.answers["seconds"] / 60
+        )
         under, over = (1 - 2 * load).clip(0), (2 * load - 1).clip(0)
         return log.answers[["student", "question"]].assign(
             step=log.answers.groupby("student").cumcount() + 1,
             load=load,
-            uncalibrated=1 - load,
             p_under=under,
             p_over=over,
             level=level_of(under, over),
@@ -68,9 +69,10 @@ def test_no_stretch_is_shorter_than_three_answers():
 def test_only_held_out_ratings_are_checked():
     log = log_of(0, 0, 0, 30, 60, 60, 45, students=9)
     assert insight.analyse(BySeconds(), log, ["s0", "s1"], silent)["check"].empty
-    (row,) = insight.analyse(BySeconds(), log, log.students[:5], silent)["check"].itertuples()
-    assert (row.ratings, row.students, row.same_level, row.commonest_level) == (30, 5, 1, 0.5)
-    assert (row.load, row.uncalibrated) == pytest.approx((1, -1))
+    check = insight.analyse(BySeconds(), log, log.students[:5], silent)["check"].set_index("earlier_ratings")
+    assert check.loc["with", ["ratings", "students", "commonest_level"]].tolist() == [30, 5, 0.5]
+    assert check["same_level"].tolist() == pytest.approx([1, 1 / 6])
+    assert check["correlation"].tolist() == pytest.approx([1, -1])
 
 
 def test_the_rank_correlation_is_spearmans_and_its_interval_counts_students_not_answers():
