@@ -4,11 +4,11 @@ import streamlit as st
 
 from components import figure, selection
 from components.attempts import attempt
-from components.roster_editor import LEFT_UNTOUCHED
+from components.roster_editor import LEFT_UNTOUCHED, forget_deleted
 from components.text import plain
 from ktmodels.store import jobs
 from ktmodels.store.erasing import delete_course
-from ktmodels.store.gateway import HIDDEN, IDS, Gateway, forget_cached_data
+from ktmodels.store.gateway import HIDDEN, IDS, Gateway
 from ktmodels.store.importing import list_imports, undo_import
 
 
@@ -42,6 +42,5 @@ def deletion_form(gateway: Gateway) -> None:
     if st.button("Delete this course", disabled=typed.strip().casefold() != course.name.casefold()):
         with attempt("The course was deleted."):
             delete_course(gateway.workspace, course.key)
-            forget_cached_data()
-            st.cache_resource.clear()
+            forget_deleted()
             selection.choose("course", None)

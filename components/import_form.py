@@ -12,7 +12,7 @@ from ktmodels.data.readers import Reading
 from ktmodels.errors import AmbiguityError, UserError
 from ktmodels.store import jobs
 from ktmodels.store.courses import MAX_NAME_LENGTH, list_courses
-from ktmodels.store.gateway import Gateway
+from ktmodels.store.gateway import HIDDEN, Gateway
 from ktmodels.store.importing import add_to_course
 from ktmodels.store.workspace import Workspace
 
@@ -67,7 +67,8 @@ def public_data_offer(workspace: Workspace) -> None:
 def show_receipts(gateway: Gateway) -> None:
     """What the last import in this browser tab read, and the way on."""
     course, receipts = st.session_state.get("last_import", (None, []))
-    if course != gateway.course.key:
+    # Notes and skipped rows can quote students' names.
+    if course != gateway.course.key or gateway.naming == HIDDEN:
         return
     with st.container(border=True):
         st.success(f"Imported into {plain(gateway.course.name)}.", icon=":material/check:")

@@ -43,6 +43,14 @@ def roster_editor(gateway: Gateway) -> None:
         _delete_form(gateway, labels)
 
 
+def forget_deleted() -> None:
+    """So that the running dashboard holds nothing of it either."""
+    forget_cached_data()
+    st.cache_resource.clear()
+    st.cache_data.clear()
+    st.session_state.pop("last_import", None)
+
+
 def _pick(label: str, labels: dict[str, str]) -> str | None:
     return st.selectbox(label, list(labels), None, labels.__getitem__, key=f"{label}_{edits_saved()}")
 
@@ -75,6 +83,5 @@ def _delete_form(gateway: Gateway, labels: dict[str, str]) -> None:
     if st.button("Delete this student", disabled=not (student and sure)) and student:
         with attempt("Deleted."):
             delete_student(gateway.workspace, gateway.course.key, student)
-            forget_cached_data()
-            st.cache_resource.clear()
+            forget_deleted()
             jobs.refresh_if_behind(gateway.workspace, gateway.course.key)

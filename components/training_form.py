@@ -1,5 +1,6 @@
 """Starting a run: by training, or from a file."""
 
+from collections.abc import Sequence
 from dataclasses import Field, fields
 
 import streamlit as st
@@ -16,7 +17,7 @@ from ktmodels.store.runs import load_run_file
 _DEVICES = {"auto": "Best available", "cuda": "NVIDIA GPU (CUDA)", "mps": "Apple GPU (MPS)", "cpu": "CPU"}
 
 
-def training_form(gateway: Gateway, *, busy: bool) -> None:
+def training_form(gateway: Gateway, running: Sequence[jobs.Job]) -> None:
     model_column, seed_column, device_column = st.columns(3)
     model = model_class(model_column.selectbox("Model", MODEL_NAMES))
     seed = seed_column.number_input("Seed", 0, MAX_SEED, help="The same seed gives the same run on a CPU.")
@@ -33,13 +34,14 @@ def training_form(gateway: Gateway, *, busy: bool) -> None:
         for place, field in enumerate(fields(model.Settings)):
             with columns[place % len(columns)]:
                 settings[field.name] = _setting(field, key=f"setting_{model.name}_{field.name}")
+    busy = any(job.model == model.name for job in running)
     if st.button("Train", type="primary", disabled=busy):
         try:
             parse_settings(model, settings)
         except UserError as error:
             show_error(error)
             return
-        jobs.start_job(
+        started = jobs.start_job(
             gateway.workspace,
             gateway.course.key,
             jobs.TRAIN,
@@ -48,6 +50,7 @@ def training_form(gateway: Gateway, *, busy: bool) -> None:
             device=device,
             settings=settings,
         )
+        st.session_state["awaited_job"] = started.key
         st.rerun()
 
 

@@ -13,19 +13,20 @@ running = [job for job in trainings if job.status == jobs.RUNNING]
 
 train_tab, load_tab = st.tabs(["Train a model", "Load a run"])
 with train_tab:
-    training_form(gateway, busy=bool(running))
+    training_form(gateway, running)
 with load_tab:
     loading_form(gateway)
 
 for job in running:
     with st.container(border=True):
-        job_progress.watch(gateway.workspace, job, "Training", detailed=True)
+        job_progress.watch(gateway.workspace, job, f"Training {job.model}", detailed=True)
         st.caption("You can close this tab: training goes on.")
-    st.session_state["awaited_job"] = job.key
-if trainings and not running:
+if trainings:
     job_progress.show_ending(trainings[0], "The last training")
-    if st.session_state.pop("awaited_job", None) == trainings[0].key and trainings[0].status == jobs.DONE:
-        selection.choose("run", trainings[0].outcome)
+for job in trainings:
+    if job.status == jobs.DONE and job.key == st.session_state.get("awaited_job"):
+        del st.session_state["awaited_job"]
+        selection.choose("run", job.outcome)
 
 st.subheader("Runs", anchor=False)
 runs = {run.key: run for run in list_runs(gateway.workspace, gateway.course.key)}

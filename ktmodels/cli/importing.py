@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from ktmodels.cli.terminal import as_pairs, note, open_workspace, workspace_option
+from ktmodels.cli.terminal import as_pairs, note, open_workspace, progress_bar, workspace_option
 from ktmodels.data.identity import REPEATS
 from ktmodels.data.namesakes import NAMESAKES
 from ktmodels.data.readers import CHOICES, Reading, ReadOptions, Source
 from ktmodels.errors import UserError
 from ktmodels.store.importing import add_to_course
+from ktmodels.store.runs import is_behind, published_run, train_course
 from ktmodels.uploads import read_upload
 
 _CHOICE_HELP = {
@@ -78,9 +79,15 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--namesakes", type=click.Choice(list(NAMESAKES), False), help="Who a name in another class is."
 )
+@click.option("--no-refresh", is_flag=True, help="Don't retrain a course that has been trained before.")
 @reading_options
 def import_files(
-    course: str, files: tuple[str, ...], repeats: str | None, namesakes: str | None, **given: Any
+    course: str,
+    files: tuple[str, ...],
+    repeats: str | None,
+    namesakes: str | None,
+    no_refresh: bool,
+    **given: Any,
 ) -> None:
     """Create COURSE from files of answers, or add them to it."""
     tables = {table: given.pop(table) for table in ("questions", "concepts", "edges")}
@@ -98,11 +105,15 @@ def import_files(
     ]
     if not readings:
         raise UserError("Name a file of answers, or one with --questions, --concepts, --edges or --roster.")
-    stored, receipts = add_to_course(open_workspace(), course, readings, repeats=repeats, namesakes=namesakes)
+    workspace = open_workspace()
+    stored, receipts = add_to_course(workspace, course, readings, repeats=repeats, namesakes=namesakes)
     for reading, receipt in zip(readings, receipts, strict=True):
         note(f"{reading.name} ({reading.format}): {receipt.summary}")
         note_reading(replace(reading, notes=list(receipt.notes)))
     note(f"Imported into '{stored.name}'.")
+    if not no_refresh and published_run(workspace, stored) and is_behind(workspace, stored.key):
+        with progress_bar("Refreshing mastery") as progress:
+            train_course(workspace, stored.key, progress=progress)
 
 
 def note_reading(reading: Reading) -> None:

@@ -15,9 +15,9 @@ import psutil
 from sqlite_utils import Database
 
 import ktmodels
+from ktmodels.models.registry import DEFAULT_MODEL
 from ktmodels.progress import Step
-from ktmodels.store.courses import course_with_key
-from ktmodels.store.runs import LOADED, published_run
+from ktmodels.store.runs import is_behind
 from ktmodels.store.workspace import Workspace, new_key, timestamp
 
 RUNNING, DONE, FAILED, CANCELLED, INTERRUPTED = "running", "done", "failed", "cancelled", "interrupted"
@@ -47,8 +47,13 @@ class Job:
         """Training with nothing chosen, which makes the run that teachers see."""
         return self.kind == TRAIN and set(self.arguments) <= {"then"}
 
+    @property
+    def model(self) -> str:
+        """The model that a training job trains."""
+        return self.arguments.get("model", DEFAULT_MODEL)
+
     def trains(self, model: str, settings: Mapping[str, object]) -> bool:
-        return self.arguments.get("model") == model and self.arguments.get("settings", {}) == settings
+        return self.model == model and self.arguments.get("settings", {}) == settings
 
     @property
     def seconds_left(self) -> float | None:
@@ -87,13 +92,9 @@ def refresh_mastery(workspace: Workspace, course: str, then: Sequence[str] = ())
     return start_job(workspace, course, TRAIN, then=list(then))
 
 
-def refresh_if_behind(workspace: Workspace, key: str) -> None:
-    """Refresh a course that has answers, unless the run that teachers see has seen it as it stands."""
-    with workspace.reading() as db:
-        course = course_with_key(db, key)
-    run = published_run(workspace, course)
-    if course.data_version and (run is None or run.origin == LOADED or run.changes_since(course)):
-        refresh_mastery(workspace, course.key)
+def refresh_if_behind(workspace: Workspace, course: str) -> None:
+    if is_behind(workspace, course):
+        refresh_mastery(workspace, course)
 
 
 def list_jobs(workspace: Workspace, course: str, kind: str) -> list[Job]:

@@ -127,6 +127,16 @@ def published_run(workspace: Workspace, course: Course) -> StoredRun | None:
     )
 
 
+def is_behind(workspace: Workspace, key: str) -> bool:
+    """Whether the course has answers, and a fresh default run would change what teachers see."""
+    with workspace.reading() as db:
+        course = course_with_key(db, key)
+    if not course.data_version or course.published_run:
+        return False
+    run = published_run(workspace, course)
+    return run is None or run.origin == LOADED or bool(run.changes_since(course))
+
+
 def choose_run(
     workspace: Workspace,
     course: Course,

@@ -6,8 +6,7 @@ import pandas as pd
 from filelock import FileLock
 
 from ktmodels.data.readers import Source, read_file
-from ktmodels.graph.proposers import Batch, EdgeProposal
-from ktmodels.graph.proposers.built_in import BuiltInProposer
+from ktmodels.graph.proposers import Batch, BuiltInProposer, EdgeProposal
 from ktmodels.locations import SAMPLE_FOLDER
 from ktmodels.store.courses import Course
 from ktmodels.store.edges import SIMULATOR
@@ -42,8 +41,6 @@ def import_sample(workspace: Workspace) -> Course:
     edges: pd.DataFrame = graph.edges
     readings = [*tables, replace(graph, edges=edges.assign(origin=SIMULATOR))]
     course, _ = add_to_course(workspace, SAMPLE_NAME, readings, simulated=True)
-    if not (SAMPLE_FOLDER / "proposals.csv").exists():  # TEMPORARY
-        return course
     for model, rows in pd.read_csv(SAMPLE_FOLDER / "proposals.csv").groupby("model"):
         proposals = [EdgeProposal(**row) for row in rows.drop(columns="model").to_dict("records")]
         keep_proposals(workspace, course.key, Batch(proposals), origin=BuiltInProposer.origin, model=model)

@@ -30,6 +30,13 @@ def test_the_main_job(masterylens, trained):
     assert history["step"].tolist() == [1, 2, 3, 4, 5, 6]
 
 
+def test_a_new_file_refreshes_mastery_by_itself(masterylens, trained):
+    masterylens("import", "Maths", masterylens.file("next.csv", quiz(day=8)))
+    exported = masterylens("export", "Maths", "mastery")
+    assert exported.stderr == ""
+    assert exported.stdout.splitlines()[1].endswith(",6")
+
+
 def test_predict_keeps_the_files_order_and_reads_earlier_rows_only(masterylens, trained):
     def chances(*rows):
         file = masterylens.file("new.csv", "\n".join(["student,question,correct", *rows]))
