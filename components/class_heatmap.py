@@ -1,15 +1,17 @@
-"""Students × concepts."""
+"""Students × concepts, or × questions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from components import palette
-from components.mastery_marks import COLOUR_AXIS, domain_spans, grey_cells
+from components.mastery_marks import COLOUR_AXIS, domain_spans, grey_cells, level_scale
 from components.text import in_figure
+from ktmodels.data.readers.formats.quiz_names import within_quiz
 from ktmodels.insights.evidence import ENOUGH, NO_DOMAIN, TOO_FEW, describe
+from ktmodels.insights.teaching.levels import Thresholds
 from ktmodels.wording import counted, percent
 
 _ROW_HEIGHT = 20
@@ -17,63 +19,89 @@ _LEAST_COLUMN_WIDTH = 17
 _NAME_LENGTH = 26
 _CHARACTER_WIDTH = 6
 _MOST_COLUMNS_WITH_NUMBERS = 20
+_ROOM_FOR_LABELS = 700
 # Row 0 is the group's average; an empty half row would not be a cell, so a line sets it apart.
 _FIRST_STUDENT_ROW = 1
 
 
-def class_heatmap(table: pd.DataFrame, averages: pd.DataFrame, students: Sequence[str]) -> go.Figure:
-    """One row for each of `students`, under the group's `averages`. A cell's customdata is `[row, column]`."""
-    cells = table[table["student"].isin(students)].copy()
-    cells["row"] = pd.Index(students).get_indexer(cells["student"]) + _FIRST_STUDENT_ROW
-    cells["column"] = pd.Index(averages["concept"]).get_indexer(cells["concept"])
-    shape = (len(students) + _FIRST_STUDENT_ROW, len(averages))
+def class_heatmap(
+    table: pd.DataFrame, averages: pd.DataFrame, students: Sequence[str], steps: Thresholds | None = None
+) -> go.Figure:
+    """From `with_levels`: a row for each of `students`, under the group's `averages`.
 
-    mastery, too_few = np.full(shape, np.nan), np.zeros(shape, dtype=bool)
-    mastery[0] = averages["mastery"]
-    too_few[0] = (averages["students"] == 0) & (averages["answers"] > 0)
-    mastery[cells["row"], cells["column"]] = cells["mastery"].where(cells["evidence"] == ENOUGH)
-    too_few[cells["row"], cells["column"]] = cells["evidence"] == TOO_FEW
+    With `steps`, each level has one colour. A cell's customdata is `[row, column]`.
+    """
+    cells = table[table["student"].isin(students)]
+    cells = cells.assign(
+        value=cells["mastery"].where(cells["evidence"] == ENOUGH),
+        too_few=cells["evidence"] == TOO_FEW,
+        lines=["<br>".join(lines) for lines in describe(cells)],
+    )
+    lines = [
+        f"Average mastery {percent(mastery)}<br>of the {counted(count, 'student')} with enough answers"
+        if count
+        else "No student has enough answers yet"
+        for mastery, count in zip(averages["mastery"], averages["students"], strict=True)
+    ]
+    too_few = (averages["students"] == 0) & (averages["answers"] > 0)
+    columns = averages.assign(
+        value=averages["mastery"], too_few=too_few, lines=lines, label=averages["concept"]
+    )
+    figure = _grid(cells, columns, students, percent)
+    return figure.update_layout(coloraxis_colorscale=level_scale(steps)) if steps else figure
+
+
+def marks_heatmap(marks: pd.DataFrame, students: Sequence[str]) -> go.Figure:
+    """From `latest_marks`, laid out like `class_heatmap`: questions for concepts, and quizzes for domains."""
+    marks = marks.rename(columns={"quiz": "domain", "question": "concept", "marks": "value"})
+    columns = marks.groupby(["domain", "concept"], sort=False, as_index=False)["value"].mean()
+    columns["label"] = [
+        question.removeprefix(within_quiz(quiz, ""))
+        for quiz, question in columns[["domain", "concept"]].to_numpy()
+    ]
+    cells, columns = (
+        rows.assign(too_few=False, lines=rows["value"].map("{:.0%} of the marks".format))
+        for rows in (marks[marks["student"].isin(students)], columns)
+    )
+    return _grid(cells, columns, students, "{:.0%}".format)
+
+
+def _grid(
+    cells: pd.DataFrame, columns: pd.DataFrame, students: Sequence[str], written: Callable[[float], str]
+) -> go.Figure:
+    """Both tables have `concept, value, too_few, lines`. Those of `columns` are the average's."""
+    rows = pd.Index(students).get_indexer(cells["student"])
+    places = pd.Index(columns["concept"]).get_indexer(cells["concept"])
+    shape = (len(students) + _FIRST_STUDENT_ROW, len(columns))
+    values, too_few = np.full(shape, np.nan), np.zeros(shape, dtype=bool)
+    for grid, name in ((values, "value"), (too_few, "too_few")):
+        grid[0], grid[rows + _FIRST_STUDENT_ROW, places] = columns[name], cells[name]
 
     numbers = {}
-    if len(averages) <= _MOST_COLUMNS_WITH_NUMBERS:
-        texts = [["" if np.isnan(value) else percent(value) for value in row] for row in mastery]
+    if len(columns) <= _MOST_COLUMNS_WITH_NUMBERS:
+        texts = [["" if np.isnan(value) else written(value) for value in row] for row in values]
         numbers = {"text": texts, "texttemplate": "%{text}", "textfont": {"size": 11}}
+    of_columns = [f"<b>{in_figure(row.concept, 80)}</b><br>{row.lines}" for row in columns.itertuples()]
+    of_cells = [
+        f"<b>{in_figure(cell.student)}</b><br>{in_figure(cell.concept, 80)}<br>{cell.lines}"
+        for cell in cells.itertuples()
+    ]
     figure = go.Figure(
         [
             grey_cells(too_few, marked=True, xgap=1, ygap=1),
-            go.Heatmap(z=mastery, coloraxis="coloraxis", xgap=1, ygap=1, hoverinfo="skip", **numbers),
-            _average_tooltips(averages),
-            _cell_tooltips(cells),
+            go.Heatmap(z=values, coloraxis="coloraxis", xgap=1, ygap=1, hoverinfo="skip", **numbers),
+            # A heat map reports no clicks, so invisible points over its cells take the pointer.
+            _invisible_points(np.arange(len(columns)), np.zeros(len(columns)), of_columns),
+            _invisible_points(places, rows + _FIRST_STUDENT_ROW, of_cells).update(
+                customdata=np.column_stack([rows, places]).tolist()
+            ),
         ]
     )
-    _lay_out(figure, averages, ["<b>Average</b>", *(in_figure(name, _NAME_LENGTH) for name in students)])
+    _lay_out(figure, columns, ["<b>Average</b>", *(in_figure(name, _NAME_LENGTH) for name in students)])
     return figure
 
 
-def _cell_tooltips(cells: pd.DataFrame) -> go.Scatter:
-    # A heat map reports no clicks, so invisible points over its cells take the pointer.
-    texts = [
-        "<br>".join([f"<b>{in_figure(student)}</b>", in_figure(concept), *lines])
-        for student, concept, lines in zip(cells["student"], cells["concept"], describe(cells), strict=True)
-    ]
-    places = np.column_stack([cells["row"] - _FIRST_STUDENT_ROW, cells["column"]]).tolist()
-    return _invisible_points(cells["column"], cells["row"], texts).update(customdata=places)
-
-
-def _average_tooltips(averages: pd.DataFrame) -> go.Scatter:
-    texts = [
-        f"<b>{in_figure(concept)}</b><br>"
-        + (
-            f"Average mastery {percent(mastery)}<br>of the {counted(students, 'student')} with enough answers"
-            if students
-            else "No student has enough answers yet"
-        )
-        for concept, mastery, students in averages[["concept", "mastery", "students"]].itertuples(index=False)
-    ]
-    return _invisible_points(np.arange(len(averages)), np.zeros(len(averages)), texts)
-
-
-def _invisible_points(x: Sequence[int], y: Sequence[int], texts: list[str]) -> go.Scatter:
+def _invisible_points(x: np.ndarray, y: np.ndarray, texts: list[str]) -> go.Scatter:
     return go.Scatter(
         x=x,
         y=y,
@@ -85,7 +113,9 @@ def _invisible_points(x: Sequence[int], y: Sequence[int], texts: list[str]) -> g
 
 
 def _lay_out(figure: go.Figure, concepts: pd.DataFrame, row_names: list[str]) -> None:
-    top = 30 + int(0.8 * _CHARACTER_WIDTH * min(concepts["concept"].str.len().max(), _NAME_LENGTH))
+    label_width = _CHARACTER_WIDTH * min(concepts["label"].str.len().max(), _NAME_LENGTH)
+    level = label_width * len(concepts) <= _ROOM_FOR_LABELS
+    top = 30 if level else 30 + int(0.8 * label_width)
     left = 80 + _CHARACTER_WIDTH * max(0, max(map(len, row_names[1:])) - 10)
     spans = domain_spans(concepts["domain"])
     has_domains = [domain for domain, _, _ in spans] != [NO_DOMAIN]
@@ -105,9 +135,9 @@ def _lay_out(figure: go.Figure, concepts: pd.DataFrame, row_names: list[str]) ->
     quiet = {"showgrid": False, "zeroline": False, "fixedrange": True, "tickfont": {"size": 11}}
     figure.update_xaxes(
         tickvals=list(range(len(concepts))),
-        ticktext=[in_figure(name, _NAME_LENGTH) for name in concepts["concept"]],
+        ticktext=[in_figure(name, _NAME_LENGTH) for name in concepts["label"]],
         side="top",
-        tickangle=-55,
+        tickangle=0 if level else -55,
         range=[-0.5, len(concepts) - 0.5],
         **quiet,
     )

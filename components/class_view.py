@@ -1,46 +1,103 @@
 """A group's heat map with its key and pages. A click opens the student."""
 
-import math
-
 import pandas as pd
+import plotly.graph_objects as go
 import streamlit as st
 
 from components import destinations, figure, selection
-from components.class_heatmap import class_heatmap
-from components.mastery_marks import legend_html
-from ktmodels.insights.class_mastery import concept_averages
+from components.class_heatmap import class_heatmap, marks_heatmap
+from components.mastery_marks import legend_html, marks_legend_html
+from components.paging import page_of
+from ktmodels.insights.class_mastery import (
+    BY_NAME,
+    LOWEST_FIRST,
+    ORDERS,
+    concept_averages,
+    order_by,
+    order_students,
+)
 from ktmodels.insights.evidence import ENOUGH, ENOUGH_ANSWERS
+from ktmodels.insights.teaching.briefing import Briefing
+from ktmodels.insights.teaching.marks import latest_marks
 from ktmodels.store.gateway import Gateway
 
 STUDENTS_A_PAGE = 40
-CONCEPTS_A_PAGE = 120
+COLUMNS_A_PAGE = 120
+MASTERY, LEVELS, MARKS = _VIEWS = ("Mastery", "Levels", "Marks")
+_MEANINGS = {
+    MASTERY: "Mastery is the share of marks to expect on a typical question of the concept.",
+    LEVELS: "A level comes from the share of marks to expect on a typical question of the concept.",
+    MARKS: "The marks that each student earned on each question, at their latest try.",
+}
 
 
-def show_class(gateway: Gateway, table: pd.DataFrame, students: list[str]) -> None:
-    if not (table["evidence"] == ENOUGH).any():
-        st.info(
-            f"No student has {ENOUGH_ANSWERS} answers on any of these concepts yet, which is too few to say. "
-            "If your questions have no concepts, tag them on the Data page."
+def show_class(gateway: Gateway, briefing: Briefing, *, with_choices: bool = True) -> None:
+    table, order, concept = briefing.mastery, LOWEST_FIRST, None
+    view = MASTERY if (table["evidence"] == ENOUGH).any() else MARKS
+    if view == MARKS:
+        st.caption(f"Mastery takes {ENOUGH_ANSWERS} answers on a concept, and nobody has that many yet.")
+    if with_choices:
+        view, table, order, concept = _choices(table, view)
+    if view == MARKS:
+        _show_marks(gateway, latest_marks(briefing.work.log), order)
+    else:
+        _show_mastery(
+            gateway, briefing, table, order_students(table, order, concept), by_level=view == LEVELS
         )
+    st.caption(f"{_MEANINGS[view]} Point at a cell for more; click it to open the student.")
+
+
+def _choices(table: pd.DataFrame, start: str) -> tuple[str, pd.DataFrame, str, str | None]:
+    quiet = {"label_visibility": "collapsed", "width": 210}
+    with st.container(horizontal=True):
+        view = st.segmented_control(
+            "Show", _VIEWS, default=start, required=True, label_visibility="collapsed"
+        )
+        order = st.selectbox("Sort students", ORDERS, **quiet)
+        if view == MARKS:
+            return view, table, order, None
+        concept_place, domains = st.container(width="content"), table["domain"].unique()
+        if len(domains) > 1 and (
+            domain := st.selectbox("Domain", domains, None, placeholder="All domains", **quiet)
+        ):
+            table = table[table["domain"] == domain]
+        concept = concept_place.selectbox(
+            "Sort on",
+            table["concept"].unique(),
+            None,
+            placeholder="Sort on one concept",
+            disabled=order == BY_NAME,
+            **quiet,
+        )
+    return view, table, order, concept
+
+
+def _show_mastery(
+    gateway: Gateway, briefing: Briefing, table: pd.DataFrame, students: list[str], *, by_level: bool
+) -> None:
     averages = concept_averages(table)
-    st.html(legend_html())
-    students = students[_page_of(len(students), STUDENTS_A_PAGE, "Students")]
-    averages = averages.iloc[_page_of(len(averages), CONCEPTS_A_PAGE, "Concepts")]
+    st.html(legend_html(thresholds=briefing.thresholds, by_level=by_level))
+    students = students[page_of(len(students), STUDENTS_A_PAGE, "Students")]
+    averages = averages.iloc[page_of(len(averages), COLUMNS_A_PAGE, "Concepts")]
     shown = table[table["concept"].isin(averages["concept"])]
-    clicked = figure.show(class_heatmap(shown, averages, students), key="class_heatmap", clickable=True)
-    if clicked is not None:
-        row, column = clicked
-        selection.choose("student", gateway.students.set_index("student")["key"][students[row]])
-        st.session_state["clicked_concept"] = averages["concept"].iloc[column]
-        st.switch_page(destinations.STUDENT)
+    heatmap = class_heatmap(shown, averages, students, briefing.thresholds if by_level else None)
+    _show(gateway, heatmap, students, averages["concept"].tolist())
     figure.download(table, gateway.course, "class mastery")
 
 
-def _page_of(count: int, size: int, noun: str) -> slice:
-    if count <= size:
-        return slice(count)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        page = st.pagination(math.ceil(count / size), key=f"page_{noun}_{count}")
-        start = (page - 1) * size
-        st.caption(f"{noun} {start + 1:,} to {min(start + size, count):,} of {count:,}")
-    return slice(start, start + size)
+def _show_marks(gateway: Gateway, marks: pd.DataFrame, order: str) -> None:
+    st.html(marks_legend_html())
+    students = order_by(marks["student"], marks.groupby("student")["marks"].mean(), order)
+    questions = marks["question"].unique()
+    students = students[page_of(len(students), STUDENTS_A_PAGE, "Students")]
+    questions = questions[page_of(len(questions), COLUMNS_A_PAGE, "Questions")]
+    _show(gateway, marks_heatmap(marks[marks["question"].isin(questions)], students), students, [])
+    figure.download(marks, gateway.course, "class marks")
+
+
+def _show(gateway: Gateway, heatmap: go.Figure, students: list[str], concepts: list[str]) -> None:
+    if (clicked := figure.show(heatmap, key="class_heatmap", clickable=True)) is not None:
+        row, column = clicked
+        selection.choose("student", gateway.students.set_index("student")["key"][students[row]])
+        st.session_state["clicked_concept"] = concepts[column] if concepts else None
+        st.switch_page(destinations.STUDENT)

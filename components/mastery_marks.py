@@ -1,5 +1,6 @@
 """The marks that all mastery figures share."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from components import palette
+from ktmodels.insights.teaching.levels import LEVELS, Thresholds
 
 COLOUR_AXIS = {
     "colorscale": palette.MASTERY_SCALE,
@@ -14,6 +16,10 @@ COLOUR_AXIS = {
     "cmax": 1,
     "showscale": False,
 }
+# Orange, yellow and blue from the mastery scale, each pale enough for black text.
+LEVEL_COLOURS = dict(zip(LEVELS, (palette.MASTERY_SCALE[stop][1] for stop in (1, 2, 4)), strict=True))
+_BOX = "display: inline-block; height: 14px; vertical-align: -2px; margin: 0 6px"
+_EMPTY = f'<span style="{_BOX}; width: 20px; border: 1px dotted {palette.RULE}"></span>'
 
 
 def grey_cells(where: np.ndarray, *, marked: bool = False, **placement: Any) -> go.Heatmap:
@@ -36,13 +42,45 @@ def domain_spans(domains: pd.Series) -> list[tuple[str, int, int]]:
     return [(str(domain), int(span.min()), int(span.max())) for domain, span in places]
 
 
-def legend_html(*, marks: str = "") -> str:
+def level_scale(thresholds: Thresholds) -> list[tuple[float, str]]:
+    """A colour scale with one flat step for each level."""
+    return [(end, LEVEL_COLOURS[level]) for level, ends in _level_ends(thresholds).items() for end in ends]
+
+
+def legend_html(*, marks: str = "", thresholds: Thresholds | None = None, by_level: bool = False) -> str:
     """The key to a mastery heat map. It is not part of the figure, so it stays in view when that scrolls."""
-    gradient = ", ".join(f"{colour} {place:.0%}" for place, colour in palette.MASTERY_SCALE)
-    box = "display: inline-block; height: 14px; vertical-align: -2px; margin: 0 6px; text-align: center"
-    return f"""<div style="display: flex; flex-wrap: wrap; gap: 4px 24px; font-size: 14px">
-        <span>Needs help 0%<span style="{box}; width: 140px; background: linear-gradient(90deg, {gradient})">
-        </span>100% Secure</span>
-        <span><span style="{box}; width: 20px; background: {palette.TOO_FEW}"></span>Too few answers to say</span>
-        <span><span style="{box}; width: 20px; border: 1px dotted {palette.RULE}"></span>No answers yet</span>
-        {marks}</div>"""
+    if thresholds is None:
+        scale = [f"Needs help 0%{_swatch(_gradient(0, 1), 140)}100% Secure"]
+    else:
+        scale = [
+            f"{_swatch(LEVEL_COLOURS[level] if by_level else _gradient(*ends), 36)}"
+            f"<b>{level}</b> {thresholds.spans()[level]}"
+            for level, ends in _level_ends(thresholds).items()
+        ]
+    return _key(
+        [*scale, f"{_swatch(palette.TOO_FEW)}Too few answers to say", f"{_EMPTY}No answers yet"], marks
+    )
+
+
+def marks_legend_html() -> str:
+    return _key([f"No marks{_swatch(_gradient(0, 1), 140)}Full marks", f"{_EMPTY}Not answered"])
+
+
+def _level_ends(thresholds: Thresholds) -> dict[str, tuple[float, float]]:
+    # Levels go by the rounded percentage.
+    ends = (0.0, (thresholds.shaky - 0.5) / 100, (thresholds.secure - 0.5) / 100, 1.0)
+    return dict(zip(LEVELS, pairwise(ends), strict=True))
+
+
+def _gradient(low: float, high: float) -> str:
+    stops = (f"{colour} {(place - low) / (high - low):.0%}" for place, colour in palette.MASTERY_SCALE)
+    return f"linear-gradient(90deg, {', '.join(stops)})"
+
+
+def _swatch(background: str, width: int = 20) -> str:
+    return f'<span style="{_BOX}; width: {width}px; background: {background}"></span>'
+
+
+def _key(entries: list[str], marks: str = "") -> str:
+    spans = "".join(f"<span>{entry}</span>" for entry in entries)
+    return f'<div style="display: flex; flex-wrap: wrap; gap: 4px 18px; font-size: 14px">{spans}{marks}</div>'

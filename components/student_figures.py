@@ -9,6 +9,7 @@ from components.mastery_marks import COLOUR_AXIS, domain_spans, grey_cells
 from components.text import in_figure
 from ktmodels.insights.evidence import ENOUGH, ENOUGH_ANSWERS, NO_DOMAIN, describe
 from ktmodels.insights.student_mastery import PARTLY_RIGHT, RIGHT, WRONG
+from ktmodels.insights.teaching.rounds import day_name
 
 ANSWER_KEY = "<span>○ Right answer</span><span>◇ Partly right</span><span>✖ Wrong answer</span>"
 _ROW_HEIGHT = 20
@@ -108,7 +109,7 @@ def mastery_intervals(table: pd.DataFrame) -> go.Figure:
 
 
 def _on(time: pd.Timestamp, joint: str = ", ") -> str:
-    return "" if pd.isna(time) else f"{joint}{time.day} {time:%b %Y}"
+    return "" if pd.isna(time) else f"{joint}{day_name(time)}"
 
 
 def _concept_rows(figure: go.Figure, concepts: pd.DataFrame) -> None:

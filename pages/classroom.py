@@ -1,26 +1,35 @@
 import streamlit as st
 
-from components import pickers, text
+from components import level_setting, pickers, text
 from components.class_view import show_class
-from ktmodels.insights.class_mastery import BY_NAME, ORDERS, order_students
+from components.teaching import attention, report_buttons
+from components.teaching.briefings import briefing_of, offer_tagging
+from components.teaching.group_cards import show_groups
+from components.teaching.weekly_change import show_changes
 
-text.heading("Class", "Who has mastered which concept, and who needs help with what?")
+text.heading("Class", "Who needs help with what, and what should come next?")
 gateway = pickers.course_with_answers()
 run = pickers.mastery_run(gateway)
 
-with st.container(horizontal=True):
-    students = pickers.students_of_class(gateway)
-    table = gateway.mastery_with_evidence(run, students["student"], pickers.moment(gateway))
-    domains = table["domain"].unique()
-    if len(domains) > 1 and (domain := st.selectbox("Domain", domains, None, placeholder="All domains")):
-        table = table[table["domain"] == domain]
-    order = st.selectbox("Sort students", ORDERS)
-    concept = st.selectbox(
-        "Sort on", table["concept"].unique(), None, placeholder="All concepts", disabled=order == BY_NAME
-    )
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    students, at = pickers.students_of_class(gateway), pickers.moment(gateway)
+    briefing = briefing_of(gateway, run, students, at)
+    level_setting.show_setting(gateway)
+    report_buttons.class_buttons(gateway.course, briefing)
+offer_tagging(gateway)
+attention.show_short_list(gateway, briefing)
 
-st.caption(
-    "Mastery is the share of marks to expect on a typical question of the concept. "
-    "Point at a cell to see how sure it is; click it to open the student."
-)
-show_class(gateway, table, order_students(table, order, concept))
+names = ["Heat map", "All alerts", "Small groups", "What changed"]
+heat_map, alerts, groups, changes = st.tabs(names, key="class_tab", on_change="rerun")
+if heat_map.open:
+    with heat_map:
+        show_class(gateway, briefing)
+if alerts.open:
+    with alerts:
+        attention.show_all(gateway, briefing.alerts)
+if groups.open:
+    with groups:
+        show_groups(gateway, briefing)
+if changes.open:
+    with changes:
+        show_changes(gateway, briefing)

@@ -1,8 +1,11 @@
 import streamlit as st
 
-from components import figure, load_estimate, pickers, selection, text
+from components import figure, load_estimate, load_strip, pickers, selection, text
 from components.mastery_marks import legend_html
 from components.student_figures import ANSWER_KEY, history_heatmap, mastery_intervals
+from components.teaching import attention, report_buttons
+from components.teaching.briefings import briefing_of, offer_tagging
+from components.teaching.level_lists import show_lists
 from components.trail_table import show_trail
 from ktmodels.insights.evidence import NO_ANSWERS
 from ktmodels.insights.student_mastery import answer_trail, explain, mastery_over_time
@@ -10,17 +13,27 @@ from ktmodels.wording import counted
 
 MANY_ANSWERS = 50
 
-text.heading("Student", "What does this student know now, how did that come about, and how sure is it?")
+text.heading("Student", "What does this student know, what should they work on next, and how sure is that?")
 gateway = pickers.course_with_answers()
 run = pickers.mastery_run(gateway)
-with st.container(horizontal=True):
-    student = pickers.student(
-        pickers.students_of_class(gateway, start_with_all=bool(selection.chosen("student")))
-    )
+choices = st.container(horizontal=True, vertical_alignment="bottom")
+with choices:
+    students = pickers.students_of_class(gateway, start_with_all=bool(selection.chosen("student")))
+    student, at = pickers.student(students), pickers.moment(gateway)
+log = gateway.log_of(student) if at is None else gateway.log_of(student).until(at)
+if log.answers.empty:
+    st.info("This student had given no answers by that day. Pick a later one.")
+    st.stop()
 
-log = gateway.log_of(student)
+briefing = briefing_of(gateway, run, students[students["student"] == student], at)
+with choices:
+    report_buttons.student_button(gateway.course, briefing, student)
+offer_tagging(gateway)
+attention.show_lines(gateway, briefing.alerts[briefing.alerts["student"] == student], named=False)
+current = briefing.mastery[briefing.mastery["student"] == student]
+show_lists(gateway, current, briefing.thresholds)
+
 trail = answer_trail(gateway.history(run, student), log)
-current = gateway.mastery_with_evidence(run, [student])
 answered = current[current["evidence"] != NO_ANSWERS]
 
 now, reasons = st.columns(2, gap="large")
@@ -47,7 +60,7 @@ first, last = 1, len(log.answers)
 if last > MANY_ANSWERS:
     first, last = st.slider("Answers shown", first, last, (first, last), key=f"span_{student}_{last}")
 cells = mastery_over_time(gateway.timeline(run, student), trail, log, range(first, last + 1))
-st.html(legend_html(marks=ANSWER_KEY))
-figure.show(history_heatmap(cells), key="history")
+st.html(legend_html(marks=ANSWER_KEY, thresholds=briefing.thresholds))
+load_strip.show_under(history_heatmap(cells), gateway, student, key="history")
 figure.download(cells, gateway.course, "mastery over time")
 load_estimate.student_section(gateway, student)

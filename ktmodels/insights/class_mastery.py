@@ -4,19 +4,23 @@ import pandas as pd
 
 from ktmodels.insights.evidence import ENOUGH
 
-LOWEST_FIRST, HIGHEST_FIRST, BY_NAME = ORDERS = ("Lowest mastery first", "Highest mastery first", "Name")
+LOWEST_FIRST, HIGHEST_FIRST, BY_NAME = ORDERS = ("Lowest first", "Highest first", "By name")
 _DIGITS_SORTED_AS_NUMBERS = 20
 
 
 def order_students(table: pd.DataFrame, order: str, concept: str | None = None) -> list[str]:
-    """By mean mastery of the concepts (or the one concept) with enough answers. Students with none come last."""
-    by_name = sorted_names(table["student"])
-    if order == BY_NAME:
-        return by_name
+    """By mean mastery of the concepts (or the one) with enough answers. Students with none come last."""
     counted = table[table["evidence"] == ENOUGH]
     if concept is not None:
         counted = counted[counted["concept"] == concept]
-    means = counted.groupby("student")["mastery"].mean().reindex(by_name)
+    return order_by(table["student"], counted.groupby("student")["mastery"].mean(), order)
+
+
+def order_by(students: pd.Series, means: pd.Series, order: str) -> list[str]:
+    by_name = sorted_names(students)
+    if order == BY_NAME:
+        return by_name
+    means = means.reindex(by_name)
     return means.sort_values(ascending=order == LOWEST_FIRST, kind="stable").index.tolist()
 
 

@@ -38,13 +38,15 @@ def concepts_by_domain(log: Log, names: pd.Index) -> pd.DataFrame:
 
 
 def describe(table: pd.DataFrame) -> list[list[str]]:
-    """For each row of `with_evidence`, short lines on the value, its interval and its evidence."""
-    return [
-        _lines(*row) for row in table[["mastery", "low", "high", "answers", "right"]].itertuples(index=False)
-    ]
+    """For each row of `with_evidence`, short lines on the value, its interval and its evidence.
+
+    They name its `level` where the table has that column.
+    """
+    rows = table.reindex(columns=["mastery", "low", "high", "answers", "right", "level"], fill_value="")
+    return [_lines(*row) for row in rows.itertuples(index=False)]
 
 
-def _lines(mastery: float, low: float, high: float, answers: int, right: int) -> list[str]:
+def _lines(mastery: float, low: float, high: float, answers: int, right: int, level: str) -> list[str]:
     if answers == 0:
         return ["No answers yet"]
     value = percent(mastery) + (
@@ -53,4 +55,4 @@ def _lines(mastery: float, low: float, high: float, answers: int, right: int) ->
     tally = f"{right:,} of {counted(answers, 'answer')} fully right"
     if answers < ENOUGH_ANSWERS:
         return ["Too few answers to say", f"Rough guess {value}", tally]
-    return [f"Mastery {value}", tally]
+    return [f"{level}: mastery {value}" if level else f"Mastery {value}", tally]

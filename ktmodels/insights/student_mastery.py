@@ -24,7 +24,7 @@ def answer_trail(history: pd.DataFrame, log: Log) -> pd.DataFrame:
 
 
 def mastery_over_time(timeline: pd.DataFrame, trail: pd.DataFrame, log: Log, steps: range) -> pd.DataFrame:
-    """`domain, concept, step, time, mastery, answers, result` for these steps and the concepts met by their end.
+    """`domain, concept, step, time, mastery, answers, result` for these steps and the concepts met so far.
 
     `answers` counts those on the concept so far; `result` is set where the step is one of them.
     """
@@ -78,7 +78,8 @@ def explain(current: pd.Series, trail: pd.DataFrame) -> list[str]:
     if abs(current["mastery"] - trail["credit"].mean()) > 2 * _NOTICEABLE:
         sentences.append(
             f"This differs from the {trail['credit'].mean():.0%} of the marks earned so far, because it also "
-            "allows for how hard those questions were, how recent the answers are, and the student's other work."
+            "allows for how hard those questions were, how recent the answers are, and the student's "
+            "other work."
         )
     return sentences
 

@@ -1,0 +1,31 @@
+"""Where a course's levels begin: the teacher's choice."""
+
+from dataclasses import asdict
+
+import streamlit as st
+
+from components.attempts import attempt
+from ktmodels.insights.teaching.levels import Thresholds
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.preferences import read_preference, save_preference
+
+_PREFERENCE = "levels"
+
+
+def saved(gateway: Gateway) -> Thresholds:
+    return Thresholds(**read_preference(gateway.workspace, gateway.course.key, _PREFERENCE, {}))
+
+
+def show_setting(gateway: Gateway) -> None:
+    now = saved(gateway)
+    with (
+        st.popover("Set levels", icon=":material/tune:"),
+        st.form(f"levels_{gateway.course.key}", border=False),
+    ):
+        st.markdown("Below Shaky, a student **needs help**. The levels hold for the whole course.")
+        shaky = st.number_input("Shaky from (%)", 1, 98, now.shaky, 5)
+        secure = st.number_input("Secure from (%)", 2, 99, now.secure, 5)
+        if st.form_submit_button("Save levels", type="primary"):
+            with attempt("Levels saved."):
+                chosen = asdict(Thresholds(shaky, secure))
+                save_preference(gateway.workspace, gateway.course.key, _PREFERENCE, chosen)

@@ -1,0 +1,41 @@
+"""Small groups, a card for each."""
+
+import streamlit as st
+
+from components import figure
+from components.paging import page_of
+from components.text import plain
+from ktmodels.insights.class_mastery import sorted_names
+from ktmodels.insights.teaching.briefing import Briefing
+from ktmodels.insights.teaching.groups import GROUP_SIZE, TASKS, small_groups, ungrouped
+from ktmodels.store.gateway import Gateway
+from ktmodels.wording import listed
+
+_A_PAGE = 12
+
+
+def show_groups(gateway: Gateway, briefing: Briefing) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        size = st.number_input("Largest group", 2, 12, GROUP_SIZE, width=140)
+        st.caption(
+            "Each student is in one group, on one of their weakest concepts. Where that builds on a concept "
+            "with which they need help, the earlier one comes first.",
+            width="stretch",
+        )
+    groups = small_groups(briefing.mastery, briefing.work.log, size)
+    numbers = groups["group"].unique()
+    shown = groups[groups["group"].isin(numbers[page_of(len(numbers), _A_PAGE, "Groups")])]
+    with st.container(horizontal=True):
+        for (number, concept, level), members in shown.groupby(["group", "concept", "level"]):
+            with st.container(border=True, width=240, gap="xxsmall"):
+                st.markdown(f"**{plain(concept)}**")
+                st.caption(f"Group {number} · {TASKS[level]}")
+                st.text("\n".join(sorted_names(members["student"])))
+    secure, unknown = ungrouped(briefing.mastery, groups)
+    for title, students in (
+        ("Secure so far, and ready for more", secure),
+        ("Too few answers to place", unknown),
+    ):
+        if students:
+            st.markdown(f"**{title}:** {plain(listed(students))}")
+    figure.download(groups, gateway.course, "small groups")

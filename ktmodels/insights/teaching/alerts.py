@@ -1,0 +1,170 @@
+"""What needs a teacher's attention, each with its reason and how sure it is."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ktmodels.insights.evidence import ENOUGH_ANSWERS
+from ktmodels.insights.teaching.attendance import missed_rounds
+from ktmodels.insights.teaching.certainty import FACT, STRONG, share_range, strong_where
+from ktmodels.insights.teaching.classwork import LEAST_CLASSMATES, Classwork
+from ktmodels.insights.teaching.levels import NEEDS_HELP, level_counts
+from ktmodels.insights.teaching.prerequisites import accepted_prerequisites
+from ktmodels.insights.teaching.rounds import STRETCH
+from ktmodels.insights.teaching.shifts import shifts
+from ktmodels.insights.teaching.standing import standing
+from ktmodels.wording import counted, listed, quoted
+
+RETEACH, SLIPPING, STUCK, HELD_BACK, INACTIVE = KINDS = (
+    "Reteach",
+    "Slipping",
+    "Stuck",
+    "Held back",
+    "Inactive",
+)
+MEANINGS = {
+    RETEACH: "many need help with this concept. Hard questions look the same, so read them first.",
+    SLIPPING: "lately well under their usual place among classmates, on the same questions.",
+    STUCK: "still far behind classmates, on a concept or on everything, after more than one week or quiz.",
+    HELD_BACK: "far behind on a concept, and weak on another that builds on it. Go back to the first.",
+    INACTIVE: "missed the last two or more weeks or quizzes that most of the class took part in.",
+}
+COLUMNS = ["kind", "student", "concept", "reason", "how_sure"]
+
+RETEACH_SHARE, STRONG_RETEACH_SHARE = 0.5, 0.4
+MISSED_ROUNDS = 2
+STUCK_ANSWERS = 6
+STUCK_RATIO = 0.55  # of classmates' marks, over all the work
+# Shares of the marks.
+LEAST_SHIFT, LEAST_LAG = 0.15, 0.25
+# Standard deviations.
+SHIFT, STRONG_SHIFT = 2.15, 3.0
+GAP, STRONG_GAP, FOLLOWING_GAP = 3.4, 4.2, 1.5
+OVERALL_GAP = 5.0
+
+
+def alerts(work: Classwork, table: pd.DataFrame) -> pd.DataFrame:
+    """`table` is the group's `with_levels`. A student has at most one alert of a kind.
+
+    The most pressing of each kind comes first, then the second of each, so that a short list has every kind.
+    """
+    needs = table.loc[table["level"] == NEEDS_HELP, ["student", "concept"]]
+    weak = standing(work.compared.merge(work.tags)).merge(needs)
+    weak = weak[weak["answers"] >= ENOUGH_ANSWERS]
+    kinds = [
+        _reteach(work, table),
+        slipping(work),
+        _stuck(work, weak),
+        _held_back(work, weak),
+        _inactive(work),
+    ]
+    found = pd.concat(kinds).sort_index(kind="stable")
+    return found.reindex(columns=COLUMNS).astype("str").fillna("").reset_index(drop=True)
+
+
+def shift_reason(work: Classwork, shift: pd.Series) -> str:
+    """For a row of `shifts`."""
+    rounds = work.rounds
+    if rounds.unit == STRETCH:
+        span = f"the latest {shift['answers']:,} answers"
+    else:
+        latest = rounds.unit if shift["rounds"] == 1 else f"{shift['rounds']} {rounds.plural}"
+        span = f"{shift['answers']:,} answers of the latest {latest}"
+    return (
+        f"Earned {shift['earned']:.0%} on {span}. Their usual place among classmates "
+        f"would give {shift['expected']:.0%}."
+    )
+
+
+def _alerts(kind: str, rows: pd.DataFrame, reasons: Sequence[str], how_sure: object) -> pd.DataFrame:
+    table = rows.filter(["student", "concept"]).assign(kind=kind, reason=reasons, how_sure=how_sure)
+    return table.sort_values("how_sure", key=lambda sure: sure != STRONG, kind="stable", ignore_index=True)
+
+
+def _reteach(work: Classwork, table: pd.DataFrame) -> pd.DataFrame:
+    asked = work.answers.merge(work.tags).groupby("concept", as_index=False)
+    counts = level_counts(table).merge(
+        asked.agg(questions=("question", "nunique"), rounds=("back", "nunique"), begun=("student", "nunique"))
+    )
+    counts["share"] = counts[NEEDS_HELP] / counts["students"]
+    known = (counts["students"] > LEAST_CLASSMATES) & (counts["students"] >= counts["begun"] / 2)
+    found = counts[known & (counts["questions"] >= ENOUGH_ANSWERS) & (counts["share"] >= RETEACH_SHARE)]
+    found = found.sort_values("share", ascending=False, kind="stable")
+    leaning = accepted_prerequisites(work.log)["prerequisite"].value_counts()
+    reasons = [
+        f"{row[NEEDS_HELP]:,} of {row['students']:,} students need help"
+        + (
+            f", and it leads on to {counted(others, 'concept')}"
+            if (others := leaning.get(row["concept"]))
+            else ""
+        )
+        + f". Check first that its {row['questions']:,} questions were fair."
+        for _, row in found.iterrows()
+    ]
+    least, _ = share_range(found["share"], found["students"])
+    return _alerts(
+        RETEACH, found, reasons, strong_where((least >= STRONG_RETEACH_SHARE) & (found["rounds"] > 1))
+    )
+
+
+def slipping(work: Classwork) -> pd.DataFrame:
+    moved = shifts(work)
+    found = moved[(moved["shift"] <= -SHIFT) & (moved["expected"] - moved["earned"] >= LEAST_SHIFT)]
+    reasons = [shift_reason(work, shift) for _, shift in found.iterrows()]
+    return _alerts(SLIPPING, found, reasons, strong_where(found["shift"] <= -STRONG_SHIFT))
+
+
+def _stuck(work: Classwork, weak: pd.DataFrame) -> pd.DataFrame:
+    """`concept` is the one on which the student is furthest behind, or empty if they are so on everything."""
+    overall = standing(work.compared.assign(concept=""))
+    overall = overall[
+        (overall["gap"] <= -OVERALL_GAP) & (overall["earned"] <= STUCK_RATIO * overall["classmates"])
+    ]
+    cells = pd.concat([overall, weak])
+    practised = (cells["answers"] >= STUCK_ANSWERS) & (cells["earlier_answers"] >= ENOUGH_ANSWERS)
+    cells = cells[practised & _far_behind(cells)]
+    concepts = cells[cells["concept"] != ""].groupby("student")["concept"].agg(list)
+    found = cells.drop_duplicates("student")
+    reasons = []
+    for cell in found.itertuples():
+        others = [concept for concept in concepts.get(cell.student, []) if concept != cell.concept]
+        reasons.append(
+            f"{'On ' + quoted(cell.concept) if cell.concept else 'Overall'}: {cell.earned:.0%} on "
+            f"{cell.answers:,} answers, to classmates' {cell.classmates:.0%}, and not catching up."
+            + (f" {'Also' if cell.concept else 'Most'} on {listed(others, most=1)}." if others else "")
+        )
+    return _alerts(STUCK, found, reasons, strong_where(found["gap"] <= -STRONG_GAP))
+
+
+def _held_back(work: Classwork, weak: pd.DataFrame) -> pd.DataFrame:
+    """`concept` is the prerequisite: the deepest, where one weak prerequisite rests on another."""
+    following = weak.loc[weak["gap"] <= -FOLLOWING_GAP, ["student", "concept"]]
+    links = following.merge(accepted_prerequisites(work.log))
+    links = links.rename(columns={"concept": "later", "prerequisite": "concept"})
+    pairs = weak[_far_behind(weak)].merge(links)
+    cell = pd.MultiIndex.from_frame(pairs[["student", "concept"]])
+    found = pairs[~cell.isin(pd.MultiIndex.from_frame(pairs[["student", "later"]]))].drop_duplicates(
+        "student"
+    )
+    later = pairs.groupby(["student", "concept"])["later"].agg(list)
+    reasons = [
+        f"By {quoted(cell.concept)} ({cell.earned:.0%}, to classmates' {cell.classmates:.0%}), which comes "
+        f"before {listed(later[cell.student, cell.concept], most=2)}, also weak."
+        for cell in found.itertuples()
+    ]
+    return _alerts(HELD_BACK, found, reasons, strong_where(found["gap"] <= -STRONG_GAP))
+
+
+def _far_behind(cells: pd.DataFrame) -> pd.Series:
+    return (cells["gap"] <= -GAP) & (cells["late_lag"] >= LEAST_LAG)
+
+
+def _inactive(work: Classwork) -> pd.DataFrame:
+    missed = missed_rounds(work)
+    found = missed[missed["missed"] >= MISSED_ROUNDS].sort_values("missed", kind="stable")
+    reasons = [
+        ("No answers yet" if pd.isna(last) else f"No answers since {work.rounds.names[int(last)]}")
+        + f": missed {count:,} {work.rounds.plural} of classmates' work."
+        for count, last in zip(found["missed"], found["last"], strict=True)
+    ]
+    return _alerts(INACTIVE, found, reasons, FACT)

@@ -1,0 +1,41 @@
+"""All the advice on one group at one moment. Each part is worked out when it is first asked for."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import pandas as pd
+
+from ktmodels.insights.evidence import with_evidence
+from ktmodels.insights.teaching.alerts import alerts
+from ktmodels.insights.teaching.changes import Changes, changes
+from ktmodels.insights.teaching.classwork import Classwork
+from ktmodels.insights.teaching.levels import Thresholds, with_levels
+from ktmodels.models.contract import TracesMastery
+
+
+@dataclass(frozen=True, eq=False)
+class Briefing:
+    """`work` holds the answers up to `at`, the moment for which mastery is given."""
+
+    work: Classwork
+    model: TracesMastery
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    at: pd.Timestamp | None = None
+
+    @cached_property
+    def mastery(self) -> pd.DataFrame:
+        log = self.work.log
+        return with_levels(with_evidence(self.model.mastery(log, self.at), log), self.thresholds)
+
+    @cached_property
+    def alerts(self) -> pd.DataFrame:
+        return alerts(self.work, self.mastery)
+
+    @cached_property
+    def changes(self) -> Changes | None:
+        """None until there are two rounds."""
+        log, rounds = self.work.log, self.work.rounds
+        if len(rounds.names) < 2:
+            return None
+        earlier = Classwork.of(replace(log, answers=log.answers[rounds.back > 0]))
+        return changes(self.work, replace(self, work=earlier, at=None).mastery, self.mastery)

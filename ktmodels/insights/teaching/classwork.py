@@ -1,0 +1,61 @@
+"""A group's answers, each beside what classmates earned on the same question."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+from uuid import UUID, uuid4
+
+import pandas as pd
+
+from ktmodels.data.log import Log, split_tags
+from ktmodels.insights.teaching.rounds import Rounds, rounds_of
+
+LEAST_CLASSMATES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Classwork:
+    """
+    classes: each student's class, those without answers included.
+    answers: `student, class, question, credit, back, item`, row for row with the log. Answers share an `item`
+        when they can be compared: the same class, quiz and question, and the same try at it.
+    """
+
+    log: Log
+    classes: pd.Series
+    rounds: Rounds
+    answers: pd.DataFrame
+    key: UUID = field(default_factory=uuid4)  # tells one from another in a cache
+
+    @classmethod
+    def of(cls, log: Log, classes: pd.Series | None = None) -> Self:
+        """Without `classes`, everyone in the log is in one."""
+        classes = pd.Series("", index=log.students) if classes is None else classes
+        log = log.of_students(classes.index)
+        rounds = rounds_of(log)
+        answers = log.answers[["student", "question"]].assign(credit=log.credit, back=rounds.back)
+        answers["class"] = answers["student"].map(classes)
+        asked = log.answers.filter(["assessment", "question"]).assign(group=answers["class"])
+        question = asked.groupby(list(asked), sort=False, dropna=False).ngroup()
+        tries = question.groupby([answers["student"], question], sort=False).cumcount()
+        answers["item"] = question.groupby([question, tries], sort=False).ngroup()
+        return cls(log, classes, rounds, answers.reset_index(drop=True))
+
+    @cached_property
+    def compared(self) -> pd.DataFrame:
+        """The answers that enough classmates share, with the `classmates`' mean credit, and the `variance`
+        that a right-or-wrong answer would have.
+        """
+        answers = self.answers
+        credit = answers.groupby("item")["credit"]
+        count, total = credit.transform("size"), credit.transform("sum")
+        # With one more answer of half the marks, so that a question which all got right is no certainty.
+        rate = (total + 0.5) / (count + 1)
+        return answers.assign(
+            classmates=(total - answers["credit"]) / (count - 1), variance=rate * (1 - rate)
+        )[count > LEAST_CLASSMATES]
+
+    @cached_property
+    def tags(self) -> pd.DataFrame:
+        """`question, concept`, without the untagged questions that stand for themselves."""
+        return split_tags(self.log.questions)

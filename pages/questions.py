@@ -1,0 +1,19 @@
+import streamlit as st
+
+from components import level_setting, pickers, text
+from components.teaching.briefings import classwork_of
+from components.teaching.question_views import show_curves, show_questions
+
+text.heading("Questions", "Which questions need a second look, and is practice paying off?")
+gateway = pickers.course_with_answers()
+with st.container(horizontal=True):
+    students, at = pickers.students_of_class(gateway), pickers.moment(gateway)
+work = classwork_of(gateway, students, at)
+
+questions, curves = st.tabs(["Each question", "Learning curves"], key="questions_tab", on_change="rerun")
+if questions.open:
+    with questions:
+        show_questions(gateway.course, work)
+if curves.open:
+    with curves:
+        show_curves(gateway.course, work, level_setting.saved(gateway))

@@ -1,0 +1,30 @@
+import pandas as pd
+import pytest
+
+from ktmodels.insights import class_mastery
+from ktmodels.insights.class_mastery import concept_averages, order_students, sorted_names
+from tests.insights.teaching.classes import levels_of, log_of, quiz
+
+# s2 has a single answer on each concept.
+TABLE = levels_of(
+    log_of(
+        quiz(0, lambda s, q: None if s == 2 and q else [0.9, 0.4, 0][s], "A", students=3),
+        quiz(0, lambda s, q: None if s == 2 and q else [0.5, 0.6, 0][s], "B", students=3),
+    )
+)
+
+
+def test_students_with_too_few_answers_come_last_either_way():
+    assert order_students(TABLE, class_mastery.LOWEST_FIRST) == ["s1", "s0", "s2"]
+    assert order_students(TABLE, class_mastery.HIGHEST_FIRST) == ["s0", "s1", "s2"]
+    assert order_students(TABLE, class_mastery.LOWEST_FIRST, "B") == ["s0", "s1", "s2"]
+
+
+def test_averages_leave_out_too_few_answers():
+    averages = concept_averages(TABLE)
+    assert averages["mastery"].tolist() == pytest.approx([0.65, 0.55])
+    assert averages["students"].tolist() == [2, 2]
+
+
+def test_names_sort_as_a_person_would():
+    assert sorted_names(pd.Series(["s10", "S9", "s10", "r"])) == ["r", "S9", "s10"]

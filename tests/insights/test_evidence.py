@@ -1,0 +1,27 @@
+import numpy as np
+
+from ktmodels.insights.evidence import ENOUGH, NO_ANSWERS, NO_DOMAIN, TOO_FEW, describe, with_evidence
+from tests.insights.teaching.classes import ShareOfMarks, log_of, quiz
+
+
+def three_students():
+    log = log_of(
+        quiz(0, lambda s, q: [1, 0.5, 1][q] if q < 3 - s else None, students=2, questions=3),
+        quiz(0, lambda s, q: 1 if s == 2 else None, "B", students=3),
+    )
+    return with_evidence(ShareOfMarks().mastery(log), log).query("concept == 'A'")
+
+
+def test_three_answers_are_enough_and_only_full_credit_counts_as_right():
+    table = three_students()
+    assert table["evidence"].tolist() == [ENOUGH, TOO_FEW, NO_ANSWERS]
+    assert table["right"].tolist() == [2, 1, 0]
+    assert set(table["domain"]) == {NO_DOMAIN}
+
+
+def test_a_figure_is_described_as_surely_as_its_evidence_allows():
+    table = three_students()
+    sure, guess, nothing = describe(table)
+    assert sure == ["Mastery 83%, likely between 73% and 93%", "2 of 3 answers fully right"]
+    assert (guess[0], nothing) == ("Too few answers to say", ["No answers yet"])
+    assert describe(table.assign(low=np.nan, level="Secure"))[0][0] == "Secure: mastery 83%"
