@@ -14,6 +14,8 @@ HOME = _PAGES / "home.py"
 DATA = _PAGES / "data.py"
 CLASS = _PAGES / "classroom.py"
 STUDENT = _PAGES / "student.py"
+QUESTIONS = _PAGES / "questions.py"
+PATH = _PAGES / "path.py"
 GRAPH = _PAGES / "graph.py"
 REVIEW = _PAGES / "review.py"
 MODELS = _PAGES / "models.py"
@@ -31,6 +33,7 @@ def by_group() -> dict[str, list[st.Page]]:
         "Teach": [
             st.Page(CLASS, title="Class", icon=":material/grid_on:", url_path="class"),
             st.Page(STUDENT, title="Student", icon=":material/person:"),
+            st.Page(QUESTIONS, title="Questions", icon=":material/quiz:"),
         ],
         "Curriculum": [
             st.Page(GRAPH, title="Graph", icon=":material/account_tree:"),

@@ -9,7 +9,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from components.column_mapping import correct_mapping
 from components.text import plain, show_error
-from ktmodels.data.readers import Reading, ReadOptions, Sheet, Source, guess_table, read_sheet
+from ktmodels.data.readers import FORMAT_NAMES, Reading, ReadOptions, Sheet, Source, guess_table, read_sheet
 from ktmodels.errors import AmbiguityError, UserError
 from ktmodels.uploads import read_upload
 from ktmodels.wording import counted
@@ -29,7 +29,7 @@ def review(upload: UploadedFile) -> Reading | None:
     with st.container(border=True):
         title = st.empty()
         title.markdown(f"**{plain(upload.name)}**")
-        options, table, sheet = ReadOptions(), None, None
+        options, table, sheet = _overrides(upload), None, None
         asked: set[str] = set()
         # Each turn reads with the replies so far, and draws at most one more question.
         while True:
@@ -47,7 +47,7 @@ def review(upload: UploadedFile) -> Reading | None:
             ):
                 table = _choose_table(sheet, key=f"holds_{upload.file_id}")
                 mapping = correct_mapping(sheet, table, key=f"{upload.file_id}_{options.sheet}_{table}")
-                options = replace(options, mapping=mapping)
+                options = replace(options, mapping={**options.mapping, **mapping})
             else:
                 break
         if isinstance(result, Reading):
@@ -90,6 +90,33 @@ def _sheet(file_id: str, options: ReadOptions, _upload: UploadedFile) -> Sheet |
         return read_sheet(Source(_upload.name, _upload.getvalue()), options)
     except UserError:
         return None
+
+
+def _overrides(upload: UploadedFile) -> ReadOptions:
+    """For the rare file that is taken for the wrong format, or has several columns of ids or skills."""
+    key, mapping = upload.file_id, {}
+    if not st.toggle("Read it differently", key=f"differently_{key}"):
+        return ReadOptions()
+    with st.container(horizontal=True):
+        chosen = st.selectbox(
+            "Format",
+            list(FORMAT_NAMES),
+            None,
+            FORMAT_NAMES.__getitem__,
+            key=f"as_{key}",
+            placeholder="As recognised",
+        )
+        if sheet := _sheet(key, ReadOptions(), upload):
+            for field, label in (("student", "Students from"), ("concepts", "Concepts from")):
+                if column := st.selectbox(
+                    label,
+                    sheet.cells.columns,
+                    None,
+                    key=f"{field}_from_{key}",
+                    placeholder="The usual column",
+                ):
+                    mapping[field] = column
+    return ReadOptions(format=chosen, mapping=mapping)
 
 
 def _may_need_mapping(result: Reading | UserError) -> bool:

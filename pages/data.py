@@ -30,13 +30,17 @@ if gateway:
 
     show_leaks(gateway)
 
-    names = ["Files", "Questions and concepts", "Students", "Delete"]
-    files, questions, students, delete = st.tabs(names, default=names[bool(untagged)])
-    with files:
-        course_files.show_imports(gateway)
-    with questions:
-        tag_editor(gateway, read_graph(gateway.workspace, gateway.course.key))
-    with students:
-        roster_editor(gateway)
-    with delete:
-        course_files.deletion_form(gateway)
+    names = ["Imported files", "Questions and concepts", "Students", "Delete"]
+    # Each import opens on what it leaves to do.
+    key = f"data_tab_{gateway.course.key}_{st.session_state.get('imports_made', 0)}"
+    st.session_state.setdefault(key, names[bool(untagged)])
+    files, questions, students, delete = st.tabs(names, key=key, on_change="rerun")
+    with next(tab for tab in (files, questions, students, delete) if tab.open):
+        if files.open:
+            course_files.show_imports(gateway)
+        elif questions.open:
+            tag_editor(gateway, read_graph(gateway.workspace, gateway.course.key))
+        elif students.open:
+            roster_editor(gateway)
+        else:
+            course_files.deletion_form(gateway)

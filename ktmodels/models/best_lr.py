@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.data.log import Log
-from ktmodels.models.contract import Learned, Model, TracesMastery
+from ktmodels.models.contract import Experiments, Learned, Model, TracesMastery
 from ktmodels.models.curriculum import Curriculum, padded
 from ktmodels.models.histories import Histories, day_of
 from ktmodels.models.logistic import fit_logistic, sigmoid
@@ -42,6 +42,7 @@ class BestLR(Model, TracesMastery):
         "A strong simple baseline: logistic regression on the question and on counts of earlier answers."
     )
     Settings = BestLRSettings
+    experiments = Experiments(search={"penalty": (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)})
 
     def fit(self, log: Log, validation: Log | None = None, progress: Progress = silent) -> Self:
         self.curriculum = Curriculum.of(log)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -40,12 +40,22 @@ def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndar
     return {prefix + name: values for name, values in arrays.items()}
 
 
+@dataclass(frozen=True)
+class Experiments:
+    """What a study can vary. An ablation is settings under a label; the others are values to try for a setting."""
+
+    ablations: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    sensitivity: Mapping[str, tuple[object, ...]] = field(default_factory=dict)
+    search: Mapping[str, tuple[object, ...]] = field(default_factory=dict)
+
+
 class Model(ABC):
     """Predicts each answer from that student's earlier rows, and of its own row the question and time."""
 
     name: ClassVar[str]
     summary: ClassVar[str]
     Settings: ClassVar[type[Any]]
+    experiments: ClassVar[Experiments] = Experiments()
     # Settings that run every part of the model on a tiny course in a second or two, for tests.
     quick_settings: ClassVar[Mapping[str, object]] = {}
 

@@ -21,7 +21,7 @@ from ktmodels.store.runs import is_behind
 from ktmodels.store.workspace import Workspace, new_key, timestamp
 
 RUNNING, DONE, FAILED, CANCELLED, INTERRUPTED = "running", "done", "failed", "cancelled", "interrupted"
-TRAIN, PROPOSE, ANALYSE, PLAN = "train", "propose", "analyse", "plan"
+TRAIN, PROPOSE, ANALYSE, PLAN, STUDY = "train", "propose", "analyse", "plan", "study"
 _DONE_BEFORE_ESTIMATING = 0.08
 
 

@@ -61,6 +61,10 @@ def m001_courses_graph_runs_and_jobs(db: Database) -> None:
             {_KEYED}, student TEXT NOT NULL REFERENCES students ON DELETE CASCADE,
             run TEXT NOT NULL REFERENCES runs ON DELETE CASCADE, view TEXT NOT NULL, note TEXT NOT NULL,
             created TEXT NOT NULL)""",
+        f"studies ({_KEYED}, description TEXT NOT NULL, created TEXT NOT NULL)",
+        f"""study_results (
+            {_IN_COURSE}, study TEXT NOT NULL REFERENCES studies ON DELETE CASCADE, name TEXT NOT NULL,
+            content BLOB NOT NULL, PRIMARY KEY (study, name))""",
         f"""jobs (
             {_KEYED}, kind TEXT NOT NULL, arguments TEXT NOT NULL, status TEXT NOT NULL, pid INTEGER NOT NULL,
             done REAL NOT NULL DEFAULT 0, activity TEXT NOT NULL DEFAULT 'Starting',

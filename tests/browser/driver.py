@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from ktmodels.store import jobs
 from ktmodels.store.courses import list_courses
 
-PATIENCE_MS = 180_000
+PATIENCE_MS = 120_000
 expect.set_options(timeout=PATIENCE_MS)
 
 

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from ktmodels.data.log import Log
-from ktmodels.models.contract import Learned, Model, prefixed
+from ktmodels.models.contract import Experiments, Learned, Model, prefixed
 from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.filter_mastery import FilterMastery
 from ktmodels.models.histories import Histories
@@ -18,7 +18,7 @@ from ktmodels.models.lens.filter_fit import fit_filter
 from ktmodels.models.lens.habits import Habits
 from ktmodels.models.lens.regression import Regression
 from ktmodels.models.lens.replay import Asked
-from ktmodels.models.lens.settings import AUTO, FILTER, NETWORK, LensSettings
+from ktmodels.models.lens.settings import AUTO, FILTER, NETWORK, REGRESSION, LensSettings
 from ktmodels.models.logistic import sigmoid
 from ktmodels.models.rates import QuestionRates
 from ktmodels.progress import Progress, Step, silent
@@ -41,6 +41,20 @@ class Lens(Model, FilterMastery):
     name = "lens"
     summary = "The default: mastery with an interval that always moves with the answer, even on one class."
     Settings = LensSettings
+    experiments = Experiments(
+        ablations={
+            "no network": {"predictor": REGRESSION},
+            "filter alone": {"predictor": FILTER},
+            "no forgetting": {"forgetting": False},
+            "no transfer": {"transfer": False},
+        },
+        search={
+            "learning_rate": (1e-3, 2e-3, 4e-3, 8e-3),
+            "weight_decay": (0.03, 0.1, 0.3, 1.0),
+            "width": (32, 64, 128),
+            "question_penalty": (0.1, 0.5, 2.0),
+        },
+    )
     quick_settings: ClassVar[Mapping[str, object]] = {"predictor": NETWORK, "epochs": 2, "width": 8}
 
     blend: Blend | None
