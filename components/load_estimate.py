@@ -91,7 +91,7 @@ def _show_student(gateway: Gateway, student: str, results: Mapping[str, pd.DataF
     changes = words.changes_table(spans, scale)
     st.markdown("**Where the level changed**")
     count = f"{counted(len(spans) - 1, 'change')}, the latest first" if len(spans) > 1 else "No change"
-    st.caption(f"{count}. A level counts once it lasts for three answers or more.")
+    st.caption(f"{count}. Brief or slight ups and downs don't count.")
     st.dataframe(
         changes, hide_index=True, placeholder="", height=_TABLE_HEIGHT if len(spans) > _TABLE_ROWS else "auto"
     )

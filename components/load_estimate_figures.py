@@ -11,6 +11,8 @@ from ktmodels.insights.load_estimate import TREND_ANSWERS
 from ktmodels.models.abilities.load import LEVELS, OVER, UNDER
 
 _COLOURS = dict(zip(LEVELS, (palette.SERIES[2], palette.NEUTRAL, palette.SERIES[1]), strict=True))
+# Pink and grey look alike to some eyes.
+_HATCHING = {"shape": "/", "fillmode": "overlay", "fgcolor": "white", "size": 6}
 _BAR_HEIGHT = 28
 # The strip of levels lies above the scale, in shares of its height.
 _STRIP = 1.07, 0.1
@@ -29,7 +31,8 @@ def load_over_time(timeline: pd.DataFrame, stretches: pd.DataFrame, scale: Scale
             base=lowest + _STRIP[0] * height,
             y=np.full(len(own), _STRIP[1] * height),
             name=names[level],
-            marker={"color": _COLOURS[level], "opacity": 1 if level == OVER else 0.45},
+            marker={"color": _COLOURS[level], "pattern": _HATCHING if level == OVER else None},
+            textfont={"color": "black"},
             text=[names[level]] * len(own),
             textposition="inside",
             insidetextanchor="middle",

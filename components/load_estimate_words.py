@@ -73,7 +73,9 @@ def changes_table(stretches: pd.DataFrame, scale: Scale) -> pd.DataFrame:
             ],
             "Level": rows["level"].map(level_names(scale)),
             "Change": rows["direction"].map({1: "↑ up", -1: "↓ down"}),
-            "Mainly because of": rows["reasons"].map(lambda drivers: "; ".join(map(driver_name, drivers))),
+            "What moved it most": [
+                "; ".join(map(driver_name, drivers)) or None for drivers in rows["reasons"]
+            ],
             "Main concept": rows["concept"],
         }
     )

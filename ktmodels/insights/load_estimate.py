@@ -16,7 +16,7 @@ TREND_ANSWERS = 7
 _LEAST_RATINGS_TO_CHECK, _LEAST_STUDENTS_TO_CHECK = 30, 5
 _DRIVER = "by_"
 _DECIMALS = 3
-_RESAMPLES = 200
+_RESAMPLES = 1000
 _SHORTEST_STRETCH = 3
 _COST_OF_CHANGE = 1.0  # in levels missed
 # On the scale of 0 to 1: a driver that moved by less is not named as the reason for a change.

@@ -18,7 +18,7 @@ from ktmodels.models.abilities.load import (
     EstimatesLoad,
     level_of,
 )
-from ktmodels.models.contract import ReadsProposals, TracesMastery
+from ktmodels.models.contract import Experiments, ReadsProposals, TracesMastery
 from ktmodels.models.dkt_cle import ordinal
 from ktmodels.models.dkt_cle.calibration import Calibration
 from ktmodels.models.dkt_cle.cues import Cues
@@ -46,6 +46,14 @@ class DktCle(NeuralModel, TracesMastery, EstimatesLoad, ReadsProposals):
     summary = "Two streams that inform each other: one traces knowledge, and one estimates cognitive load."
     Settings = DktCleSettings
     quick_settings: ClassVar[Mapping[str, object]] = {"epochs": 2, "width": 8, "load_width": 4}
+    experiments = Experiments(
+        ablations={
+            "no graph": {"graph": False},
+            "no exchange": {"exchange": False},
+            "no ratings": {"use_ratings": False},
+        },
+        search={"learning_rate": (2e-3, 5e-3, 1e-2), "width": (24, 48, 96), "dropout": (0.1, 0.2, 0.4)},
+    )
 
     def prepare(self, log: Log, histories: Histories) -> None:
         settings = self.settings
