@@ -47,8 +47,9 @@ def class_heatmap(
     columns = averages.assign(
         value=averages["mastery"], too_few=too_few, lines=lines, label=averages["concept"]
     )
-    figure = _grid(cells, columns, students, percent)
-    return figure.update_layout(coloraxis_colorscale=level_scale(steps)) if steps else figure
+    if steps is None:
+        return _grid(cells, columns, students, lambda value: _on_scale(percent(value), value))
+    return _grid(cells, columns, students, percent).update_layout(coloraxis_colorscale=level_scale(steps))
 
 
 def marks_heatmap(marks: pd.DataFrame, students: Sequence[str]) -> go.Figure:
@@ -63,7 +64,12 @@ def marks_heatmap(marks: pd.DataFrame, students: Sequence[str]) -> go.Figure:
         rows.assign(too_few=False, lines=rows["value"].map("{:.0%} of the marks".format))
         for rows in (marks[marks["student"].isin(students)], columns)
     )
-    return _grid(cells, columns, students, "{:.0%}".format)
+    return _grid(cells, columns, students, lambda value: _on_scale(f"{value:.0%}", value))
+
+
+def _on_scale(text: str, value: float) -> str:
+    """White at the scale's dark ends. Plotly's own choice, grey, is faint on the colours next to them."""
+    return text if 0.14 < value < 0.89 else f'<span style="color:white">{text}</span>'
 
 
 def _grid(
@@ -80,7 +86,7 @@ def _grid(
     numbers = {}
     if len(columns) <= _MOST_COLUMNS_WITH_NUMBERS:
         texts = [["" if np.isnan(value) else written(value) for value in row] for row in values]
-        numbers = {"text": texts, "texttemplate": "%{text}", "textfont": {"size": 11}}
+        numbers = {"text": texts, "texttemplate": "%{text}", "textfont": {"size": 11, "color": "black"}}
     of_columns = [f"<b>{in_figure(row.concept, 80)}</b><br>{row.lines}" for row in columns.itertuples()]
     of_cells = [
         f"<b>{in_figure(cell.student)}</b><br>{in_figure(cell.concept, 80)}<br>{cell.lines}"
@@ -115,7 +121,7 @@ def _invisible_points(x: np.ndarray, y: np.ndarray, texts: list[str]) -> go.Scat
 def _lay_out(figure: go.Figure, concepts: pd.DataFrame, row_names: list[str]) -> None:
     label_width = _CHARACTER_WIDTH * min(concepts["label"].str.len().max(), _NAME_LENGTH)
     level = label_width * len(concepts) <= _ROOM_FOR_LABELS
-    top = 30 if level else 30 + int(0.8 * label_width)
+    top = 30 if level else 15 + int(0.75 * label_width)
     left = 80 + _CHARACTER_WIDTH * max(0, max(map(len, row_names[1:])) - 10)
     spans = domain_spans(concepts["domain"])
     has_domains = [domain for domain, _, _ in spans] != [NO_DOMAIN]
@@ -137,6 +143,7 @@ def _lay_out(figure: go.Figure, concepts: pd.DataFrame, row_names: list[str]) ->
         tickvals=list(range(len(concepts))),
         ticktext=[in_figure(name, _NAME_LENGTH) for name in concepts["label"]],
         side="top",
+        domain=[0, 1 if len(concepts) > 3 else len(concepts) / 4],
         tickangle=0 if level else -55,
         range=[-0.5, len(concepts) - 0.5],
         **quiet,

@@ -32,7 +32,7 @@ _MEANINGS = {
 
 
 def show_class(gateway: Gateway, briefing: Briefing, *, with_choices: bool = True) -> None:
-    table, order, concept = briefing.mastery, LOWEST_FIRST, None
+    table, order, concept = _without_loose_questions(briefing), LOWEST_FIRST, None
     view = MASTERY if (table["evidence"] == ENOUGH).any() else MARKS
     if view == MARKS:
         st.caption(f"Mastery takes {ENOUGH_ANSWERS} answers on a concept, and nobody has that many yet.")
@@ -45,6 +45,13 @@ def show_class(gateway: Gateway, briefing: Briefing, *, with_choices: bool = Tru
             gateway, briefing, table, order_students(table, order, concept), by_level=view == LEVELS
         )
     st.caption(f"{_MEANINGS[view]} Point at a cell for more; click it to open the student.")
+
+
+def _without_loose_questions(briefing: Briefing) -> pd.DataFrame:
+    """Beside real concepts, an untagged question with one answer each would only be a column of grey."""
+    table = briefing.mastery
+    telling = {*briefing.work.tags["concept"], *table.loc[table["evidence"] == ENOUGH, "concept"]}
+    return table[table["concept"].isin(telling)] if telling else table
 
 
 def _choices(table: pd.DataFrame, start: str) -> tuple[str, pd.DataFrame, str, str | None]:

@@ -1,19 +1,15 @@
-"""Where a course's levels begin: the teacher's choice."""
-
-from dataclasses import asdict
+"""Setting the thresholds between levels."""
 
 import streamlit as st
 
 from components.attempts import attempt
 from ktmodels.insights.teaching.levels import Thresholds
 from ktmodels.store.gateway import Gateway
-from ktmodels.store.preferences import read_preference, save_preference
-
-_PREFERENCE = "levels"
+from ktmodels.store.levels import save_thresholds, saved_thresholds
 
 
 def saved(gateway: Gateway) -> Thresholds:
-    return Thresholds(**read_preference(gateway.workspace, gateway.course.key, _PREFERENCE, {}))
+    return saved_thresholds(gateway.workspace, gateway.course.key)
 
 
 def show_setting(gateway: Gateway) -> None:
@@ -27,5 +23,4 @@ def show_setting(gateway: Gateway) -> None:
         secure = st.number_input("Secure from (%)", 2, 99, now.secure, 5)
         if st.form_submit_button("Save levels", type="primary"):
             with attempt("Levels saved."):
-                chosen = asdict(Thresholds(shaky, secure))
-                save_preference(gateway.workspace, gateway.course.key, _PREFERENCE, chosen)
+                save_thresholds(gateway.workspace, gateway.course.key, Thresholds(shaky, secure))

@@ -26,11 +26,17 @@ def show_short_list(gateway: Gateway, briefing: Briefing) -> None:
     found = briefing.alerts
     with st.container(border=True, gap="xxsmall"):
         if found.empty:
-            early = len(briefing.work.rounds.names) == 1
-            later = " Who is slipping or stuck shows from the second quiz on." if early else ""
-            st.markdown(f"**Nothing stands out** in these answers.{later}")
+            st.markdown(
+                "**No alerts yet.** Who is slipping or stuck shows from the second quiz on."
+                if len(briefing.work.rounds.names) == 1
+                else "**No alerts.** Nothing is far enough out of the ordinary to single out."
+            )
             return
-        more = f" :gray[{SHORT_LIST} of {len(found):,}]" if len(found) > SHORT_LIST else ""
+        more = (
+            f" :gray[· {SHORT_LIST} of {len(found):,}; the rest are under All alerts]"
+            if len(found) > SHORT_LIST
+            else ""
+        )
         st.markdown(f"**Needs attention**{more}")
         show_lines(gateway, found.head(SHORT_LIST))
 
@@ -61,7 +67,9 @@ def show_lines(gateway: Gateway, found: pd.DataFrame, *, named: bool = True) -> 
                 reason = f"{plain(alert.reason)} :gray[*{alert.how_sure}.*]"
                 if named and alert.student in keys:
                     link = {"student": keys[alert.student]}
-                    st.page_link(destinations.STUDENT, label=f"**{plain(alert.student)}**", query_params=link)
+                    st.page_link(
+                        destinations.STUDENT, label=f":primary[**{plain(alert.student)}**]", query_params=link
+                    )
                 elif named:
-                    reason = f"**{plain(alert.student or alert.concept)}** &ensp;{reason}"
+                    reason = f"&ensp;**{plain(alert.student or alert.concept)}** &ensp;{reason}"
                 st.markdown(f":small[{reason}]", width="stretch")

@@ -41,6 +41,7 @@ def offer_tagging(gateway: Gateway) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.info(f"{counted(untagged, 'question')} still to tag with a concept, to count toward mastery.")
             if st.button("Tag the questions", type="primary"):
+                st.session_state["came_to_tag"] = True
                 st.switch_page(destinations.DATA)
 
 

@@ -18,16 +18,16 @@ def show_groups(gateway: Gateway, briefing: Briefing) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         size = st.number_input("Largest group", 2, 12, GROUP_SIZE, width=140)
         st.caption(
-            "Each student is in one group, on one of their weakest concepts. Where that builds on a concept "
-            "with which they need help, the earlier one comes first.",
-            width="stretch",
+            "Each student is in one group, on one of their weakest concepts. A concept that others build on "
+            "comes first.",
+            width=700,
         )
     groups = small_groups(briefing.mastery, briefing.work.log, size)
     numbers = groups["group"].unique()
     shown = groups[groups["group"].isin(numbers[page_of(len(numbers), _A_PAGE, "Groups")])]
     with st.container(horizontal=True):
         for (number, concept, level), members in shown.groupby(["group", "concept", "level"]):
-            with st.container(border=True, width=240, gap="xxsmall"):
+            with st.container(border=True, width=230, gap="xxsmall"):
                 st.markdown(f"**{plain(concept)}**")
                 st.caption(f"Group {number} · {TASKS[level]}")
                 st.text("\n".join(sorted_names(members["student"])))

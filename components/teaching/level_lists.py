@@ -7,6 +7,7 @@ from components import figure
 from components.mastery_marks import LEVEL_COLOURS
 from components.palette import SELECTED
 from components.text import plain
+from ktmodels.insights.evidence import ENOUGH_ANSWERS
 from ktmodels.insights.teaching.levels import SECURE, Thresholds
 from ktmodels.insights.teaching.prerequisites import accepted_prerequisites
 from ktmodels.insights.teaching.student_lists import READY, list_meanings, student_lists
@@ -18,6 +19,11 @@ _IN_VIEW = 5
 
 def show_lists(gateway: Gateway, current: pd.DataFrame, thresholds: Thresholds) -> None:
     lists, meanings = student_lists(current, gateway.log), list_meanings(thresholds)
+    if lists.empty:
+        st.caption(
+            f"What is secure or shaky shows here once there are {ENOUGH_ANSWERS} answers on a concept."
+        )
+        return
     for column, (name, meaning) in zip(st.columns(len(meanings), border=True), meanings.items(), strict=True):
         rows = lists[lists["list"] == name]
         lines = [_line(row.concept, row.mastery, row.note) for row in rows.itertuples()]

@@ -1,5 +1,7 @@
 """The two parts of the Questions page."""
 
+import textwrap
+
 import pandas as pd
 import streamlit as st
 
@@ -24,14 +26,15 @@ def show_questions(course: Course, work: Classwork) -> None:
     doubtful = table[table["verdict"] == questions.CHECK_KEY]
     for row in doubtful.head(_MOST_WARNINGS).itertuples():
         st.warning(
-            f"**Check the key of {plain(row.label[:120])}** {plain(row.guidance)} *{row.how_sure}.*",
+            f"**Check the key: {plain(textwrap.shorten(row.label, 120, placeholder='…'))}**  \n"
+            f"{plain(row.guidance)} *{row.how_sure}.*",
             icon=":material/key:",
         )
     if doubtful.empty:
         st.caption("No question shows signs of a wrong key.")
     st.caption(
         "Each dot is an estimate from students' first tries, and its line the likely range. Questions to "
-        "look at come first, as diamonds. Discrimination has no dot where too few students differ."
+        "look at come first, as diamonds."
     )
     shown = table.iloc[page_of(len(table), _QUESTIONS_A_PAGE, "Questions")]
     figure.show(question_intervals(shown), key="questions")

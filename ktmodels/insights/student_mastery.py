@@ -66,6 +66,8 @@ def explain(current: pd.Series, trail: pd.DataFrame) -> list[str]:
             f"(a range meant to be right {INTERVAL:.0%} of the time)."
         )
     sentences.append(f"It rests on {counted(answers, 'answer')}: {_tally(trail)}.")
+    if answers < ENOUGH_ANSWERS:
+        return sentences
     if answers > _RECENT_ANSWERS:
         sentences.append(f"Of the latest {_RECENT_ANSWERS}: {_tally(trail.tail(_RECENT_ANSWERS))}.")
     last = trail["after"].iloc[-1]

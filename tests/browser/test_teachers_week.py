@@ -35,8 +35,9 @@ def sees_as_text(tab, names=ODD_NAMES):
 
 
 def tag_the_rest(tab, concept):
-    tab.press("Tag the questions").choose("Questions", "Select all")
-    tab.choose("Concept", concept).press("Tag them")
+    tab.press("Tag the questions").press("Questions", role="combobox").press("Select all", role="option")
+    tab.page.keyboard.press("Escape")
+    tab.settle().choose("Concept", concept).press("Tag them")
 
 
 def test_from_a_moodle_export_to_next_steps_and_a_report(visit, workspace, tmp_path):
@@ -49,8 +50,8 @@ def test_from_a_moodle_export_to_next_steps_and_a_report(visit, workspace, tmp_p
     tag_the_rest(tab, "Fractions")
     tab.go("Class").sees("Too few answers to say")
     heat_map = tab.page.locator(".st-key-class_heatmap")
-    expect(heat_map.locator(".xtick")).to_have_text(["Fractions"])
-    expect(heat_map.locator(".ytick").nth(1)).to_have_text("=1+1")
+    expect(heat_map.locator(".xtick text")).to_have_text(["Fractions"])
+    expect(heat_map.locator(".ytick text").nth(1)).to_have_text("=1+1")
 
     tab.go("Data").upload(moodle_export(tmp_path, "Week 2", 9, failing=ODD_NAMES)).press("Import")
     tab.press("See the class")
@@ -59,14 +60,17 @@ def test_from_a_moodle_export_to_next_steps_and_a_report(visit, workspace, tmp_p
     expect(tab.page.get_by_text("Updating these figures")).to_have_count(0)
     for view, words in (
         ("Small groups", "Group 1"),
-        ("What changed", "Can"),
+        ("What changed", "Lost ground"),
         ("All alerts", "What the alerts"),
     ):
         tab.press(view, role="tab").sees(words)
         sees_as_text(tab)
 
+    tab.press("Set levels").page.get_by_role("spinbutton", name="Secure from").fill("90")
+    tab.press("Save levels").page.keyboard.press("Escape")
     report = tab.download("Class report").read_text(encoding="utf-8")
     assert "&lt;b&gt;x&lt;/b&gt;" in report
+    assert "Secure: 90% or more" in report
     assert "<b>x</b>" not in report
     with tab.download("Excel workbook").open("rb") as file:
         names = {cell.value: cell.data_type for cell in openpyxl.load_workbook(file)["Mastery"]["A"][2:]}

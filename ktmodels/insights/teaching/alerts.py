@@ -71,8 +71,8 @@ def shift_reason(work: Classwork, shift: pd.Series) -> str:
         latest = rounds.unit if shift["rounds"] == 1 else f"{shift['rounds']} {rounds.plural}"
         span = f"{shift['answers']:,} answers of the latest {latest}"
     return (
-        f"Earned {shift['earned']:.0%} on {span}. Their usual place among classmates "
-        f"would give {shift['expected']:.0%}."
+        f"Earned {shift['earned']:.0%} on {span}, where their earlier work and classmates' results "
+        f"point to {shift['expected']:.0%}."
     )
 
 
@@ -130,8 +130,8 @@ def _stuck(work: Classwork, weak: pd.DataFrame) -> pd.DataFrame:
         others = [concept for concept in concepts.get(cell.student, []) if concept != cell.concept]
         reasons.append(
             f"{'On ' + quoted(cell.concept) if cell.concept else 'Overall'}: {cell.earned:.0%} on "
-            f"{cell.answers:,} answers, to classmates' {cell.classmates:.0%}, and not catching up."
-            + (f" {'Also' if cell.concept else 'Most'} on {listed(others, most=1)}." if others else "")
+            f"{cell.answers:,} answers (classmates {cell.classmates:.0%}), and not catching up."
+            + (f" {'Also' if cell.concept else 'Above all'} on {listed(others, most=1)}." if others else "")
         )
     return _alerts(STUCK, found, reasons, strong_where(found["gap"] <= -STRONG_GAP))
 
@@ -148,8 +148,8 @@ def _held_back(work: Classwork, weak: pd.DataFrame) -> pd.DataFrame:
     )
     later = pairs.groupby(["student", "concept"])["later"].agg(list)
     reasons = [
-        f"By {quoted(cell.concept)} ({cell.earned:.0%}, to classmates' {cell.classmates:.0%}), which comes "
-        f"before {listed(later[cell.student, cell.concept], most=2)}, also weak."
+        f"By {quoted(cell.concept)} ({cell.earned:.0%}; classmates {cell.classmates:.0%}). Also weak on "
+        f"{listed(later[cell.student, cell.concept], most=2)}, for which it is needed."
         for cell in found.itertuples()
     ]
     return _alerts(HELD_BACK, found, reasons, strong_where(found["gap"] <= -STRONG_GAP))

@@ -19,7 +19,7 @@ def concept_rows(changes: Changes) -> pd.DataFrame:
     rows = [
         (
             row.concept,
-            f"{row.marks:.0%}",
+            f"{row.marks:.0%} on {counted(row.answers, 'answer')}",
             ""
             if pd.isna(row.mastery_before)
             else f"{percent(row.mastery_before)} → {percent(row.mastery_now)}",

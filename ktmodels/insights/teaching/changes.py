@@ -22,8 +22,8 @@ CHANGE_LEVEL = 0.95
 class Changes:
     """
     marks: `round, students, answers, marks` for the latest round and the one before.
-    concepts: for each that the latest round asked about, its `marks` then, average `mastery_before` and
-        `mastery_now`, the `change` on repeated questions from `low` to `high`, and the `verdict`.
+    concepts: for each that the latest round asked about, its `answers` and `marks` then, the average
+        `mastery_before` and `mastery_now`, the `change` on repeats from `low` to `high`, and the `verdict`.
     movers: `student, direction, reason`, against classmates.
     levels: `student, concept, before, now, direction` for each level that moved, on those concepts.
     absent: those who missed the latest round, which most of their class took.
@@ -56,7 +56,11 @@ def changes(work: Classwork, before: pd.DataFrame, now: pd.DataFrame) -> Changes
 
 def _concepts(work: Classwork, both: pd.DataFrame) -> pd.DataFrame:
     tagged = work.answers.merge(work.tags)
-    table = tagged[tagged["back"] == 0].groupby("concept", sort=False).agg(marks=("credit", "mean"))
+    table = (
+        tagged[tagged["back"] == 0]
+        .groupby("concept", sort=False)
+        .agg(answers=("credit", "size"), marks=("credit", "mean"))
+    )
     table = table.join(both.groupby("concept")[["mastery_before", "mastery_now"]].mean())
     table = table.join(_repeat_changes(work))
     table["verdict"] = np.select(
@@ -69,6 +73,7 @@ def _concepts(work: Classwork, both: pd.DataFrame) -> pd.DataFrame:
         [ROSE, FELL, NO_CLEAR_CHANGE, NOT_COMPARABLE],
         FIRST_ASKED,
     )
+    table = table.sort_values("answers", ascending=False, kind="stable")
     return table.sort_values("change", key=abs, ascending=False, kind="stable").reset_index()
 
 

@@ -7,12 +7,12 @@ import pandas as pd
 
 from ktmodels.data.log import Log
 from ktmodels.insights.teaching.levels import NEEDS_HELP, SHAKY
-from ktmodels.insights.teaching.prerequisites import weak_foundations
+from ktmodels.insights.teaching.prerequisites import in_working_order
 
 COLUMNS = ["group", "concept", "level", "student", "mastery"]
 GROUP_SIZE = 5
 TASKS = {NEEDS_HELP: "Teach it again", SHAKY: "Practise it"}
-# A student is grouped on one of their weakest few concepts, never on a lesser need that happens to be common.
+# A student is grouped on one of their first few needs, never on a lesser need that happens to be common.
 _CHOICES = 3
 
 
@@ -42,9 +42,7 @@ def ungrouped(table: pd.DataFrame, groups: pd.DataFrame) -> tuple[list[str], lis
 
 
 def _needs(table: pd.DataFrame, log: Log) -> pd.DataFrame:
-    """Each student's weakest concepts at their lowest level, except those with a prerequisite to mend."""
-    waiting = pd.MultiIndex.from_frame(weak_foundations(table, log)[["student", "concept"]])
-    weak = table[table["level"].isin([NEEDS_HELP, SHAKY])].sort_values("mastery", kind="stable")
-    weak = weak[~pd.MultiIndex.from_frame(weak[["student", "concept"]]).isin(waiting)]
+    """Each student's first concepts to work on, at their lowest level."""
+    weak = in_working_order(table[table["level"].isin([NEEDS_HELP, SHAKY])], log).query("start_with == ''")
     lowest = weak[weak["level"] == weak.groupby("student")["level"].transform("first")]
     return lowest.groupby("student").head(_CHOICES)

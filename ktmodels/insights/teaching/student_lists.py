@@ -4,20 +4,19 @@ import pandas as pd
 
 from ktmodels.data.log import Log
 from ktmodels.insights.teaching.levels import Thresholds
-from ktmodels.insights.teaching.prerequisites import ready_to_learn, weak_foundations
-from ktmodels.wording import listed
+from ktmodels.insights.teaching.prerequisites import in_working_order, ready_to_learn
+from ktmodels.wording import listed, quoted
 
 READY = "Ready to learn"
 
 
 def student_lists(table: pd.DataFrame, log: Log) -> pd.DataFrame:
-    """From one student's `with_levels`: `list, concept, mastery, low, high, answers, note`, weakest first."""
-    known = table[table["level"] != ""].sort_values("mastery", kind="stable")
-    first = weak_foundations(table, log).groupby("concept")["prerequisite"].agg(list)
-    notes = [f"start with {listed(first[name][:1])}" if name in first else "" for name in known["concept"]]
+    """From one student's `with_levels`: `list, concept, mastery, low, high, answers, note`."""
+    known = in_working_order(table[table["level"] != ""], log)
+    notes = [f"after {quoted(first)}" if first else "" for first in known["start_with"]]
     ready = ready_to_learn(table, log)
     reasons = [
-        f"secure on {listed(earlier, most=2)}" if earlier else "needs nothing first"
+        f"builds on {listed(earlier, most=2)}" if earlier else "needs nothing first"
         for earlier in ready["builds_on"]
     ]
     lists = pd.concat([known.assign(list=known["level"], note=notes), ready.assign(list=READY, note=reasons)])
@@ -26,4 +25,4 @@ def student_lists(table: pd.DataFrame, log: Log) -> pd.DataFrame:
 
 def list_meanings(thresholds: Thresholds) -> dict[str, str]:
     levels = {level: f"Mastery {span}" for level, span in thresholds.spans().items()}
-    return levels | {READY: "Barely begun, and what it builds on is secure"}
+    return levels | {READY: "All that it builds on is secure"}

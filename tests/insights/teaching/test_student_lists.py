@@ -18,7 +18,7 @@ def test_ready_to_learn_needs_every_accepted_prerequisite_secure():
     log = log_of(*quizzes, edges=edges)
     assert student_lists(levels_of(log), log)[["list", "concept", "note"]].to_numpy().tolist() == [
         [NEEDS_HELP, "weak", ""],
-        [SHAKY, "wobbly", "start with “weak”"],
+        [SHAKY, "wobbly", "after “weak”"],
         [SECURE, "known", ""],
-        [READY, "next", "secure on “known”"],
+        [READY, "next", "builds on “known”"],
     ]
