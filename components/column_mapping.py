@@ -10,6 +10,10 @@ _LABELS = {"correct": "Result", "timestamp": "Date and time", "score": "Marks", 
 _FIELDS_A_ROW = 4
 
 
+def field_label(field: str) -> str:
+    return _LABELS.get(field, field.replace("_", " ").capitalize())
+
+
 def correct_mapping(sheet: Sheet, table: str, *, key: str) -> dict[str, str]:
     """The user's changes to the guess."""
     guess = guess_mapping(sheet, table)
@@ -22,7 +26,7 @@ def correct_mapping(sheet: Sheet, table: str, *, key: str) -> dict[str, str]:
         slots = [slot for _ in range(0, len(names), _FIELDS_A_ROW) for slot in st.columns(_FIELDS_A_ROW)]
         return {
             field: slot.selectbox(
-                _LABELS.get(field, field.replace("_", " ").capitalize()),
+                field_label(field),
                 columns,
                 columns.index(guess.get(field, "")),
                 lambda column: column or "(not in this file)",

@@ -22,30 +22,40 @@ def upload_form(workspace: Workspace, current: Gateway | None) -> None:
     turn = st.session_state.get("imports_made", 0)
     uploads = st.file_uploader(
         "A quiz export (Moodle, Canvas, Google or Microsoft Forms, Kahoot, Gradescope), your own mark sheet, or a "
-        "log with one answer to a row. Lists of students, questions, concepts and edges can come too.",
+        "log with one answer to a row. Lists of students, questions, concepts and links between them can come too.",
         accept_multiple_files=True,
         key=f"uploads_{turn}",
     )
     if not uploads:
         return
+    choices = st.container()
     readings = [upload_review.review(upload) for upload in uploads]
-    name = _course_name(workspace, current, key=f"target_{turn}")
-    attempt = f"{name} {[upload.file_id for upload in uploads]}"
-    questions = st.session_state.setdefault(f"questions_{attempt}", {})
-    replies = {
-        option: upload_review.ask(asked, key=f"{option}_{attempt}") for option, asked in questions.items()
-    }
     ready = [reading for reading in readings if reading is not None]
-    if len(ready) < len(readings):
-        st.caption("Settle what is marked above, or take that file out, to import.")
-    if st.button("Import", type="primary", disabled=len(ready) < len(readings)):
-        try:
-            _import(workspace, name, ready, **replies)
-        except AmbiguityError as error:
-            questions[error.option] = error
-            st.rerun()
-        except UserError as error:
-            show_error(f"{error} Nothing was imported.")
+    with choices:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            name, is_new = _course_name(workspace, current, key=f"target_{turn}")
+            importing = st.button("Import", type="primary", disabled=len(ready) < len(readings))
+        if len(ready) < len(readings):
+            st.caption("Settle what is marked below, or take that file out, to import.")
+        attempt = f"{name} {[upload.file_id for upload in uploads]}"
+        questions = st.session_state.setdefault(f"questions_{attempt}", {})
+        replies = {
+            option: upload_review.ask(asked, key=f"{option}_{attempt}") for option, asked in questions.items()
+        }
+        if importing:
+            try:
+                if is_new and name.strip().casefold() in {
+                    course.name.casefold() for course in list_courses(workspace)
+                }:
+                    raise UserError(
+                        "There is already a course with that name. Choose it under Add to, or another name."
+                    )
+                _import(workspace, name, ready, **replies)
+            except AmbiguityError as error:
+                questions[error.option] = error
+                st.rerun()
+            except UserError as error:
+                show_error(f"{error} Nothing was imported.")
 
 
 def public_data_offer(workspace: Workspace) -> None:
@@ -64,12 +74,12 @@ def public_data_offer(workspace: Workspace) -> None:
             show_error(error)
 
 
-def show_receipts(gateway: Gateway) -> None:
-    """What the last import in this browser tab read, and the way on."""
+def show_receipts(gateway: Gateway) -> bool:
+    """What the last import in this browser tab read, if it was into this course."""
     course, receipts = st.session_state.get("last_import", (None, []))
     # Notes and skipped rows can quote students' names.
     if course != gateway.course.key or gateway.naming == HIDDEN:
-        return
+        return False
     with st.container(border=True):
         st.success(f"Imported into {plain(gateway.course.name)}.", icon=":material/check:")
         for place, receipt in enumerate(receipts, 1):
@@ -83,22 +93,31 @@ def show_receipts(gateway: Gateway) -> None:
                     column_config={"line": "Line", "reason": "Why it was skipped"},
                 )
                 figure.download(receipt.skipped, gateway.course, f"skipped rows {place}")
-        if refresh := next_steps.latest_refresh(gateway):
-            if refresh.status == jobs.RUNNING:
-                job_progress.watch(gateway.workspace, refresh, next_steps.WORKING)
-            else:
-                job_progress.show_ending(refresh, next_steps.WORKING)
-            if st.button("See the class", type="primary"):
-                st.switch_page(destinations.CLASS)
+    return True
 
 
-def _course_name(workspace: Workspace, current: Gateway | None, *, key: str) -> str:
+def way_on(gateway: Gateway) -> None:
+    if refresh := next_steps.latest_refresh(gateway):
+        if refresh.status == jobs.RUNNING:
+            job_progress.watch(gateway.workspace, refresh, next_steps.WORKING)
+        else:
+            job_progress.show_ending(refresh, next_steps.WORKING)
+    has_answers = bool(gateway.course.data_version)
+    if st.button("See the class" if has_answers else "Review the graph", type="primary"):
+        for step in ("last_import", "came_to_tag"):
+            st.session_state.pop(step, None)
+        st.switch_page(destinations.CLASS if has_answers else destinations.REVIEW)
+
+
+def _course_name(workspace: Workspace, current: Gateway | None, *, key: str) -> tuple[str, bool]:
+    """And whether it is to be a new course."""
     # Real answers don't belong in a course that is labelled simulated.
     names = ["", *(course.name for course in list_courses(workspace) if not course.simulated)]
     start = names.index(current.course.name) if current and current.course.name in names else 0
-    existing, new = st.columns(2)
-    name = existing.selectbox("Add to", names, start, lambda name: name or "A new course", key=key)
-    return name or new.text_input("Name of the new course", max_chars=MAX_NAME_LENGTH, key=f"{key}_name")
+    if name := st.selectbox("Add to", names, start, lambda name: name or "A new course", key=key, width=320):
+        return name, False
+    first = "" if len(names) > 1 else "My class"
+    return st.text_input("Name of the new course", first, MAX_NAME_LENGTH, f"{key}_name", width=320), True
 
 
 def _import(workspace: Workspace, name: str, readings: Sequence[Reading], **choices: Any) -> None:

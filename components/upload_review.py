@@ -7,10 +7,11 @@ import pandas as pd
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from components.column_mapping import correct_mapping
+from components.column_mapping import correct_mapping, field_label
 from components.text import plain, show_error
 from ktmodels.data.readers import FORMAT_NAMES, Reading, ReadOptions, Sheet, Source, guess_table, read_sheet
 from ktmodels.errors import AmbiguityError, UserError
+from ktmodels.insights.overview import describe_answers
 from ktmodels.uploads import read_upload
 from ktmodels.wording import counted
 
@@ -156,9 +157,10 @@ def _details(reading: Reading, options: ReadOptions, *, key: str) -> ReadOptions
 def _preview(reading: Reading) -> None:
     rows = getattr(reading, reading.table)
     skipped = f", {counted(len(reading.skipped), 'row')} skipped" if len(reading.skipped) else ""
-    st.caption(
-        f"{counted(len(rows), reading.table.removesuffix('s'))} read{skipped}. The first, as they will be stored:"
-    )
-    st.dataframe(rows.head(_PREVIEW_ROWS), hide_index=True, placeholder="")
+    about = f": {describe_answers(rows)}" if reading.table == "answers" else ""
+    st.markdown(f"{counted(len(rows), reading.table.removesuffix('s'))} read{skipped}{about}.")
+    st.caption("The first, as they will be stored:")
+    labels = {column: field_label(column) for column in rows}
+    st.dataframe(rows.head(_PREVIEW_ROWS), hide_index=True, placeholder="", column_config=labels)
     for note in reading.notes:
         st.caption(plain(note))

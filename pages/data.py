@@ -10,8 +10,14 @@ from ktmodels.wording import counted
 
 text.heading("Data", "Bring your students' answers in, and see what was read.")
 gateway = pickers.course_if_any()
-if gateway:
-    import_form.show_receipts(gateway)
+untagged = untagged_questions(gateway.log) if gateway else 0
+# After an import, or when sent here to tag, what is left to do comes before the next upload.
+has_next_step = gateway and (import_form.show_receipts(gateway) or st.session_state.get("came_to_tag"))
+if gateway and has_next_step:
+    if untagged:
+        st.subheader(f"Next: tag {counted(untagged, 'question')}", anchor=False)
+        tag_editor(gateway, read_graph(gateway.workspace, gateway.course.key))
+    import_form.way_on(gateway)
 
 upload_tab, public_tab = st.tabs(["Upload files", "Try public data"])
 with upload_tab:
@@ -24,20 +30,15 @@ if gateway:
     with st.container(horizontal=True):
         for label, count in course_counts(gateway.log).items():
             st.metric(label, f"{count:,}")
-    untagged = untagged_questions(gateway.log)
-    if untagged:
-        st.info(f"Next: {counted(untagged, 'question')} still to tag with a concept, below.")
-
     show_leaks(gateway)
 
     names = ["Imported files", "Questions and concepts", "Students", "Delete"]
-    # Each import opens on what it leaves to do.
-    key = f"data_tab_{gateway.course.key}_{st.session_state.get('imports_made', 0)}"
-    st.session_state.setdefault(key, names[bool(untagged)])
-    files, questions, students, delete = st.tabs(names, key=key, on_change="rerun")
-    with next(tab for tab in (files, questions, students, delete) if tab.open):
+    files, questions, students, delete = tabs = st.tabs(names, key="data_tab", on_change="rerun")
+    with next(tab for tab in tabs if tab.open):
         if files.open:
             course_files.show_imports(gateway)
+        elif questions.open and has_next_step and untagged:
+            st.caption("The questions are at the top of this page.")
         elif questions.open:
             tag_editor(gateway, read_graph(gateway.workspace, gateway.course.key))
         elif students.open:

@@ -26,7 +26,7 @@ def test_a_doubtful_file_is_mapped_and_asked_about_then_undone_and_deleted(visit
     upload("third.csv", UNDATED.format(1)).press("Import").sees("Please check")
     reply("replace the earlier results").press("Import").sees("1 updated")
     assert now(workspace).answers()["correct"].tolist() == [1, 0, 1]
-    tab.press("Imported files", role="tab").press("Undo").press("Undo this import")
+    tab.press("Undo").press("Undo this import")
     assert now(workspace).answers()["correct"].tolist() == [1, 0, 0]
 
     tab.press("Students", role="tab")
