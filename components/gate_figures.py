@@ -27,7 +27,7 @@ def weights_and_losses(modalities: pd.DataFrame) -> go.Figure:
         weight = f"{row.weight:.0%}" + (
             f" ({row.weight_when_present:.0%} when present)" * (row.present < 0.9)
         )
-        drop = row.verdict if pd.isna(row.auc_drop) else f"{row.auc_drop:.4f}, {row.verdict}"
+        drop = row.verdict if pd.isna(row.auc_drop) else f"{row.auc_drop:z.4f}, {row.verdict}"
         for panel, values, label, digits in (
             (1, [row.weight_low, row.weight, row.weight_high], weight, ".1%"),
             (2, [row.auc_drop_low, row.auc_drop, row.auc_drop_high], drop, ".4f"),
@@ -74,7 +74,7 @@ def auc_as_signals_go(missing: pd.DataFrame) -> go.Figure:
     )
     figure.update_xaxes(title="Share of signals removed", tickformat=".0%", tickvals=missing["missing"])
     figure.update_yaxes(title="AUC", tickformat=".4f")
-    return figure.update_layout(height=320, margin=_MARGIN | {"t": 10})
+    return figure.update_layout(height=280, margin=_MARGIN | {"t": 10})
 
 
 def weights_by_group(groups: pd.DataFrame) -> go.Figure:
@@ -93,7 +93,7 @@ def weights_by_group(groups: pd.DataFrame) -> go.Figure:
             textangle=0,
             hovertemplate="%{x:.1%}",
         )
-    labels = [f"{in_figure(row.group, _NAME_LENGTH)} (n = {row.answers:,})" for row in groups.itertuples()]
+    labels = [f"{in_figure(row.group, _NAME_LENGTH)} ({row.answers:,})" for row in groups.itertuples()]
     figure.update_xaxes(title="Mean weight", tickformat=".0%", range=[0, 1])
     figure.update_yaxes(tickvals=list(range(len(groups))), ticktext=labels, autorange="reversed")
     return figure.update_layout(
@@ -106,7 +106,7 @@ def weights_by_group(groups: pd.DataFrame) -> go.Figure:
 
 
 def weights_over_answers(answers: pd.DataFrame) -> go.Figure:
-    """One student's rows of the table `answers`: a column of weights for each, marked if wrong."""
+    """One student's rows of the table `answers`: a column of weights for each, under its result."""
     figure = go.Figure()
     for name in _weighted(answers):
         figure.add_bar(
@@ -116,22 +116,30 @@ def weights_over_answers(answers: pd.DataFrame) -> go.Figure:
             marker={"color": COLOURS[name], "line": {"width": 0}},
             hovertemplate="%{y:.0%}",
         )
-    figure.add_scatter(
-        x=answers["step"],
-        y=[1.05] * len(answers),
-        name="Wrong answer",
-        mode="markers",
-        marker={"symbol": "x", "color": palette.LOW, "size": 7, "opacity": 1 - answers["correct"]},
-        hovertext=[
-            f"Question {in_figure(row.question, 60)}: {'right' if row.correct else 'wrong'}"
-            for row in answers.itertuples()
-        ],
-        hovertemplate="%{hovertext}<extra></extra>",
-    )
+    for correct, result, symbol, colour in (
+        (1, "Right", "circle", palette.HIGH),
+        (0, "Wrong", "x", palette.LOW),
+    ):
+        marked = answers[answers["correct"] == correct]
+        figure.add_scatter(
+            x=marked["step"],
+            y=[1.05 + 0.06 * correct] * len(marked),
+            name=f"{result} answer",
+            mode="markers",
+            marker={"symbol": symbol, "color": colour, "size": 6},
+            hovertext=[in_figure(question, 60) for question in marked["question"]],
+            hovertemplate="question %{hovertext}",
+        )
     figure.update_xaxes(title="Answer being predicted", tickformat="d", range=[0.5, len(answers) + 0.5])
-    figure.update_yaxes(title="Weight", tickformat=".0%", tickvals=[0, 0.25, 0.5, 0.75, 1], range=[0, 1.1])
+    figure.update_yaxes(title="Weight", tickformat=".0%", tickvals=[0, 0.25, 0.5, 0.75, 1], range=[0, 1.15])
     return figure.update_layout(
-        barmode="stack", bargap=0, hovermode="x unified", height=340, margin=_MARGIN, legend=_LEGEND
+        barmode="stack",
+        bargap=0,
+        hovermode="x unified",
+        hoverdistance=1,
+        height=340,
+        margin=_MARGIN,
+        legend=_LEGEND,
     )
 
 

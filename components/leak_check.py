@@ -5,7 +5,7 @@ import streamlit as st
 from components.text import plain
 from ktmodels.data.leaks import repeated_per_concept, telling_columns
 from ktmodels.store.gateway import Gateway
-from ktmodels.wording import counted
+from ktmodels.wording import listed
 
 
 def show_leaks(gateway: Gateway) -> None:
@@ -19,14 +19,14 @@ def show_leaks(gateway: Gateway) -> None:
             icon=":material/content_copy:",
         )
     if columns:
-        title = f"Leak check: {counted(len(columns), 'column gives', 'columns give')} away results"
-        with st.expander(f"{title}. The figures here are not affected.", icon=":material/warning:"):
-            st.warning("\n".join(f"- {plain(finding)}" for finding in columns))
+        title = f"Leak check: {plain(listed(columns, most=3))} can give away an answer's result"
+        with st.expander(f"{title}. The models here are not fooled.", icon=":material/warning:"):
+            st.warning("\n".join(f"- {plain(finding)}" for finding in columns.values()))
             st.markdown(
-                "This is common: a second attempt, say, only follows a wrong first one. The models here "
-                "never see a row's own columns, apart from its question and time, so you need change "
-                "nothing. If you train another model on this data, give it these columns from earlier "
-                "answers only, or it will score far better than it can predict."
+                "This is common: a second attempt, say, only follows a wrong first one. To predict a "
+                "result, the models here never see that row's own columns, apart from its question and time, "
+                "so you need change nothing. If you train another model on this data, give it these columns "
+                "from earlier answers only, or it will score far better than it can predict."
             )
     if not repeats and not columns:
         st.caption(
@@ -36,6 +36,9 @@ def show_leaks(gateway: Gateway) -> None:
 
 
 @st.cache_data(max_entries=16, show_spinner="Checking for leaks…")
-def _findings(_gateway: Gateway, course: str, data_version: str, graph_version: str) -> tuple[str, list[str]]:
+def _findings(
+    _gateway: Gateway, course: str, data_version: str, graph_version: str
+) -> tuple[str, dict[str, str]]:
     """The course and its versions are the cache's key. What is kept names no student."""
-    return str(repeated_per_concept(_gateway.log) or ""), list(map(str, telling_columns(_gateway.log)))
+    columns = {finding.column: str(finding) for finding in telling_columns(_gateway.log)}
+    return str(repeated_per_concept(_gateway.log) or ""), columns

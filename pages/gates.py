@@ -10,6 +10,11 @@ GROUPS_MEAN = {
     views.PHASE: "Where the answer falls among all of that student's.",
     views.DOMAIN: "The domain of the question being predicted.",
 }
+FEEDS_COLUMNS = {
+    **{name: st.column_config.TextColumn(name.capitalize()) for name in ("modality", "status", "columns")},
+    "answers": st.column_config.ProgressColumn("Answers with a value", format="percent", color="gray"),
+    "students": st.column_config.ProgressColumn("Students with any", format="percent", color="gray"),
+}
 
 text.heading("Modality gates", "Which kinds of signal does the model lean on, and which does it really need?")
 gateway = pickers.course_with_answers()
@@ -24,40 +29,35 @@ if run.origin == LOADED:
 
 st.subheader("Weight is not importance", anchor=False)
 st.caption(
-    "For each prediction, a gate shares out 100% among the modalities recorded on the student's previous "
-    "answer. Left: the mean, with a line over the middle 80% of predictions. Right: the fall in AUC without "
-    "that modality, with a 95% interval. One that says the same as another loses little, whatever its weight."
+    "For each prediction, a gate shares out 100% between knowledge, which is earlier results, and the other "
+    "modalities recorded on the previous answer. Left: the mean, with a line over the middle 80% of "
+    "predictions. Right: the fall in AUC without that modality, with a 95% interval. One that adds nothing "
+    "to the others loses nothing, whatever its weight."
 )
 modalities = views.with_verdicts(tables)
 figure.show(gate_figures.weights_and_losses(modalities), key="gate_weights")
 figure.download(modalities, gateway.course, "modality weights")
 
-inputs, robustness = st.columns(2, gap="large")
-with inputs:
-    st.subheader("What feeds each modality", anchor=False)
-    st.caption("The share of the course's answers, and of its students, with a value in each column.")
-    feeds = views.feeds(tables["columns"])
-    shares = {
-        name: st.column_config.NumberColumn(name.capitalize(), format="percent")
-        for name in ("answers", "students")
-    }
-    st.dataframe(feeds, hide_index=True, height=320, column_config=shares)
-    figure.download(feeds, gateway.course, "modality columns")
-with robustness:
+st.subheader("What feeds each modality", anchor=False)
+feeds = views.feeds(tables["columns"])
+st.dataframe(feeds, hide_index=True, height="content", column_config=FEEDS_COLUMNS)
+figure.download(feeds, gateway.course, "modality columns")
+
+if tables["missing"]["auc"].count() > 1:
     st.subheader("As signals go missing", anchor=False)
-    if tables["missing"]["auc"].count() > 1:
-        st.caption(
-            "Signals are removed from answers at random, and results are kept. "
-            "A bar is the 95% interval of the change from removing none."
-        )
-        figure.show(gate_figures.auc_as_signals_go(tables["missing"]), key="gate_missing")
-        figure.download(tables["missing"], gateway.course, "auc with missing signals")
-    else:
-        st.info("This needs signals beside the results, and both right and wrong answers.")
+    st.caption(
+        "Everything but results is removed from a growing share of answers, at random. "
+        "A bar is the 95% interval of the change from removing nothing."
+    )
+    figure.show(gate_figures.auc_as_signals_go(tables["missing"]), key="gate_missing")
+    figure.download(tables["missing"], gateway.course, "auc with missing signals")
 
 st.subheader("When the weights shift", anchor=False)
 grouping = st.segmented_control("By", views.GROUPINGS, default=views.PROFICIENCY, required=True)
-st.caption(f"{GROUPS_MEAN[grouping]} A modality's weight also falls where it is seldom recorded.")
+st.caption(
+    f"{GROUPS_MEAN[grouping]} In brackets: the number of answers. "
+    "A modality's weight also falls where it is seldom recorded."
+)
 groups = views.weights_by(tables["answers"], gateway.log, grouping)
 figure.show(gate_figures.weights_by_group(groups), key="gate_groups")
 figure.download(groups, gateway.course, f"weights by {grouping}")
@@ -69,6 +69,6 @@ if len(students) < len(gateway.students):
     st.caption(f"This course is large, so weights are kept for {len(students):,} students drawn at random.")
 student = pickers.student(students)
 own = answers[answers["student"] == student].drop(columns="scored")
-st.caption("A modality is missing from a column when it was not recorded on the answer before.")
+st.caption("A modality has no weight when it was not recorded on the answer before.")
 figure.show(gate_figures.weights_over_answers(own), key="gate_student")
 figure.download(own, gateway.course, "weights of one student")

@@ -12,9 +12,11 @@ from ktmodels.insights.evidence import NO_DOMAIN
 from ktmodels.wording import counted
 
 PROFICIENCY, PHASE, DOMAIN = GROUPINGS = ("Proficiency", "Phase", "Domain")
-ABSENT, UNUSED = "not in this data", "not used by this run"
-NEEDED, UNCLEAR, HARMFUL, UNJUDGED = "helps", "no clear effect", "better without", "too few answers to say"
+USED, ABSENT, UNUSED = "used", "not in this data", "not used by this run"
+NEEDED, HARMFUL, NEGLIGIBLE = "helps", "better without", "next to nothing"
+UNCLEAR, UNJUDGED = "no clear effect", "too few answers to say"
 
+_NEGLIGIBLE_AUC = 0.001
 _PROFICIENCY_BANDS = {"Under 50%": 0.5, "50% to 65%": 0.65, "65% to 80%": 0.8, "80% or more": np.inf}
 _PHASES = ("First third", "Middle third", "Last third")
 
@@ -42,6 +44,7 @@ def with_verdicts(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         ABSENT: ~recorded,
         UNUSED: table["present"] == 0,
         UNJUDGED: table["auc_drop_low"].isna(),
+        NEGLIGIBLE: table[["auc_drop_low", "auc_drop_high"]].abs().max(axis=1) < _NEGLIGIBLE_AUC,
         NEEDED: table["auc_drop_low"] > 0,
         HARMFUL: table["auc_drop_high"] < 0,
     }
@@ -49,13 +52,10 @@ def with_verdicts(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def feeds(columns: pd.DataFrame) -> pd.DataFrame:
-    """A row for each column that the course has, and one for each modality that has none."""
-    recorded = columns["answers"] > 0
-    table = columns[recorded].assign(status=columns["read"].map({True: "used", False: UNUSED}))
-    lacking = columns[~recorded.groupby(columns["modality"]).transform("any")]
-    absent = lacking.groupby("modality", as_index=False)["column"].agg(", ".join)
-    table = pd.concat([table.drop(columns="read"), absent.assign(answers=0.0, students=0.0, status=ABSENT)])
-    return table.sort_values("modality", key=lambda names: names.map(MODALITIES.index), kind="stable")
+    """`modality, status, answers, students, columns`: columns that are alike in all the rest share a row."""
+    status = np.select([columns["answers"] == 0, columns["read"]], [ABSENT, USED], UNUSED)
+    alike = columns.assign(status=status).groupby(["modality", "status", "answers", "students"], sort=False)
+    return alike["column"].agg(", ".join).reset_index(name="columns")
 
 
 def weights_by(answers: pd.DataFrame, log: Log, grouping: str) -> pd.DataFrame:

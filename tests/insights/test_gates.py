@@ -38,6 +38,8 @@ def test_a_verdict_follows_the_interval(tables):
     assert verdicts(tables)[["hints", "code"]].tolist() == [gates_views.NEEDED, gates_views.ABSENT]
     across_zero = tables["modalities"].assign(auc_drop_low=-0.01)
     assert verdicts(tables | {"modalities": across_zero})["hints"] == gates_views.UNCLEAR
+    tiny = tables["modalities"].assign(auc_drop_low=1e-5, auc_drop_high=2e-4)
+    assert verdicts(tables | {"modalities": tiny})["hints"] == gates_views.NEGLIGIBLE
 
 
 def test_auc_falls_as_signals_go(tables):
@@ -68,8 +70,12 @@ def test_a_large_course_is_measured_on_whole_students_drawn_at_random(monkeypatc
 
 def test_a_column_that_came_after_training_is_not_called_absent():
     tables = analysed(replace(LOG, answers=LOG.answers.assign(edits=2.0)))
-    status = gates_views.feeds(tables["columns"]).set_index("modality")["status"]
-    assert status.tolist() == ["used", gates_views.UNUSED, "used", "used", gates_views.ABSENT]
+    status = gates_views.feeds(tables["columns"]).set_index("columns")["status"]
+    assert status[["hints", "edits", "submits, compiles"]].tolist() == [
+        "used",
+        gates_views.UNUSED,
+        gates_views.ABSENT,
+    ]
     assert verdicts(tables)["code"] == gates_views.UNUSED
 
 

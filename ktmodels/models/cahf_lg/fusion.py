@@ -6,6 +6,8 @@ from torch import Tensor, nn
 from ktmodels.models.cahf_lg.attention import CausalLayer, CrossModalAttention
 from ktmodels.models.cahf_lg.settings import CahfSettings
 
+_LEAST_WEIGHT = 1e-12
+
 
 def encoder(features: int, width: int) -> nn.Module:
     """Eq. 1: LayerNorm(GELU(LayerNorm(W2 GELU(W1 x + b1) + b2)))."""
@@ -59,6 +61,12 @@ class AdaptiveGate(nn.Module):
         ) / self.log_temperature.exp()
         # Not minus infinity, which would give NaN at a step with no modality.
         return scores.masked_fill(~present, torch.finfo(scores.dtype).min).softmax(-1) * present
+
+
+def imbalance(weights: Tensor, present: Tensor) -> Tensor:
+    """KL(equal weights || these), over the modalities that are present."""
+    equal = present / present.sum(-1, keepdim=True).clamp(min=1)
+    return nn.functional.kl_div(weights.clamp(min=_LEAST_WEIGHT).log(), equal, reduction="none").sum(-1)
 
 
 class ModalityFusion(nn.Module):

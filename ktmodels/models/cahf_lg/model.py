@@ -18,7 +18,7 @@ from ktmodels.data.signals import (
 )
 from ktmodels.models.abilities.gates import WeighsModalities
 from ktmodels.models.cahf_lg.settings import CahfSettings
-from ktmodels.models.contract import Learned, prefixed
+from ktmodels.models.contract import Experiments, Learned, prefixed
 from ktmodels.models.filter_mastery import FilterMastery
 from ktmodels.models.histories import Histories
 from ktmodels.models.lens.filter import Filter
@@ -43,6 +43,19 @@ class CahfLg(NeuralModel, WeighsModalities, FilterMastery):
     name = "cahf-lg"
     summary = "Fuses results with code events, hints, affect and behaviour, and shows how it weighs them."
     Settings = CahfSettings
+    experiments = Experiments(
+        ablations={
+            "no modality dropout": {"modality_dropout": 0.0},
+            "no gate balance": {"gate_balance": 0.0},
+        },
+        sensitivity={"modality_dropout": (0.0, 0.15, 0.3, 0.5), "window": (8, 32, 128)},
+        search={
+            "learning_rate": (1e-3, 3e-3, 6e-3),
+            "width": (16, 32, 64),
+            "layers": (1, 2),
+            "dropout": (0.0, 0.1, 0.3),
+        },
+    )
     quick_settings: ClassVar[Mapping[str, object]] = {
         "epochs": 2,
         "width": 8,

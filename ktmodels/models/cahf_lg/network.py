@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ktmodels.data.signals import AFFECT, KNOWLEDGE, MODALITIES
 from ktmodels.models.cahf_lg.attention import CausalLayer
-from ktmodels.models.cahf_lg.fusion import FeatureFusion, ModalityFusion, encoder
+from ktmodels.models.cahf_lg.fusion import FeatureFusion, ModalityFusion, encoder, imbalance
 from ktmodels.models.cahf_lg.settings import CahfSettings
 from ktmodels.models.neural.batches import Batch
 from ktmodels.models.neural.layers import KnownEmbedding, previous
@@ -30,7 +30,7 @@ class CahfNetwork(nn.Module):
         """`signals` has the number of columns of each optional modality that the course has."""
         super().__init__()
         width = settings.width
-        self.modality_dropout = settings.modality_dropout
+        self.settings = settings
         self.concepts = KnownEmbedding(concepts, width)
         self.occasion = nn.Linear(_OCCASION_FEATURES, width)
         self.positions = KnownEmbedding(PHASE_STEPS, width, scale=0.0)
@@ -72,19 +72,26 @@ class CahfNetwork(nn.Module):
         context = self.context(torch.cat([situation, running.get(AFFECT, situation[..., :0])], -1))
 
         within = [level(features[name], present[name], context) for name, level in self.within.items()]
-        fused, weights = self.across(torch.stack(within, -2), torch.stack([*present.values()], -1), context)
+        available = torch.stack([*present.values()], -1)  # (students, steps, modalities)
+        fused, weights = self.across(torch.stack(within, -2), available, context)
 
         position = self.positions(step.clamp(max=PHASE_STEPS - 1))
         state = fused * self.time_gate(context).sigmoid() + query + position
         for layer in self.over_time:
             state = layer(state, batch.mask)
-        return {"logit": ease + self.head(torch.cat([state, query], -1)).squeeze(-1), "gates": weights}
+        return {
+            "logit": ease + self.head(torch.cat([state, query], -1)).squeeze(-1),
+            "gates": weights,
+            "extra_loss": self.settings.gate_balance * imbalance(weights, available)[batch.mask].mean(),
+        }
 
     def _shown(self, batch: Batch) -> dict[str, Tensor]:
         """(students, steps) for each modality: False where the caller, or modality dropout, hides it."""
         shown = ~batch.tables["hidden"].expand(*batch.mask.shape, -1)
         if self.training:
-            shown = shown & kept_modalities(*batch.mask.shape, self.modality_dropout).to(shown.device)
+            shown = shown & kept_modalities(*batch.mask.shape, self.settings.modality_dropout).to(
+                shown.device
+            )
         return dict(zip(MODALITIES, shown.unbind(-1), strict=True))
 
 

@@ -35,6 +35,9 @@ class CahfSettings(LoopSettings):
     modality_dropout: float = setting(
         0.15, "How often training hides a modality from a student, or from an answer.", min=0.0, max=0.9
     )
+    gate_balance: float = setting(
+        0.001, "A pull toward equal weights, so that no gate shuts before it has learned.", min=0.0, max=1.0
+    )
 
     def __post_init__(self) -> None:
         if self.preset == "paper":

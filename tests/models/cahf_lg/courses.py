@@ -10,6 +10,7 @@ from ktmodels.models.cahf_lg.model import CahfLg
 from ktmodels.models.settings import parse_settings
 
 COLUMNS = {"code": "compiles", "hints": "hints", "affect": "bored", "behaviour": "signal_pupil"}
+QUICK = {**CahfLg.quick_settings, "epochs": 3, "learning_rate": 0.02}
 _STUDENTS, _STEPS = 60, 30
 
 
@@ -31,5 +32,4 @@ def course(telling, noisy, seed=0):
 
 @cache
 def fitted(telling, noisy):
-    settings = parse_settings(CahfLg, {**CahfLg.quick_settings, "epochs": 3, "learning_rate": 0.02})
-    return CahfLg(settings).fit(course(telling, noisy), course(telling, noisy, seed=1))
+    return CahfLg(parse_settings(CahfLg, QUICK)).fit(course(telling, noisy), course(telling, noisy, seed=1))

@@ -3,7 +3,7 @@ import math
 import torch
 from torch.testing import assert_close
 
-from ktmodels.models.cahf_lg.fusion import AdaptiveGate
+from ktmodels.models.cahf_lg.fusion import AdaptiveGate, imbalance
 from ktmodels.models.cahf_lg.network import kept_modalities
 
 
@@ -25,6 +25,14 @@ def test_base_weights_and_temperature_set_the_gate():
 def test_an_absent_modality_leaves_its_weight_to_the_others():
     assert_close(weights([True, True, False]), torch.tensor([1, 2, 0]) / 3)
     assert weights([False] * 3).tolist() == [0, 0, 0]
+
+
+def test_imbalance_counts_only_what_is_present():
+    found = imbalance(
+        torch.tensor([[0.5, 0.5, 0], [0.2, 0.8, 0], [0, 0, 0]]),
+        torch.tensor([[1, 1, 0], [1, 1, 0], [0, 0, 0]]) > 0,
+    )
+    assert_close(found, torch.tensor([0, math.log(1.25), 0]))
 
 
 def test_dropout_hides_whole_students_and_single_answers():
