@@ -88,7 +88,7 @@ def show_saved(gateway: Gateway) -> None:
                 if case.dated:
                     st.caption("The course's answers have changed since, so it may look different now.")
             arguments = (gateway, case.run, case.student, case.view)
-            st.button("Open", key=f"open_{case.key}", on_click=open_case, args=arguments)
+            st.button("Reopen", key=f"open_{case.key}", on_click=open_case, args=arguments)
             with st.popover("Delete"):
                 st.button(
                     "Delete for good",

@@ -31,7 +31,7 @@ class Panels:
 
     def show_answer(self, step: int) -> None:
         answer, load = (table.set_index("step").loc[step] for table in (self.case.answers, self.load))
-        asked, attending = st.columns(2, gap="large")
+        asked, attending = st.columns((2, 3), gap="large")
         with asked:
             st.markdown(
                 f"**Answer {step}: {'right' if answer['correct'] else 'wrong'}**, where a right answer "
@@ -78,7 +78,12 @@ class Panels:
             against = None if shown == "Its mastery" else self.case
             chances = {"This run": self.case, "The other run": other}
             figure.show(case_figure(other, view.step, self.load, chances, against), key="case_other")
-            figure.download(side_by_side(self.case, other, "other"), self.gateway.course, "case comparison")
+            figure.download(
+                side_by_side(self.case, other, "other"),
+                self.gateway.course,
+                "case comparison",
+                "Download the comparison",
+            )
         return replace(view, other_run=key or "")
 
     def what_if(self, view: View) -> View:
@@ -111,7 +116,12 @@ class Panels:
             against = self.case if shown == "The change" else None
             chances = {"As it was": self.case, "What if": changed}
             figure.show(case_figure(changed, view.step, self.load, chances, against), key="case_what_if")
-            figure.download(side_by_side(self.case, changed, "what_if"), self.gateway.course, "case what if")
+            figure.download(
+                side_by_side(self.case, changed, "what_if"),
+                self.gateway.course,
+                "case what if",
+                "Download the what-if",
+            )
         st.caption(
             "This shows how the trained model responds, not what the student would have done. "
             "Nothing stored is changed."

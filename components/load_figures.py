@@ -113,7 +113,7 @@ def state_maps(points: pd.DataFrame, separation: pd.DataFrame, colouring: str, m
     bare = {"showticklabels": False, "showgrid": False, "zeroline": False, "showline": True, "mirror": True}
     figure.update_xaxes(bare, title=f"{method} 1", linecolor=palette.RULE)
     figure.update_yaxes(bare, linecolor=palette.RULE).update_yaxes(title=f"{method} 2", col=1)
-    return figure.update_annotations(font_size=14).update_layout(
+    return figure.update_annotations(font_size=14, yshift=8).update_layout(
         height=540,
         margin={"t": 50, "b": 10, "r": 2},
         dragmode="lasso",

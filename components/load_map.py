@@ -7,7 +7,7 @@ from components import analysis, case_choices, destinations, figure
 from components.load_figures import COLOURINGS, state_maps
 from ktmodels.insights.cases import View
 from ktmodels.insights.load_clusters import chosen_answers, cluster_profiles
-from ktmodels.insights.load_map import FULL, NEIGHBOURS, PREVIEW
+from ktmodels.insights.load_map import FULL, NEIGHBOURS, PREVIEW, verdict
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.runs import StoredRun
 from ktmodels.wording import counted
@@ -28,6 +28,8 @@ def show_map(gateway: Gateway, run: StoredRun) -> None:
         st.info("This is a quick look by PCA. The UMAP, with and without load, will replace it by itself.")
         analysis.results(gateway, run, FULL, "Training the model's twin and laying out the UMAP")
     points = tables["points"]
+    if method == "UMAP":
+        st.markdown(f"**{verdict(tables['separation'])}**")
     colouring = st.radio("Colour by", list(COLOURINGS), format_func=COLOURINGS.get, horizontal=True)
     event = st.plotly_chart(
         state_maps(points, tables["separation"], colouring, method),
@@ -40,7 +42,7 @@ def show_map(gateway: Gateway, run: StoredRun) -> None:
         f"{counted(len(answers), 'answer')} of {counted(answers['student'].nunique(), 'held-out student')}. "
         f"Separation is the share of a point's {NEIGHBOURS} nearest neighbours, from other students, that "
         "are in its load group, with a 95% interval. A state knows the question's concepts, which go with "
-        "difficulty, so even a model without load beats chance: compare the two maps."
+        "difficulty, so even a model without load can beat chance."
     )
     with st.container(horizontal=True):
         figure.download(points, gateway.course, "state map", "Download the points")

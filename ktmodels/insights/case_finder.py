@@ -59,11 +59,11 @@ def transfers(
     asked = pd.MultiIndex.from_frame(history[["step", "concept"]])
     cells = pd.MultiIndex.from_frame(near[["step", "concept"]])
     rise, anyway = (table.diff().stack().reindex(cells).to_numpy() for table in (timeline, without_graph))
-    near = near.assign(rise=rise, size=np.minimum(rise, rise - anyway))
+    near = near.assign(rise=rise, anyway=anyway, size=np.minimum(rise, rise - anyway))
     near = near[(near["size"] >= _LEAST_RISE) & ~cells.isin(asked)].nlargest(1, "size")
     findings = [
-        f"{row.concept} rose {100 * row.rise:.1f} points without practice, at a right answer on "
-        f"{row.practised}. {100 * row.size:.1f} of them came through the graph."
+        f"{row.concept} rose {100 * row.rise:.1f} points at a right answer on {row.practised} "
+        f"({100 * row.anyway:+.1f} without the graph)."
         for row in near.itertuples()
     ]
     return near.assign(kind=TRANSFER, finding=findings)

@@ -10,12 +10,11 @@ import pandas as pd
 from ktmodels.data.form import EDGE_COLUMNS
 from ktmodels.data.log import Log
 from ktmodels.insights.evidence import concepts_by_domain
-from ktmodels.models.abilities.attention import AttendsToEdges
+from ktmodels.models.abilities.attention import ATTENTION_COLUMNS, AttendsToEdges
 from ktmodels.models.contract import Model, TracesMastery
 
 _USUAL_SPAN, _STEPS_AFTER = 16, 3
 _MOST_NEIGHBOURS = 8
-_ATTENTION = ["step", "layer", "sender", "receiver", "weight"]
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ def study(model: TracesMastery, log: Log, view: View, concepts: pd.DataFrame | N
     if concepts is None:
         concepts = concepts_by_domain(log, _involved(answers, edges, mastery, view.focus))
     names = pd.Index(concepts["concept"], name="concept")
-    attention = pd.DataFrame(columns=_ATTENTION)
+    attention = pd.DataFrame(columns=ATTENTION_COLUMNS)
     if isinstance(model, AttendsToEdges):
         attention = model.attention(log, view.steps)
     return Case(

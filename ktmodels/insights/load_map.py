@@ -73,6 +73,18 @@ def separation(places: np.ndarray, groups: np.ndarray, students: np.ndarray) -> 
     return {"agreement": agreed.mean(), "low": low, "high": high, "chance": chance}
 
 
+def verdict(scores: pd.DataFrame) -> str:
+    """From the full analysis's `separation`. Intervals that overlap count as no difference."""
+    with_load, without = (scores.set_index("map").loc[name] for name in (WITH_LOAD, WITHOUT_LOAD))
+    lead = int(with_load["low"] > without["high"]) - int(with_load["high"] < without["low"])
+    how = {1: "better than", 0: "about as well as", -1: "less well than"}[lead]
+    return (
+        f"With load, the map separates the load groups {how} without: "
+        f"{with_load['agreement']:.0%} against {without['agreement']:.0%}, "
+        f"where chance gives {with_load['chance']:.0%} and a perfect map 100%."
+    )
+
+
 def _maps(
     models: Mapping[bool, StatesUnderLoad], held_out: Log, lay_out: Callable[[np.ndarray], np.ndarray]
 ) -> dict[str, pd.DataFrame]:
@@ -136,4 +148,7 @@ def _pca(states: np.ndarray) -> np.ndarray:
 def _umap(states: np.ndarray) -> np.ndarray:
     from umap import UMAP  # Compiles for many seconds.
 
-    return UMAP(n_neighbors=30, min_dist=0.3, init="pca", random_state=0, n_jobs=1).fit_transform(states)
+    layout = UMAP(
+        n_neighbors=30, min_dist=0.3, init="pca", compatibility_layout=True, random_state=0, n_jobs=1
+    )
+    return layout.fit_transform(states)

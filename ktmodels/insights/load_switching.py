@@ -48,8 +48,8 @@ class SwitchEffect:
         value, low, high = (100 * share for share in self.per_switch)
         found = "lower" if high < 0 else "higher" if low > 0 else "no clear change in"
         return (
-            f"Switching goes with {found} success here: {value:+.2f} points for each switch in the last "
-            f"{self.window} answers (95% interval {low:+.2f} to {high:+.2f})."
+            f"Switching goes with {found} success here: {value:+.2f} percentage points for each switch "
+            f"in the last {self.window} answers (95% interval {low:+.2f} to {high:+.2f})."
         )
 
 

@@ -33,6 +33,7 @@ def test_both_maps_show_the_same_held_out_answers(fits):
     tables = load_map.analyse(fitted(), EVERYONE, held_out, silent)
     assert fits == [(False, set(TRAINING.students))]
     assert tables["separation"]["map"].tolist() == [load_map.WITH_LOAD, load_map.WITHOUT_LOAD]
+    assert "about as well as" in load_map.verdict(tables["separation"])
     first, second = (points.drop(columns=["map", "x", "y"]) for _, points in tables["points"].groupby("map"))
     pd.testing.assert_frame_equal(first, second)
     assert set(first["student"]) == set(held_out)

@@ -8,11 +8,13 @@ import pandas as pd
 
 from ktmodels.data.log import Log
 
+ATTENTION_COLUMNS = ["step", "layer", "sender", "receiver", "weight"]
+
 
 class AttendsToEdges(ABC):
     @abstractmethod
     def attention(self, log: Log, steps: Sequence[int]) -> pd.DataFrame:
-        """`step, layer, sender, receiver, weight` for one student, just after each of these answers.
+        """`ATTENTION_COLUMNS` for one student, just after each of these answers.
 
         A receiver's weights in one layer sum to 1. It may be its own sender.
         """

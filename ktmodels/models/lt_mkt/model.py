@@ -15,7 +15,13 @@ from ktmodels.models.abilities.states import StatesUnderLoad
 from ktmodels.models.contract import Learned, ReadsProposals, TracesMastery
 from ktmodels.models.histories import Histories, day_of
 from ktmodels.models.lt_mkt.neighbours import neighbour_tables
-from ktmodels.models.lt_mkt.questions import encode_questions, known_domains, text_table, typical_tags
+from ktmodels.models.lt_mkt.questions import (
+    encode_questions,
+    known_domains,
+    text_table,
+    typical_tags,
+    with_guessed_rates,
+)
 from ktmodels.models.lt_mkt.settings import LTMKTSettings
 from ktmodels.models.mastery_tables import history_table, mastery_table, require_one_student, timeline_table
 from ktmodels.models.neural.inputs import Inputs
@@ -59,14 +65,15 @@ class LTMKT(NeuralModel, TracesMastery, StatesUnderLoad, AttendsToEdges, ReadsPr
         """`rates` are the success rate and the mean credit that a prediction starts from."""
         settings, curriculum = self.settings, histories.curriculum
         shrunk = [self.rates, replace(self.rates, right=self.statistics["credit"])]
+        text = text_table(self.statistics["text"], log, curriculum, settings.encoder)
         by_question = np.column_stack([rates.by_question(curriculum) for rates in shrunk])
-        typical = np.column_stack(
-            [
-                curriculum.concept_means(column, rates.by_concept(curriculum))
-                for column, rates in zip(by_question.T, shrunk, strict=True)
-            ]
-        )
-        starts = np.column_stack([rate, by_question[histories.question, 1]])
+        by_question, tags = with_guessed_rates(by_question, text, curriculum), typical_tags(curriculum)
+        typical = np.column_stack([rates.by_concept(curriculum) for rates in shrunk])
+        means = pd.DataFrame(by_question[tags[:, 0]]).groupby(tags[:, 1]).mean()
+        typical[means.index] = means
+        question = histories.question
+        rate = np.where(question < curriculum.trained_questions, rate, by_question[question, 0])
+        starts = np.column_stack([rate, by_question[question, 1]])
         if not (settings.load and settings.shrunk_difficulty):
             starts, typical = np.full_like(starts, 0.5), np.full_like(typical, 0.5)
         success = by_question[:, 0].copy()
@@ -76,10 +83,10 @@ class LTMKT(NeuralModel, TracesMastery, StatesUnderLoad, AttendsToEdges, ReadsPr
             histories,
             {"credit": histories.credit, "rates": starts, "switches": self._switches(histories)},
             {
-                "text": text_table(self.statistics["text"], log, curriculum, settings.encoder),
+                "text": text,
                 "difficulty": difficulty_level(1 - success, settings.levels),
                 "coverage": known_domains(curriculum, settings.linked_coverage)["coverage"].to_numpy(),
-                "typical_tags": typical_tags(curriculum),
+                "typical_tags": tags,
                 "typical_rates": typical,
                 "usual_switches": np.array([self.facts["usual_switches"]]),
                 **neighbour_tables(curriculum, settings),

@@ -5,6 +5,7 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from ktmodels.models.abilities.attention import ATTENTION_COLUMNS
 from ktmodels.models.lt_mkt.network import CREDIT, RIGHT, Network
 from ktmodels.models.neural.batches import Batch, Batches
 from ktmodels.models.neural.inputs import Inputs
@@ -42,19 +43,19 @@ def mastery_at(
 
 @torch.no_grad()
 def attention_at(network: Network, inputs: Inputs, moments: np.ndarray) -> pd.DataFrame:
-    """`step, layer, sender, receiver, weight` over the whole graph, for the one student in `inputs`."""
+    """`ATTENTION_COLUMNS` over the whole graph, for the one student in `inputs`."""
     batches = _batches(network, inputs)
     (batch,) = batches.of([batches.students])
     memory, _ = network.remember(batch, _asked(network, batch))
     pairs = torch.cartesian_prod(torch.tensor(moments), torch.arange(memory.concepts))
     when, what = pairs.to(batches.device).T
     _, layers = network.transfer(memory, batch.tables, torch.zeros_like(when), when, what)
-    rows = [
-        (step, layer, *message)
-        for layer, attention in layers.items()
-        for step, *message in zip(*(values.tolist() for values in attention), strict=True)
+    tables = [
+        pd.DataFrame({"layer": layer, **{name: values.cpu() for name, values in found._asdict().items()}})
+        for layer, found in layers.items()
     ]
-    return pd.DataFrame(rows, columns=["step", "layer", "sender", "receiver", "weight"])
+    table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+    return table.rename(columns={"moment": "step"}).reindex(columns=ATTENTION_COLUMNS)
 
 
 def _batches(network: Network, inputs: Inputs) -> Batches:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from ktmodels.data.load import question_domains
 from ktmodels.data.log import Log
@@ -12,6 +13,7 @@ from ktmodels.errors import UserError
 from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.lt_mkt.text import text_vectors
 
+_RIDGE = 0.5
 _WITHOUT_TEXT = "so questions are known by their concepts' embeddings and not by their text."
 
 
@@ -48,12 +50,26 @@ def text_table(known: np.ndarray, log: Log, curriculum: Curriculum, encoder: str
     taught = has_text & (np.arange(len(vectors)) < curriculum.trained_questions)
     vectors[has_text] -= vectors[taught].mean(axis=0)
     if not has_text.all():
-        tagged = taught[curriculum.tag_questions]
-        rows = pd.DataFrame(vectors[curriculum.tag_questions[tagged]])
-        by_concept = rows.groupby(curriculum.tag_concepts[tagged]).mean()
-        by_tag = by_concept.reindex(curriculum.tag_concepts, fill_value=0)
-        vectors[~has_text] = by_tag.groupby(curriculum.tag_questions).mean().to_numpy()[~has_text]
+        vectors[~has_text] = _concepts_text(vectors, taught, curriculum)[~has_text]
     return vectors
+
+
+def with_guessed_rates(rates: np.ndarray, text: np.ndarray, curriculum: Curriculum) -> np.ndarray:
+    """`rates` is (questions, kinds), where an untrained question has its concepts' rate.
+
+    That is moved by how much harder or easier the question reads than they do, by a ridge regression of the
+    trained questions' rates on their text.
+    """
+    known, width = curriculum.trained_questions, text.shape[1]
+    if known == len(rates) or not width:
+        return rates
+    logits, read = logit(rates), text[:known].astype(float)
+    ease = np.linalg.solve(
+        read.T @ read + _RIDGE * np.eye(width), read.T @ (logits[:known] - logits[:known].mean(0))
+    )
+    taught = text.any(axis=1) & (np.arange(len(text)) < known)
+    guessed = expit(logits + (text - _concepts_text(text, taught, curriculum)) @ ease)
+    return np.concatenate([rates[:known], guessed[known:]])
 
 
 def known_domains(curriculum: Curriculum, linked: bool) -> pd.DataFrame:
@@ -84,3 +100,12 @@ def _encoded(texts: Sequence[str], encoder: str, *, allow_download: bool) -> np.
     vectors = np.zeros((len(texts), found.shape[1]), np.float32)
     vectors[list(map(bool, texts))] = found
     return vectors
+
+
+def _concepts_text(vectors: np.ndarray, taught: np.ndarray, curriculum: Curriculum) -> np.ndarray:
+    """For each question, the mean over its concepts of their `taught` questions' vectors, or of zeros."""
+    tagged = taught[curriculum.tag_questions]
+    rows = pd.DataFrame(vectors[curriculum.tag_questions[tagged]])
+    by_concept = rows.groupby(curriculum.tag_concepts[tagged]).mean()
+    by_tag = by_concept.reindex(curriculum.tag_concepts, fill_value=0)
+    return by_tag.groupby(curriculum.tag_questions).mean().to_numpy()

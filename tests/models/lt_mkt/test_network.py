@@ -1,15 +1,18 @@
 from dataclasses import fields
 
+import pandas as pd
 import pytest
 import torch
 from torch.testing import assert_close
 
+from ktmodels.data.log import Log
 from ktmodels.models.lt_mkt.chains import compiled_chains, packed_chains
 from ktmodels.models.lt_mkt.model import LTMKT
 from ktmodels.models.lt_mkt.settings import LTMKTSettings
 from ktmodels.models.neural.batches import Batches
 from ktmodels.models.settings import parse_settings
 from tests.models.courses import course
+from tests.models.lt_mkt.runs import fitted
 from tests.models.lt_mkt.step_by_step import StepByStep
 
 LOG = course(5, lengths=(4, 16))
@@ -44,3 +47,18 @@ def test_the_chains_for_a_cpu_and_for_a_gpu_agree():
         states = run(gru, inputs, lengths, initial)
         found.append([states, torch.autograd.grad(states.sin().sum(), [inputs, initial, *gru.parameters()])])
     assert_close(*found)
+
+
+def numbers_kept_for_the_backward_pass(concepts):
+    names = [f"c{number}" for number in range(concepts)]
+    chain = pd.DataFrame({"source": ["Sums", *names[:-1]], "target": names, "kind": "prerequisite"})
+    batches = Batches(fitted().inputs_of(Log.build(LOG.answers, LOG.questions, LOG.concepts, chain)), "cpu")
+    sizes = []
+    with torch.autograd.graph.saved_tensors_hooks(lambda kept: sizes.append(kept.numel()), lambda _: None):
+        fitted().network(next(batches.of([batches.students])))
+    return sum(sizes)
+
+
+def test_the_cost_does_not_grow_with_the_square_of_the_number_of_concepts():
+    few, more, most = map(numbers_kept_for_the_backward_pass, (100, 200, 300))
+    assert most - more == more - few

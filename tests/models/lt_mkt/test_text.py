@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -70,6 +72,16 @@ def test_a_new_question_is_read_without_a_download_or_else_resembles_its_concept
     inputs = model.inputs_of(with_new_question("Never seen before"))
     on_loops = inputs.histories.curriculum.questions.get_indexer(["q4", "q9", "q11"])
     assert_allclose(inputs.tables["text"][-1], inputs.tables["text"][on_loops].mean(0), atol=1e-5)
+
+
+def test_a_new_question_that_reads_like_the_hard_ones_is_expected_to_be_hard(encoder):
+    worded = replace(LOG, questions=LOG.questions.assign(text=["A long and hard one"] * 7 + ["Easy"] * 7))
+    model = fit(worded)
+    hard, easy = (
+        model.inputs_of(with_new_question(words)).tables["difficulty"][-1]
+        for words in ("A long and hard one", "Easy")
+    )
+    assert hard > easy + 5
 
 
 def test_a_run_says_when_it_read_no_text(encoder):

@@ -1,0 +1,59 @@
+import subprocess
+import sys
+
+import pandas as pd
+
+from ktmodels.insights import case_finder, load_map
+from ktmodels.models.lt_mkt.model import LTMKT
+from ktmodels.store.results import analyse
+from ktmodels.store.runs import train_course
+from tests.conftest import CHECKOUT
+from tests.models.courses import course
+from tests.store.files import add, now
+
+
+def lasso_the_left_of(tab, plot):
+    plot.scroll_into_view_if_needed()
+    box, mouse = plot.bounding_box(), tab.page.mouse
+    corners = [(0.02, 0.02), (0.5, 0.02), (0.5, 0.98), (0.02, 0.98)]
+    start, *rest = [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in corners]
+    mouse.move(*start)
+    mouse.down()
+    for corner in rest:
+        mouse.move(*corner, steps=4)
+    mouse.up()
+
+
+def test_from_a_lasso_on_the_map_to_a_saved_what_if(visit, workspace, monkeypatch):
+    log = course()
+    answers = log.answers[["student", "question", "correct"]]
+    answers = answers.assign(
+        split=answers["student"].map(lambda name: "test" if name > "pupil-017" else "train")
+    )
+    add(
+        workspace, *(table.to_csv(index=False) for table in (answers, log.questions, log.concepts, log.edges))
+    )
+    run = train_course(workspace, now(workspace).course.key, model=LTMKT.name, settings=LTMKT.quick_settings)
+    monkeypatch.setattr(load_map, "_umap", load_map._pca)  # UMAP compiles for a minute.
+    for analysis in (load_map.FULL, case_finder.ANALYSIS):
+        analyse(workspace, run, analysis)
+
+    tab = visit(workspace).open("load").sees("Switching goes with").sees("6 held-out students")
+    lasso_the_left_of(tab, tab.page.locator('[class*="st-key-state_map"] .nsewdrag').first)
+    tab.sees("In the loop").press("Open as a case study").sees("Save this case")
+    tab.choose("Flip answers", "Answer").sees("The largest change is in")
+    tab.type("Note", "Worth a look").press("Save case").sees("Saved, with")
+
+    tab.open("case_study").page.get_by_text("Saved cases", exact=True).click()
+    tab.sees("Worth a look").press("Reopen")
+    table = pd.read_csv(tab.sees("The largest change is in").download("Download the what-if"))
+    assert table.loc[table["correct"] != table["correct_what_if"], "step"].nunique() == 1
+
+
+def test_the_load_page_and_strip_import_no_heavy_library():
+    script = (
+        "import sys, components.load_map, components.load_strip; "
+        "print(*{'torch', 'sklearn', 'umap'} & set(sys.modules))"
+    )
+    found = subprocess.run([sys.executable, "-c", script], cwd=CHECKOUT, capture_output=True, check=True)
+    assert found.stdout.split() == []
