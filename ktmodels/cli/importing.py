@@ -28,8 +28,9 @@ _SKIPPED_SHOWN = 1000
 def _as_maxima(
     context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, float]:
-    pairs = as_pairs(context, parameter, texts)
-    return {question: click.FLOAT(value, parameter, context) for question, value in pairs.items()}
+    # A question's text can hold "=" too.
+    pairs = (text.rpartition("=") for text in texts if as_pairs(context, parameter, (text,)))
+    return {question.strip(): click.FLOAT(value, parameter, context) for question, _, value in pairs}
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -122,6 +123,6 @@ def note_reading(reading: Reading) -> None:
     for text in reading.notes:
         note(f"  {text}")
     for line, reason in reading.skipped.head(_SKIPPED_SHOWN).itertuples(index=False):
-        note(f"  Skipped line {line}: {reason}")
+        note(f"  Skipped {reading.unit} {line}: {reason}")
     for reason, count in reading.skipped["reason"].iloc[_SKIPPED_SHOWN:].value_counts().items():
         note(f"  Skipped {count:,} more: {reason}")

@@ -3,6 +3,7 @@
 An answer is its assessment, student, question and time, and its occurrence among equal rows of its file.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,18 +32,27 @@ class Addition:
 
 
 def compare(
-    stored: pd.DataFrame | None, incoming: pd.DataFrame, *, name: str, repeats: str | None = None
+    stored: pd.DataFrame | None,
+    incoming: pd.DataFrame,
+    *,
+    name: str,
+    repeats: str | None = None,
+    merged: Mapping[str, str] | None = None,
 ) -> Addition:
-    """`stored` comes from `combine`. `repeats`, a key of REPEATS, says what undated repeats are."""
-    keys = [column for column in _SAME_ROW if column in incoming]
-    incoming = incoming.reset_index(drop=True)
-    incoming["occurrence"] = incoming.groupby(keys, dropna=False, sort=False).cumcount()
+    """`stored` comes from `combine`. `repeats`, a key of REPEATS, says what undated repeats are.
+
+    `merged` maps each id that was merged into another to that other.
+    """
+    incoming = _numbered(incoming.reset_index(drop=True))
     if stored is None:
         return Addition(incoming, len(incoming), 0, 0)
 
-    undated = _identity(incoming)["timestamp"].isna().to_numpy()
-    if repeats == NEW:
-        incoming["occurrence"] += np.where(undated, _times_stored(stored, incoming), 0)
+    undated = _is_undated(incoming)
+    if merged:
+        incoming = _under_stored_ids(stored, incoming, merged, fresh=undated & (repeats == NEW))
+    if undated.any():
+        occurrences = _occurrences(stored[_is_undated(stored)], incoming[undated], repeats)
+        incoming.loc[undated, "occurrence"] = occurrences
     places = _places(stored, incoming)
     known = places >= 0
     earlier, later = stored.iloc[places[known]], incoming[known]
@@ -60,23 +70,94 @@ def compare(
 
 
 def combine(stored: pd.DataFrame | None, addition: pd.DataFrame, *, overlaps: bool) -> pd.DataFrame:
-    """The course's answers after an addition. A regraded answer keeps its place; `batch` counts additions."""
+    """The course's answers after an addition. A regraded answer keeps its place.
+
+    `batch` numbers the addition that brought an answer, and `last_batch` the latest that held it.
+    """
     if stored is None:
-        return addition.assign(batch=0)
-    addition = addition.assign(batch=stored["batch"].max() + 1)
+        return addition.assign(batch=0, last_batch=0)
+    batch = stored["last_batch"].max() + 1
+    addition = addition.assign(batch=batch, last_batch=batch)
     if not overlaps:
         return pd.concat([stored, addition], ignore_index=True)
 
     places = _places(stored, addition)
     known = places >= 0
     merged = pd.concat([stored, addition[~known]], ignore_index=True)
-    later = addition[known].set_axis(places[known])
+    later = addition[known].drop(columns="batch").set_axis(places[known])
     regraded = later.index[_differs(stored.iloc[places[known]], later, ["correct"])]
     merged.loc[regraded, merged.columns.intersection(_SCORE)] = np.nan
     for column, values in later.items():
         given = values.dropna()
         merged.loc[given.index, column] = given
     return merged
+
+
+def without_copies(stored: pd.DataFrame, merged: Mapping[str, str]) -> pd.DataFrame:
+    """Where two files gave one answer under two ids of a student, as after a typo, the later holds."""
+    stored, last_batch = stored.drop(columns="last_batch"), stored["last_batch"]
+    if not merged:
+        return stored
+    own = _identity(_of_merged(stored, merged))
+    # With neither a quiz nor a time, nothing shows that two answers are one.
+    own = own[(own["assessment"] != "") | own["timestamp"].notna()]
+    batches = last_batch[own.index]
+    latest = batches.groupby([own[column] for column in own], dropna=False).transform("max")
+    return stored.drop(batches.index[batches < latest]).reset_index(drop=True)
+
+
+def _numbered(answers: pd.DataFrame) -> pd.DataFrame:
+    keys = [column for column in _SAME_ROW if column in answers]
+    return answers.assign(occurrence=answers.groupby(keys, dropna=False, sort=False).cumcount())
+
+
+def _is_undated(answers: pd.DataFrame) -> np.ndarray:
+    return answers.reindex(columns=["timestamp"])["timestamp"].isna().to_numpy()
+
+
+def _of_merged(answers: pd.DataFrame, merged: Mapping[str, str]) -> pd.DataFrame:
+    """The answers of students who have several ids, under the one that was kept."""
+    return answers[answers["student"].isin([*merged, *merged.values()])].replace({"student": dict(merged)})
+
+
+def _under_stored_ids(
+    stored: pd.DataFrame, incoming: pd.DataFrame, merged: Mapping[str, str], *, fresh: np.ndarray
+) -> pd.DataFrame:
+    """An answer that is stored under another id of its student takes that id, unless it is `fresh`."""
+    places = _places(stored, incoming)
+    spare = _numbered(_of_merged(stored.drop(places[places >= 0]), merged))
+    unplaced = _numbered(_of_merged(incoming[(places < 0) & ~fresh], merged))
+    places = _places(spare, unplaced)
+    students = incoming["student"].copy()
+    students.loc[unplaced.index[places >= 0]] = stored["student"][spare.index[places[places >= 0]]].array
+    return _numbered(incoming.assign(student=students))
+
+
+def _occurrences(stored: pd.DataFrame, incoming: pd.DataFrame, repeats: str | None) -> np.ndarray:
+    """Without times, a file's nth equal row is the nth stored one that it can repeat, or else new."""
+    occurrences = incoming["occurrence"].to_numpy() + _times_stored(stored, incoming)
+    if repeats == NEW:
+        return occurrences
+    if repeats == REGRADE and not incoming["occurrence"].any():
+        stored = stored[stored["batch"] >= _regraded_sitting(stored, incoming)]
+    places = _places(_numbered(stored), incoming)
+    occurrences[places >= 0] = stored["occurrence"].to_numpy()[places[places >= 0]]
+    return occurrences
+
+
+def _regraded_sitting(stored: pd.DataFrame, incoming: pd.DataFrame) -> int:
+    """Of the times that these questions were sat, the first batch of the one that agrees best."""
+    places = _places(incoming, stored.assign(occurrence=0))
+    earlier, rows = stored[places >= 0], places[places >= 0]
+    agrees = ~_differs(earlier, incoming.iloc[rows], ["correct", "score"])
+    sittings: dict[int, dict[int, bool]] = {}
+    sitting: dict[int, bool] = {}
+    for batch in earlier["batch"].unique():
+        own = (earlier["batch"] == batch).to_numpy()
+        if not sitting or not sitting.keys().isdisjoint(rows[own]):
+            sitting = sittings[int(batch)] = {}
+        sitting.update(zip(rows[own], agrees[own], strict=True))
+    return max(reversed(sittings), key=lambda batch: np.mean(list(sittings[batch].values())), default=0)
 
 
 def _identity(answers: pd.DataFrame) -> pd.DataFrame:
@@ -115,7 +196,7 @@ def _differs(earlier: pd.DataFrame, later: pd.DataFrame, columns: list[str]) -> 
 def _could_be_new(stored: pd.DataFrame, earlier: pd.DataFrame, later: pd.DataFrame) -> bool:
     if _differs(earlier, later, ["correct", *_SCORE]).any():
         return True
-    # Results can agree by chance. Only a named quiz, or a file that repeats earlier ones whole, is a re-export.
+    # Results can agree by chance. A re-export is a named quiz, or repeats earlier files whole.
     unnamed = earlier[_identity(earlier)["assessment"] == ""]
     touched = _identity(stored[stored["batch"].isin(unnamed["batch"])])
     return len(unnamed) < ((touched["assessment"] == "") & touched["timestamp"].isna()).sum()

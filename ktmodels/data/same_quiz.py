@@ -3,6 +3,7 @@
 Its name mostly comes from a file's name, so one quiz can arrive under two names, and two quizzes under one.
 """
 
+import re
 from dataclasses import replace
 from itertools import count
 
@@ -11,84 +12,187 @@ import pandas as pd
 from ktmodels.data.identity import ANOTHER_QUIZ, NEW, REGRADE, REPEATS
 from ktmodels.data.readers import Reading
 from ktmodels.data.readers.formats.quiz_names import within_quiz
+from ktmodels.data.readers.marks import full_credit
 from ktmodels.errors import AmbiguityError
-from ktmodels.wording import quoted
+from ktmodels.wording import listed, quoted
 
 _SAME_ROW = ["student", "position", "timestamp"]
 _SHARE_THAT_OVERLAPS = 0.5
-_SHARE_THAT_AGREES = 0.9
+SHARE_THAT_AGREES = 0.9
+_FOR_OTHER_STUDENTS = {NEW: "The same quiz, sat by other students", ANOTHER_QUIZ: REPEATS[ANOTHER_QUIZ]}
 
 
 def place_quiz(stored: pd.DataFrame | None, reading: Reading, repeats: str | None) -> Reading:
     """The reading, under the name that its quiz has in the course. A long-form file is never changed."""
-    answers: pd.DataFrame = reading.answers
-    if stored is None or "assessment" not in stored or reading.mapping or "assessment" not in answers:
+    if stored is None or "assessment" not in stored or not is_one_export(reading):
         return reading
-    if answers["assessment"].nunique() != 1:
-        return reading
-    own, known = _positions(answers), _positions(stored.dropna(subset="assessment"))
-    name = own["assessment"].iloc[0]
-    has_clock = (own["timestamp"] > own["timestamp"].dt.floor("D")).any()
-    twin = _twin(own, known, agreeing=not has_clock)
-
+    own, known = positions(reading.answers), positions(stored.dropna(subset="assessment"))
+    name, timed = own["assessment"].iloc[0], has_clock(own)
+    twin, agreement = _twin(own, known, agreeing=not timed)
+    if twin is None or (repeats == ANOTHER_QUIZ and not timed):
+        return _among_namesakes(reading, own, known, repeats)
     if twin == name:
+        if repeats is None and agreement < 1 and own["timestamp"].isna().all():
+            raise _asking_what_it_holds(reading, name)
         return reading
-    if twin and not has_clock and repeats is None:
-        question = (
-            f"{reading.name} has nearly the same results as the quiz {quoted(twin)}. Is it that quiz again?"
+    if not timed and repeats is None:
+        raise AmbiguityError(
+            f"{reading.name} has nearly the same results as the quiz {quoted(twin)}. Is it that quiz again?",
+            option="repeats",
+            choices={reply: REPEATS[reply] for reply in (REGRADE, ANOTHER_QUIZ)},
         )
-        raise _asking(question, REGRADE, ANOTHER_QUIZ)
-    if twin and (has_clock or repeats == REGRADE):
+    if timed or repeats == REGRADE:
         return _renamed(
             reading, name, twin, f"It is another export of the quiz {quoted(twin)}, and updates it."
         )
+    return _among_namesakes(reading, own, known, repeats)
 
-    namesake = known[known["assessment"] == name]
-    if not namesake["student"].isin(own["student"]).any():
+
+def with_known_maxima(stored: pd.DataFrame | None, reading: Reading) -> Reading:
+    """A maximum inferred from one file's marks gives way to a higher one that the course already has."""
+    if stored is None or "max_score" not in stored or not reading.inferred_maxima:
         return reading
-    if repeats is None and own["position"].isin(namesake["position"]).any():
-        question = f"These students already have results for a quiz called {quoted(name)}. What does {reading.name} hold?"
-        raise _asking(question, NEW, *([] if has_clock else [REGRADE]), ANOTHER_QUIZ)
-    if repeats in (NEW, REGRADE):
+    inferred = pd.Series(reading.inferred_maxima)
+    known = stored[stored["question"].isin(inferred.index)].groupby("question")["max_score"].last()
+    known, notes = known.reindex(inferred.index), list(reading.notes)
+    if (raised := known > inferred).any():
+        notes.append(
+            f"Kept the higher maximum that the course has for {listed(known.index[raised], most=5)}."
+        )
+    if (beaten := known < inferred).any():
+        notes.append(
+            f"Earlier answers to {listed(known.index[beaten], most=5)} were marked out of less. If this file "
+            "does not hold them all, import their file again with the right maximum."
+        )
+    answers: pd.DataFrame = reading.answers
+    maxima = answers["question"].map(known[raised]).astype(float).where(answers["score"].notna())
+    correct = full_credit(answers["score"], maxima).fillna(answers["correct"]).astype("int8")
+    answers = answers.assign(correct=correct, max_score=maxima.fillna(answers["max_score"]))
+    return replace(reading, answers=answers, notes=notes)
+
+
+def _among_namesakes(
+    reading: Reading, own: pd.DataFrame, known: pd.DataFrame, repeats: str | None
+) -> Reading:
+    """For a file that is no copy of a known quiz, but may have the name of one, or of several."""
+    name, taken = own["assessment"].iloc[0], list(known["assessment"].unique())
+    family = [quiz for quiz in taken if re.fullmatch(rf"{re.escape(name)}(?: \([0-9]+\))?", quiz)]
+    if not family:
         return reading
-    taken = set(known["assessment"].unique())
-    free = next(f"{name} ({number})" for number in count(2) if f"{name} ({number})" not in taken)
-    return _renamed(reading, name, free, f"Another quiz has the same name, so this one is {quoted(free)}.")
+    alike = known[known["assessment"].isin(family) & known["position"].isin(own["position"])]
+    if alike.empty or repeats == ANOTHER_QUIZ:
+        free = next(f"{name} ({number})" for number in count(2) if f"{name} ({number})" not in taken)
+        return _renamed(
+            reading, name, free, f"Another quiz has the same name, so this one is {quoted(free)}."
+        )
+
+    same_students = alike[alike["student"].isin(own["student"])]
+    if repeats is None and not same_students.empty:
+        raise _asking_what_it_holds(reading, name)
+    quiz = (alike if same_students.empty else same_students)["assessment"].iloc[-1]
+    if repeats is None and _has_other_questions(reading, own, known[known["assessment"] == quiz]):
+        raise AmbiguityError(
+            f"{reading.name} has the name of the quiz {quoted(quiz)}, but other students, and not quite the "
+            "same questions or maxima. Which is it?",
+            option="repeats",
+            choices=_FOR_OTHER_STUDENTS,
+        )
+    if repeats == REGRADE and not (shared := _overlaps(own, alike, ["student", "position"])).empty:
+        quiz = shared["mean"][::-1].idxmax()
+        reading = _at_stored_times(reading, known[known["assessment"] == quiz])
+    return _renamed(reading, name, quiz, f"Its answers are stored with those of the quiz {quoted(quiz)}.")
 
 
-def _positions(answers: pd.DataFrame) -> pd.DataFrame:
-    """With each question's `position`: its id without the quiz's name."""
-    table = answers.reindex(columns=["assessment", "student", "question", "timestamp", "correct"])
+def is_one_export(reading: Reading) -> bool:
+    """Whether it holds one named quiz, in a format whose ids are the reader's own making."""
+    answers: pd.DataFrame = reading.answers
+    return not reading.mapping and "assessment" in answers and answers["assessment"].nunique() == 1
+
+
+def positions(answers: pd.DataFrame) -> pd.DataFrame:
+    """With each question's `position`, its id without the quiz's name, and each answer's `mark`."""
+    table = answers.reindex(columns=["assessment", "student", "question", "timestamp", "score", "max_score"])
     ids = table[["assessment", "question"]].drop_duplicates()
     ids["position"] = [question.removeprefix(within_quiz(quiz, "")) for quiz, question in ids.to_numpy()]
-    times = pd.to_datetime(table["timestamp"], utc=True).dt.as_unit("us")
-    return table.assign(timestamp=times).merge(ids.astype("str"))
+    marks = table["score"].fillna(answers["correct"])
+    return table.assign(timestamp=_times(table), mark=marks).merge(ids.astype("str"))
 
 
-def _twin(own: pd.DataFrame, known: pd.DataFrame, *, agreeing: bool) -> str | None:
-    """The quiz that holds most of the same rows. Without times of day, their results must agree too."""
-    own, known = own.drop_duplicates(_SAME_ROW), known.drop_duplicates(["assessment", *_SAME_ROW])
-    shared = own.merge(known, on=_SAME_ROW, suffixes=("_own", ""))
-    quizzes = (shared["correct_own"] == shared["correct"]).groupby(shared["assessment"]).agg(["size", "mean"])
-    smaller = known["assessment"].value_counts().clip(upper=len(own)).reindex(quizzes.index)
+def _times(answers: pd.DataFrame) -> pd.Series:
+    return pd.to_datetime(answers.reindex(columns=["timestamp"])["timestamp"], utc=True).dt.as_unit("us")
+
+
+def has_clock(own: pd.DataFrame) -> bool:
+    """Whether its times identify it. One time for a whole class is a lesson's, and may be shared."""
+    times = own["timestamp"]
+    return bool((times > times.dt.floor("D")).any() and times.nunique() >= min(own["student"].nunique(), 2))
+
+
+def _overlaps(own: pd.DataFrame, known: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """By quiz, oldest first: how many rows it shares (`size`), and the share that agrees (`mean`)."""
+    own, known = own.drop_duplicates(keys), known.drop_duplicates(["assessment", *keys])
+    shared = known.merge(own, on=keys, suffixes=("", "_own"))
+    return (
+        (shared["mark_own"] == shared["mark"]).groupby(shared["assessment"], sort=False).agg(["size", "mean"])
+    )
+
+
+def _twin(own: pd.DataFrame, known: pd.DataFrame, *, agreeing: bool) -> tuple[str | None, float]:
+    """The quiz that holds most of the same rows, and the share that agrees: high, if `agreeing`."""
+    quizzes = _overlaps(own, known, _SAME_ROW)
+    rows = known.drop_duplicates(["assessment", *_SAME_ROW])["assessment"].value_counts()
+    smaller = rows.clip(upper=len(own.drop_duplicates(_SAME_ROW))).reindex(quizzes.index)
     alike = quizzes[quizzes["size"] >= _SHARE_THAT_OVERLAPS * smaller]
     if agreeing:
-        alike = alike[alike["mean"] >= _SHARE_THAT_AGREES]
+        alike = alike[alike["mean"] >= SHARE_THAT_AGREES]
+    if alike.empty:
+        return None, 0.0
     name = own["assessment"].iloc[0]
-    return name if name in alike.index else alike["size"].idxmax() if len(alike) else None
+    twin = name if name in alike.index else (alike["size"] * (1 + alike["mean"])).idxmax()
+    return twin, alike.at[twin, "mean"]
 
 
-def _asking(question: str, *replies: str) -> AmbiguityError:
-    return AmbiguityError(question, option="repeats", choices={reply: REPEATS[reply] for reply in replies})
+def _has_other_questions(reading: Reading, own: pd.DataFrame, quiz: pd.DataFrame) -> bool:
+    own_maxima, maxima = (table.groupby("position")["max_score"].max() for table in (own, quiz))
+    if set(own_maxima.index) != set(maxima.index):
+        return True
+    return not reading.inferred_maxima and bool(((own_maxima - maxima).abs() > 0).any())
+
+
+def _at_stored_times(reading: Reading, quiz: pd.DataFrame) -> Reading:
+    """A regrade whose times were added, dropped or cut short by a spreadsheet still is the same attempts."""
+    answers: pd.DataFrame = reading.answers
+    times = _times(answers)
+    stored = quiz.sort_values("timestamp").groupby("student")["timestamp"].unique()
+    for student, own in times.groupby(answers["student"]):
+        attempts, order = pd.factorize(own, sort=True, use_na_sentinel=False)
+        if student in stored and len(stored[student]) == len(order):
+            times.loc[own.index] = stored[student][attempts]
+    answers = answers.assign(timestamp=times)
+    return replace(reading, answers=answers if times.notna().any() else answers.drop(columns="timestamp"))
+
+
+def _asking_what_it_holds(reading: Reading, name: str) -> AmbiguityError:
+    return AmbiguityError(
+        f"These students already have results for a quiz called {quoted(name)}. "
+        f"What does {reading.name} hold?",
+        option="repeats",
+        choices=REPEATS,
+    )
 
 
 def _renamed(reading: Reading, old: str, new: str, note: str) -> Reading:
-    def moved(table: pd.DataFrame) -> pd.DataFrame:
-        ids, prefix = table["question"], within_quiz(old, "")
-        return table.assign(
-            question=ids.mask(ids.str.startswith(prefix), within_quiz(new, "") + ids.str[len(prefix) :])
-        )
+    def moved(question: str) -> str:
+        position = question.removeprefix(within_quiz(old, ""))
+        return question if position == question else within_quiz(new, position)
 
-    questions = None if reading.questions is None else moved(reading.questions)
-    answers = moved(reading.answers).assign(assessment=new)
-    return replace(reading, answers=answers, questions=questions, notes=[*reading.notes, note])
+    def with_ids(table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(question=table["question"].map(moved).astype("str"))
+
+    return replace(
+        reading,
+        answers=with_ids(reading.answers).assign(assessment=new),
+        questions=None if reading.questions is None else with_ids(reading.questions),
+        inferred_maxima={moved(question): maximum for question, maximum in reading.inferred_maxima.items()},
+        notes=[*reading.notes, note],
+    )

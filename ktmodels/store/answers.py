@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 from sqlite_utils import Database
 
-from ktmodels.data.identity import combine
+from ktmodels.data.identity import combine, without_copies
+from ktmodels.store.students import merged_ids
 from ktmodels.store.workspace import Workspace, new_key, write_durably
 
 SHELF = "imports"
@@ -25,9 +26,12 @@ def write_answers(workspace: Workspace, answers: pd.DataFrame) -> str:
 
 
 def stored_answers(workspace: Workspace, db: Database, course: str) -> pd.DataFrame | None:
-    """All imports as one table, under the ids that their files gave, with the columns that `identity` keeps."""
+    """All imports as one table, under the ids that their files gave, with `occurrence` and `batch`."""
     imports = read_imports(db, course)
-    return combined_imports(tuple((workspace.path(SHELF, row["file"]), row["overlaps"]) for row in imports))
+    answers = combined_imports(
+        tuple((workspace.path(SHELF, row["file"]), row["overlaps"]) for row in imports)
+    )
+    return None if answers is None else without_copies(answers, merged_ids(db, course))
 
 
 @lru_cache(maxsize=2)

@@ -1,7 +1,7 @@
 """What each action changed, who took it and when, so that it can be undone."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -73,6 +73,13 @@ def mark_undone(db: Database, course: str, action: str, person: str = "") -> lis
     return [Change(*change) for change in json.loads(found[0][0])]
 
 
+def undone_changes(db: Database, course: str, area: str) -> list[Change]:
+    sql = "SELECT changes FROM actions WHERE course = ? AND area = ? AND undone IS NOT NULL"
+    return [
+        Change(*change) for (changes,) in db.execute(sql, [course, area]) for change in json.loads(changes)
+    ]
+
+
 def restore_cells(db: Database, changes: list[Change]) -> int:
     """Put back the rows that nothing has changed since. Returns how many others there are."""
     kept = 0
@@ -84,6 +91,18 @@ def restore_cells(db: Database, changes: list[Change]) -> int:
         else:
             kept += 1
     return kept
+
+
+def clear_new_rows(
+    db: Database, action: str, changes: list[Change], columns: Mapping[str, Collection[str]]
+) -> None:
+    """Empty these columns, by table, of the `firm` rows that an action made and nothing has changed since."""
+    for change in changes:
+        if change.before is None and change.after.get("firm") and _still_holds(db, change):
+            cleared = dict.fromkeys(columns[change.table], "") | {"firm": 0}
+            db.table(change.table).update(change.key, cleared)
+            change.after.update(cleared)
+    db.table("actions").update(action, {"changes": json.dumps(changes)})
 
 
 def remove_new_rows(db: Database, changes: list[Change], table: str, in_use: Collection[str] = ()) -> None:

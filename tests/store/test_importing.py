@@ -122,3 +122,22 @@ def test_any_files_come_back_whole_and_any_one_can_be_undone(tmp_path_factory, f
     undo(workspace, len(files) - 1 - gone)
     assert results(workspace) == sorted(row for n, rows in enumerate(files) if n != gone for row in rows)
     assert len(list(workspace.folder.rglob("*.parquet"))) == len(files) - 1
+
+
+def test_tables_that_came_before_the_answers_can_be_undone(workspace):
+    add(workspace, "student,name,class\ns1,N,7B")
+    add(workspace, "concept,domain\nA,X", "question,concepts\nq1,A", UNDATED + "s1,q1,1")
+    for _ in range(3):
+        undo(workspace, 1)
+    after = now(workspace)
+    assert after.answers().to_numpy().tolist() == [["s1", "q1", 1]]
+    assert after.log.concepts.empty
+    assert after.roster["name"].tolist() == [""]
+
+
+def test_undoing_the_oldest_first_leaves_nothing(workspace):
+    add(workspace, quiz(2), quiz(2, day=8))
+    undo(workspace, 1)
+    undo(workspace, 0)
+    after = now(workspace)
+    assert (len(after.roster), len(after.log.questions), len(after.log.concepts)) == (0, 0, 0)

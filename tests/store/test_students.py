@@ -78,3 +78,13 @@ def test_a_deleted_course_leaves_nothing_and_harms_no_other(workspace):
     assert traces(workspace, "pupil-4711", "Maths") == []
     assert list(workspace.folder.rglob("*.zip")) == []
     assert len(now(workspace, "Other").answers()) == 72
+
+
+def test_an_undone_import_keeps_no_trace_of_a_student_who_is_deleted_later(workspace):
+    answers = quiz(2).replace("s1,", "pupil-4711,")
+    add(workspace, answers)
+    course = now(workspace).course.key
+    undo_import(workspace, course, list_imports(workspace, course)["key"].iloc[0])
+    add(workspace, answers)
+    delete_student(workspace, course, keys(workspace)["pupil-4711"])
+    assert traces(workspace, "pupil-4711") == []

@@ -22,6 +22,7 @@ from ktmodels.errors import UnusableFileError
 SEPARATORS = (",", ";", "\t", "|")
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\r\n" ])"?[,;\t ]*(?=[\r\n]|$)', re.IGNORECASE | re.ASCII)
+_OPEN_QUOTE = re.compile(r'(?:^|\t)"[^"\t\n]*(?:\t|$)', re.MULTILINE)
 _SAMPLE_CHARACTERS = 200_000
 _ROWS_AT_ONCE = 20_000
 
@@ -35,6 +36,9 @@ def read_delimited(file: Text) -> Grid:
     lines = _count_lines(text)
     limits.check_shape(name, lines, 1)
     cells, widths = _regular_rows(name, text, separator, lines), None
+    if cells is None and separator == "\t" and _OPEN_QUOTE.search(text):
+        # DataShop and most other writers of tabs never quote, so a step's name can start with the mark.
+        cells = _regular_rows(name, text, separator, lines, quoting=False)
     if cells is None:
         cells, widths = _any_rows(name, text, separator)
     # Semicolons come from places where a point may group thousands.
@@ -62,13 +66,15 @@ def _fit(sample: str, separator: str) -> tuple[int, float, int]:
     return known if known >= 2 else 0, count / len(rows) if width > 1 else 0, width
 
 
-def _regular_rows(name: str, text: str, separator: str, lines: int) -> pd.DataFrame | None:
+def _regular_rows(
+    name: str, text: str, separator: str, lines: int, *, quoting: bool = True
+) -> pd.DataFrame | None:
     """Arrow's much faster reading, of a file whose every line is one whole row. None for any other."""
     first = _first_rows(text[:_SAMPLE_CHARACTERS], separator)
     width = len(first[0]) if first else 1
     limits.check_shape(name, lines, width)
     last_line = text[-_SAMPLE_CHARACTERS:].rstrip("\r\n").rpartition("\n")[2]
-    if '"' in text and (' "' in text or last_line.count('"') % 2):
+    if quoting and '"' in text and (' "' in text or last_line.count('"') % 2):
         return None
     names = [str(place) for place in range(width)]
     try:
@@ -76,7 +82,10 @@ def _regular_rows(name: str, text: str, separator: str, lines: int) -> pd.DataFr
             pa.BufferReader(text.encode()),
             read_options=pyarrow.csv.ReadOptions(column_names=names, block_size=16 * limits.MEGABYTE),
             parse_options=pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+                delimiter=separator,
+                quote_char=quoting and '"',
+                newlines_in_values=True,
+                ignore_empty_lines=False,
             ),
             convert_options=pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )

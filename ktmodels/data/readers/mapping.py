@@ -11,7 +11,9 @@ from ktmodels.wording import listed, quoted
 
 _SIGNAL = re.compile(r"signal[\s_-]+(\S.*)", re.IGNORECASE)
 _DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}"
-_TIME_NAMES = keys("time submitted answered when")
+# Seconds, milliseconds or microseconds since 1970, too many for a duration.
+_COUNT = r"1\d{9}(?:\d{3}){0,2}(?:\.\d+)?$"
+_TIME_NAMES = keys("time submitted answered when time_done date_answered timestamp_tw")
 _SAMPLE_ROWS = 200
 
 
@@ -108,7 +110,7 @@ def _candidates(sheet: Sheet, table: str, taken: Collection[str] = ()) -> dict[s
 
 def _holds_dates(sheet: Sheet, column: str) -> bool:
     sample = sheet.cells[column].head(_SAMPLE_ROWS)
-    return bool(2 * sample.str.match(_DATE).sum() > (sample != "").sum())
+    return bool(2 * sample.str.match(f"(?:{_DATE}|{_COUNT})").sum() > (sample != "").sum())
 
 
 def _signal_field(name: str) -> str | None:

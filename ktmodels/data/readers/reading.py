@@ -21,6 +21,7 @@ class Reading:
     students: `student, name, class`, as text: a roster, or the names and sections beside an export's ids.
     format: the format's name, for people.
     inferred_maxima: question -> the maximum assumed for it, where the file states none.
+    unit: what the `line` of `skipped` counts: lines, rows, answers or statements.
     """
 
     name: str
@@ -35,3 +36,4 @@ class Reading:
     students: pd.DataFrame | None = None
     format: str = FORMAT_NAMES[LONG_FORM]
     inferred_maxima: dict[str, float] = field(default_factory=dict)
+    unit: str = "line"

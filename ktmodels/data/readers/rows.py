@@ -138,7 +138,7 @@ class Rows:
         reasons = pd.concat([pd.Series(index=self.lines[:0], dtype="str"), *self._reasons]).sort_index()
         skipped = pd.DataFrame({"line": reasons.index.to_numpy("int64"), "reason": reasons.array})
         mapping, notes = {} if self._fixed else self.mapping, list(dict.fromkeys(self.notes))
-        return Reading(self.sheet.name, table, mapping, skipped, notes, **contents)
+        return Reading(self.sheet.name, table, mapping, skipped, notes, unit=self.sheet.unit, **contents)
 
     def _mapping_notes(self) -> list[str]:
         renamed = [

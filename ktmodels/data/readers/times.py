@@ -159,8 +159,14 @@ def _date_order(rows: Rows, day_first: pd.Series, month_first: pd.Series) -> str
         )
         cure = "Write them all one way, best as 2026-03-02." if len(proof) == 2 else f"So it is not {chosen}."
         raise UnusableFileError(f"{rows.sheet.name}, {rows.column(_FIELD)}: {shown}. {cure}")
-    if order := chosen or next(iter(proof), rows.sheet.date_order):
+    if order := chosen or next(iter(proof), None):
         return order
+    if rows.sheet.date_order:
+        rows.notes.append(
+            "No date shows whether the day or the month comes first, but this format is "
+            f"{rows.sheet.date_order}. If a spreadsheet has rewritten the dates, set the date order."
+        )
+        return rows.sheet.date_order
     line = (day_first.notna() & (day_first != month_first)).idxmax()
     spelled = {
         order: f"{day.day} {day.month_name()} {day.year}"

@@ -11,7 +11,7 @@ from ktmodels.data.readers.options import MONTH_FIRST, ReadOptions
 from ktmodels.data.readers.rows import Rows
 from ktmodels.data.readers.sheet import Sheet
 
-_AMERICAN_DATE = r"[1-9][0-9]?/[1-9][0-9]?/[0-9]+ "
+_UNPADDED = r"[1-9][0-9]?/[1-9][0-9]?/"
 
 
 def has(header: Iterable[str], *wanted: str) -> bool:
@@ -47,8 +47,11 @@ def whole_ids(ids: pd.Series) -> pd.Series:
     return ids.str.removesuffix(".0") if ids.str.fullmatch(r"(?:[0-9]+\.0)?").all() else ids
 
 
-def with_american_dates(sheet: Sheet, column: str | None) -> Sheet:
-    """For formats known to write 4/9/26 month first. A spreadsheet elsewhere would save 09/04/2026."""
-    if column and (sheet.cells[column].str.match(_AMERICAN_DATE) | (sheet.cells[column] == "")).all():
+def with_american_dates(sheet: Sheet, column: str | None, ending: str) -> Sheet:
+    """For an exporter that writes the month first, unpadded, and then a year and time that match `ending`.
+
+    Dates in any other shape have been through somebody's spreadsheet, which may have put the day first.
+    """
+    if column and sheet.cells[column].str.fullmatch(rf"(?:{_UNPADDED}{ending}|\.)?").all():
         return replace(sheet, date_order=MONTH_FIRST)
     return sheet

@@ -23,6 +23,7 @@ _MODEL = re.compile(r"KC[ _]*[(（].*[)）]", re.IGNORECASE)
 _USUAL_MODELS = ("default", "original")
 _AUTOMATIC_MODELS = ("singlekc", "uniquestep")
 _JOINER = "~~"
+_YEAR_AND_TIME = "[0-9]{4} [0-9]{1,2}:[0-9]{2}"
 
 
 def step_rows(sheet: Sheet, options: ReadOptions, own_columns: Mapping[str, str]) -> Rows:
@@ -30,7 +31,7 @@ def step_rows(sheet: Sheet, options: ReadOptions, own_columns: Mapping[str, str]
     mapping = find_columns(sheet, _COLUMNS | dict(own_columns))
     models = _models(sheet)
     mapping["concepts"] = next((columns[0] for columns in models.values()), "")
-    rows = export_rows(with_american_dates(sheet, mapping.get("timestamp")), options, mapping)
+    rows = export_rows(with_american_dates(sheet, mapping.get("timestamp"), _YEAR_AND_TIME), options, mapping)
     for field in rows.mapping.keys() - {"student", "question", "problem"}:
         rows[field] = rows[field].mask(rows[field] == ".", "")
     rows.skip_where(rows["question"] == "", "It belongs to no step.")

@@ -18,6 +18,7 @@ from ktmodels.data.readers.sheet import Sheet
 _PREFIXED = re.compile(r"(?P<word>[^\W\d]+(?: [^\W\d]+)?) *[-–—:] *(?P<text>.+)", re.DOTALL)
 # The first columns may be translated, but keep these places.
 _FIRST_COLUMNS = {"timestamp": 2, "student": 3, "name": 4}
+_YEAR_AND_TIME = "[0-9]{2} [0-9]{1,2}:[0-9]{2}:[0-9]{2}"
 _ENGLISH = {"timestamp": "completion_time", "student": "email", "name": "name"}
 
 
@@ -41,7 +42,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Reading:
         if (sheet.cells[column] != "").any() and (signed_in or field != "student")
     }
     mapping = personal_columns(sheet, unscored) | account
-    rows = export_rows(with_american_dates(sheet, account.get("timestamp")), options, mapping)
+    rows = export_rows(with_american_dates(sheet, account.get("timestamp"), _YEAR_AND_TIME), options, mapping)
     if signed_in and rows.mapping.get("student") == signed_in["student"]:
         rows["student"] = rows["student"].where(rows["student"].str.contains("@"), "")
     return read_form(rows, questions, unscored)

@@ -38,6 +38,9 @@ def identify(rows: Rows, *, retakes: bool, anonymous: str | None = None) -> pd.D
         rows.skip_where(nameless, "It names no student.")
         names = names[~nameless]
     ids, classes = rows["student"], rows["class"]
+    if retakes and (addresses := ids.str.contains("@")).any():
+        # A form may let students type their own address.
+        ids = ids.mask(addresses, ids.groupby(ids.str.lower()).transform("first"))
     by_name = (ids == "") & (names != "")
     ids = ids.mask(by_name, _tell_apart(rows, names[by_name], classes[by_name], retakes=retakes))
     if anonymous is not None and nameless.any():

@@ -16,6 +16,7 @@ from ktmodels.data.readers.rows import Rows
 from ktmodels.data.readers.sheet import Sheet
 from ktmodels.data.readers.times import read_times
 from ktmodels.errors import UnusableFileError
+from ktmodels.wording import listed
 
 _COLUMNS = {
     "student": "subject_id",
@@ -61,6 +62,11 @@ def read(sheet: Sheet, options: ReadOptions) -> Reading:
         for field, flags in counted.items()
         if flags.any()
     }
+    if len(silent := rows["student"][~rows["student"].isin(rows["student"][answers])].unique()):
+        rows.notes.append(
+            f"Of the file's {rows['student'].nunique():,} students, {len(silent):,} made no scored "
+            f"submission and so gave no answer: {listed(silent, most=5)}."
+        )
     rows.skip_where(~submissions, "It is not a submission, though it may count towards the next one.")
     return answers_from(rows, **counts)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from ktmodels.data.readers.fields import fields_named
 from ktmodels.data.readers.formats import google_forms, moodle
 from ktmodels.data.readers.formats.columns import has
+from ktmodels.data.readers.formats.teacher_columns import mark_columns
 from ktmodels.data.readers.sheet import Sheet
 
 _MOODLE_STEPS = (
@@ -17,6 +18,10 @@ _LINKED_SHEET = (
     "is the Sheet linked to a Google form, which has the answers and the total but no score for each "
     "question. In the form itself open Responses, then the ⋮ menu, and choose “Download responses (.csv)”. "
     "The form must be a quiz."
+)
+_TRANSPOSED = (
+    "seems to have a row for each question and a column for each student. Turn it round, so that each "
+    "student has a row: in a spreadsheet, copy it and use Paste Special, Transpose."
 )
 _RESPONSE = re.compile(r"[^0-9/]+[ _][0-9]+")
 
@@ -77,7 +82,17 @@ def refusal(sheet: Sheet) -> str | None:
         return None
     if _is_linked_sheet(sheet):
         return _LINKED_SHEET
+    if _is_transposed(sheet):
+        return _TRANSPOSED
     return next((reason for reason, fits in _BY_HEADER.items() if fits(sheet.headers)), None)
+
+
+def _is_transposed(sheet: Sheet) -> bool:
+    if fields_named("answers", sheet.headers[:1]) != {"question"} or len(sheet.headers) < 4:
+        return False
+    named = fields_named("answers", sheet.headers) - {"question", "max_score"}
+    top = sheet.cells.iloc[:200, 1:]
+    return not named and not top.empty and 4 * len(mark_columns(top)) >= 3 * top.shape[1]
 
 
 def _is_linked_sheet(sheet: Sheet) -> bool:

@@ -28,6 +28,7 @@ _PERSON = " ".join(_COLUMNS[field] for field in ("student", "name", "first_name"
 _LABELLED = re.compile(rf"(?:{QUESTION_WORD}[ ._#-]*|# *)[0-9]+.*", re.DOTALL)
 _BARE = re.compile(r"[0-9]{1,3}(?:[.,][0-9]{1,2})? ?\(?[a-z]{0,3}\)?(?:[.:)]? .*| ?/.*|[.:)])?", re.DOTALL)
 _NOT_A_QUESTION = re.compile(
+    r"(?:(?:q|question|section|part) ?[0-9]+ (?=(?:sub)?total))?"
     r"(?:(?:raw|final|overall|test|quiz|target|section|part|number|no\.?|#|%|n) ?)?(?:[a-z] )?"
     r"(?:(?:sub)?totals?|sum|scores?|marks?|points|percent(?:age)?|%|grade|level|average|avg|mean|rank|result"
     r"|comments?|remarks?|notes?|feedback|correct|summe|gesamt|punkte|nota|moyenne)"

@@ -14,9 +14,12 @@ MAXIMA, KEY, TOPICS, SUMMARY = "maxima", "key", "topics", "summary"
 _UNIT = r"(?:marks?|points?|pts|scores?)"
 _LABELS = {
     MAXIMA: re.compile(
-        rf"maximum|maxima|(?:max\.?|maximum|full|possible|available) ?(?:possible )?{_UNIT}(?: possible)?"
+        rf"maximum|maxima|(?:max\.?|maximum|full|possible|available) ?(?:possible )?{_UNIT}"
+        r"(?: possible| available| (?:per|for each) (?:question|item))?"
         rf"|(?:total )?{_UNIT} (?:possible|available|value|per question)|(?:marks? )?out of"
-        r"|(?:max |total )?possible|marks|points|pts|worth|barème|punkte|max\.? punkte|puntos"
+        r"|(?:max |total )?possible|marks|points|pts|worth|barème|(?:note|points) max(?:imale|imum|\.)?"
+        r"|(?:max\.? ?|maximale? ?|mögliche |erreichbare |höchst)?punkt(?:e|zahl)"
+        r"|(?:puntos|puntuación|puntaje|pontuação|punteggio|punten)(?: m[aá](?:x|ss)im[oa]s?)?"
     ),
     KEY: re.compile(
         r"(?:answer )?key|(?:correct|right) answers?|answers?|solutions?|mark scheme|corrigé|lösung"
@@ -62,11 +65,17 @@ def computed_roles(labels: pd.Series, marks: pd.DataFrame, *, has_maxima: bool) 
         if not labels[line] or not _is_statistic(keyword(labels[line]), marks.loc[line], others):
             break
         roles[line], marks = SUMMARY, others
-    if len(marks) > 1 and not has_maxima and keyword(labels[first := marks.index[0]]) == "max":
-        highest = marks.iloc[1:].max().fillna(0)
-        if ((marks.loc[first] >= highest) & (marks.loc[first] > 0)).all():
-            roles[first] = MAXIMA
+    if len(marks) > 1 and not has_maxima and _heads_with_max(labels, marks):
+        roles[marks.index[0]] = MAXIMA
     return roles
+
+
+def _heads_with_max(labels: pd.Series, marks: pd.DataFrame) -> bool:
+    return keyword(labels[marks.index[0]]) == "max" and could_be_maxima(marks.iloc[0], marks.iloc[1:])
+
+
+def could_be_maxima(row: pd.Series, others: pd.DataFrame) -> bool:
+    return bool(((row >= others.max().fillna(0)) & (row > 0)).all())
 
 
 def _is_statistic(label: str, row: pd.Series, others: pd.DataFrame) -> bool:

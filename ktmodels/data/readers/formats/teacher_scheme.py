@@ -43,6 +43,9 @@ def take_labelled_rows(rows: Rows, candidates: list[str]) -> Scheme:
         spelled, first = labels.map(keyword).str.removesuffix(":"), rows.lines[0]
         roles[(spelled == "max") & (cells.index < first)] = MAXIMA
         roles[spelled.isin(["total marks", "total points"]) & (cells.index <= first)] = MAXIMA
+    if not roles.isin([MAXIMA, KEY]).any() and labels[first := rows.lines[0]] == "":
+        students = cells.loc[(roles == "") & (cells.index >= first), candidates]
+        roles[first] = MAXIMA if _starts_with_maxima(students) else ""
     for role, reason in _REASONS.items():
         rows.skip_where(roles == role, reason)
 
@@ -90,6 +93,22 @@ def take_computed_rows(rows: Rows, marks: pd.DataFrame, scheme: Scheme) -> None:
         rows.notes.append(f"Took {quoted(labels[line])} on {rows.at(line)} for no student. {_REASONS[role]}")
         if role == MAXIMA:
             scheme[role] = rows.sheet.cells.loc[line]
+
+
+def _starts_with_maxima(cells: pd.DataFrame) -> bool:
+    """For a first row without a label, whose cells may be written "/2"."""
+    cells = cells.loc[:, cells.iloc[0] != ""]
+    marks = read_marks(pd.Series(cells.to_numpy().ravel(), dtype="str"))
+    numbers = pd.DataFrame(marks["number"].fillna(marks["maximum"]).to_numpy().reshape(cells.shape))
+    # The questions' own numbers, under a row of their topics, are no maxima.
+    counts_up = numbers.iloc[0].tolist() == list(range(1, cells.shape[1] + 1))
+    # Nobody reaches a sum or a percentage of the class.
+    reached = (numbers.iloc[0] == numbers.iloc[1:].max()) | cells.iloc[0].str.startswith("/").to_numpy()
+    return (
+        not counts_up
+        and reached.mean() >= 0.5
+        and teacher_rows.could_be_maxima(numbers.iloc[0], numbers.iloc[1:])
+    )
 
 
 def _describes_questions(rows: Rows, role: str, row: pd.Series) -> bool:

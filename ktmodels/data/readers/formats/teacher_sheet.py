@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,9 +23,10 @@ from ktmodels.data.readers.formats.teacher_scheme import (
     take_computed_rows,
     take_labelled_rows,
 )
-from ktmodels.data.readers.marks import NO_ANSWER_WORDS, label_of
+from ktmodels.data.readers.marks import NO_ANSWER_WORDS, TICKS, label_of
 from ktmodels.data.readers.options import ReadOptions
 from ktmodels.data.readers.reading import Reading
+from ktmodels.data.readers.roster import full_names
 from ktmodels.data.readers.rows import Rows
 from ktmodels.data.readers.sheet import Sheet
 from ktmodels.data.readers.tags import names_in
@@ -36,9 +38,14 @@ _MAXIMUM_IN_HEADER = re.compile(
 )
 _DEFAULT_TITLE = re.compile(r"(?:sheet|feuille?|tabelle|hoja|foglio|planilha|blad) ?1?|data|", re.IGNORECASE)
 _LEAST_WORDS_OF_A_TEXT = 4
+_EITHER = re.compile(r"[a-h](?:(?: or | ?/ ?)[a-h])+")
+_ALL_RIGHT = (
+    "No answer is wrong, and an empty cell is no answer. If empty means wrong here, fill those cells with 0."
+)
 
 
 def read(sheet: Sheet, options: ReadOptions) -> Reading:
+    sheet = _with_crosses(sheet)
     rows = export_rows(sheet, options, teacher_columns.person_columns(sheet))
     candidates = teacher_columns.possible_questions(sheet, list(rows.mapping.values()))
     scheme = take_labelled_rows(rows, candidates)
@@ -57,7 +64,34 @@ def read(sheet: Sheet, options: ReadOptions) -> Reading:
         _question(sheet.cells[column], quiz, maximum, given[KEY][column], given[TOPICS][column])
         for column, maximum in zip(columns, stated, strict=True)
     ]
-    return read_quiz(rows, identify(rows, retakes=False), questions)
+    if unmatched := [
+        column
+        for column, question in zip(columns, questions, strict=True)
+        if given[KEY][column] and set(question.marks[rows.lines]) - {""} == {"0"}
+    ]:
+        rows.notes.append(f"Nobody gave the key's answer to {listed(unmatched, most=5)}. Check the key.")
+    reading = read_quiz(rows, identify(rows, retakes=_is_running_record(rows)), questions)
+    answers: pd.DataFrame = reading.answers
+    if answers["correct"].all() and len(answers) < answers["student"].nunique() * len(questions):
+        return replace(reading, notes=[*reading.notes, _ALL_RIGHT])
+    return reading
+
+
+def _with_crosses(sheet: Sheet) -> Sheet:
+    """Beside ticks, a typed x is a cross. Elsewhere it may stand for absent, or for done."""
+    if not any(cells.str.match(f"[{TICKS}]").any() for _, cells in sheet.cells.items()):
+        return sheet
+    columns = teacher_columns.possible_questions(sheet, list(teacher_columns.person_columns(sheet).values()))
+    return replace(sheet, cells=sheet.cells.replace({column: {"x": "✗", "X": "✗"} for column in columns}))
+
+
+def _is_running_record(rows: Rows) -> bool:
+    """Whether most students have a row for each of several dates, which namesakes would not explain."""
+    names = pd.DataFrame({"name": full_names(rows), "class": rows["class"]})
+    return (
+        names.duplicated(keep=False).mean() > 0.5
+        and not names.assign(day=rows["timestamp"]).duplicated().any()
+    )
 
 
 def _question_columns(rows: Rows, candidates: list[str], scheme: Scheme) -> list[str]:
@@ -112,7 +146,8 @@ def _question(cells: pd.Series, quiz: str, maximum: float, right: str, topics: s
 
 
 def _marked(chosen: str, right: str, maximum: float) -> str:
-    if _choices(chosen) == _choices(right):
+    accepted = re.split(" or |/", keyword(right)) if _EITHER.fullmatch(keyword(right)) else []
+    if any(_choices(chosen) == _choices(answer) for answer in (right, *accepted)):
         return str(maximum)
     return "" if keyword(chosen) in NO_ANSWER_WORDS - {"none", "null"} else "0"
 
@@ -120,6 +155,7 @@ def _marked(chosen: str, right: str, maximum: float) -> str:
 def _choices(cell: str) -> set[str]:
     """Several letters are the same choice in any order."""
     label = label_of(cell)
+    label = {"true": "t", "false": "f"}.get(label, label)
     return set(re.findall("[a-h]", label)) if re.fullmatch("[a-h](?:[,;+& ]+[a-h])*[)]?", label) else {label}
 
 

@@ -57,6 +57,7 @@ def test_a_real_progsnap2_table(public_data):
     assert (len(reading.answers), reading.answers["correct"].sum()) == (2774, 763)
     assert sorted(reading.skipped["reason"].value_counts()) == [27, 307]
     assert 0 < reading.answers["hints"].sum() <= 307
+    assert "89 students, 2 made no scored submission" in " ".join(reading.notes)
     assert {"compiles", "edits"}.isdisjoint(reading.answers)
 
 
