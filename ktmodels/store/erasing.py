@@ -29,7 +29,7 @@ def delete_student(workspace: Workspace, course: str, student: str) -> None:
         for key in keys:
             db.table("students").delete(key)
         journal.forget_rows(db, course, keys)
-        for table in ("results", "jobs"):
+        for table in ("results", "study_results", "jobs"):
             db.execute(f"DELETE FROM {table} WHERE course = ?", [course])
     workspace.compact()
 

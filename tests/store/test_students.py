@@ -88,3 +88,13 @@ def test_an_undone_import_keeps_no_trace_of_a_student_who_is_deleted_later(works
     add(workspace, answers)
     delete_student(workspace, course, keys(workspace)["pupil-4711"])
     assert traces(workspace, "pupil-4711") == []
+
+
+def test_deleting_a_student_clears_the_results_of_studies(workspace):
+    add(workspace, quiz(2).replace("s1,", "pupil-4711,"))
+    course = now(workspace).course.key
+    with workspace.writing() as db:
+        db.execute("INSERT INTO studies VALUES ('study', ?, '{}', '')", [course])
+        db.execute("INSERT INTO study_results VALUES (?, 'study', 'scores', ?)", [course, b"pupil-4711"])
+    delete_student(workspace, course, keys(workspace)["pupil-4711"])
+    assert traces(workspace, "pupil-4711") == []
