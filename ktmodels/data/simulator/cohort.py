@@ -119,15 +119,27 @@ class Cohort:
         knowledge = np.column_stack([self._usable(students, np.array(c), time) for c in concepts])
         total, questions = np.zeros_like(knowledge), np.zeros(len(concepts))
         for question, tags in enumerate(self.curriculum.tags):
-            grasp = self._grasp(knowledge[:, tags], question)
-            load = self._load(students, question, grasp, ORDINARY_SWITCHING, ORDINARY_ANSWERS_SO_FAR)
-            usual, off = (
-                self._chance(grasp, load / left, ORDINARY_SWITCHING) for left in (1, OFF_DAY_CAPACITY)
-            )
-            chance = usual + OFF_DAY_SHARE * self.settings.off_days * (off - usual)
+            chance = self._ordinary_chance(students, question, knowledge[:, tags])
             total[:, tags[tags != PADDING]] += chance[:, None]
             questions[tags[tags != PADDING]] += 1
         return total / np.where(questions > 0, questions, np.nan)
+
+    def true_mastery_of(self, students: np.ndarray, concepts: np.ndarray, time: float) -> np.ndarray:
+        """These cells of `true_mastery`, cheaply enough to ask after every answer. A student may recur."""
+        tags = self.curriculum.tags
+        cells, questions = np.nonzero((tags == concepts[:, None, None]).any(axis=-1))
+        knowledge = self._usable(students[cells, None], tags[questions], time)
+        chance = self._ordinary_chance(students[cells], questions, knowledge)
+        counts = np.bincount(cells, minlength=len(students))
+        return np.bincount(cells, chance, len(students)) / np.where(counts > 0, counts, np.nan)
+
+    def _ordinary_chance(
+        self, students: np.ndarray, questions: np.ndarray | int, knowledge: np.ndarray
+    ) -> np.ndarray:
+        grasp = self._grasp(knowledge, questions)
+        load = self._load(students, questions, grasp, ORDINARY_SWITCHING, ORDINARY_ANSWERS_SO_FAR)
+        usual, off = (self._chance(grasp, load / left, ORDINARY_SWITCHING) for left in (1, OFF_DAY_CAPACITY))
+        return usual + OFF_DAY_SHARE * self.settings.off_days * (off - usual)
 
     def _retained(self, students: np.ndarray, concepts: np.ndarray, times: np.ndarray | float) -> np.ndarray:
         idle = np.maximum(times - self._last_studied[students, concepts], 0)

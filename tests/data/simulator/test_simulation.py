@@ -85,3 +85,12 @@ def test_one_student_can_take_a_curriculum_of_one_question():
 def test_a_setting_out_of_range_is_named(mistake):
     with pytest.raises(ValueError, match=next(iter(mistake))):
         SimulationSettings(**mistake)
+
+
+def test_chosen_cells_of_true_mastery_match_the_whole_table():
+    simulation = simulate(SimulationSettings(students=3, weeks=2))
+    cohort, students, concepts = simulation.cohort, np.array([2, 0, 2]), np.array([1, 14, 39])
+    whole = cohort.true_mastery(simulation.end)
+    np.testing.assert_allclose(
+        cohort.true_mastery_of(students, concepts, simulation.end), whole[students, concepts]
+    )

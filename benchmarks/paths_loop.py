@@ -1,0 +1,117 @@
+"""The closed loop: after a simulated term, a policy sets each student one question at a time."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.log import Log
+from ktmodels.data.simulator import Simulation, SimulationSettings, simulate
+from ktmodels.data.simulator.simulation import TERM_START
+from ktmodels.insights.evidence import ENOUGH_ANSWERS
+from ktmodels.models.histories import Histories, day_of
+from ktmodels.models.lens.model import Lens
+from ktmodels.models.lens.settings import FILTER, LensSettings
+from ktmodels.planning.attempts import level_of
+from ktmodels.planning.learner import Learner
+from ktmodels.planning.planner import Planner
+from ktmodels.planning.request import Aim, Request
+from ktmodels.planning.scope import Scope
+
+SECURE = Request().secure
+GOALS, MOST_STEPS, SITTING = 3, 200, 10
+_MINUTE = 1 / 24 / 60
+_RAISE = 0.2  # logits
+
+# From a student's number, estimates and scope to a question. Nothing hidden is passed.
+Policy = Callable[[int, Learner, Scope], int]
+
+
+@dataclass(frozen=True, eq=False)
+class School:
+    """The models learn from `training`, another cohort's term. `log` holds the term of those who practise."""
+
+    training: Log
+    log: Log
+    lens: Lens
+    planner: Planner
+    learners: list[Learner]
+    goals: list[tuple[int, ...]]
+    truth: Simulation
+
+    @classmethod
+    def of(cls, settings: SimulationSettings, students: int) -> Self:
+        training = simulate(settings).log
+        truth = simulate(replace(settings, seed=settings.seed + 1, students=students))
+        log = replace(truth.log, edges=training.edges)
+        lens = Lens(LensSettings(predictor=FILTER)).fit(training)
+        planner = Planner.fit(training, lens)
+        learners, random = planner.learners(log), np.random.default_rng(settings.seed)
+        return cls(training, log, lens, planner, learners, [_goals(one, random) for one in learners], truth)
+
+
+def _goals(learner: Learner, random: np.random.Generator) -> tuple[int, ...]:
+    """At random among the concepts that look shaky, or the weakest where too few do."""
+    met = np.flatnonzero(learner.answers >= ENOUGH_ANSWERS)
+    weakest = met[np.argsort(learner.level[met])]
+    shaky = max((learner.level[met] < level_of(SECURE)).sum(), GOALS)
+    return tuple(random.choice(weakest[:shaky], GOALS, replace=False).tolist())
+
+
+def practise(school: School, policy: Policy) -> pd.DataFrame:
+    """A row a student: `steps` until every goal is truly secure, `reached`, and `overloaded` steps.
+
+    One sitting a day. Where the estimates say that all is secure and the truth does not, the bar that the
+    policy works to is raised, and the student is marked `early`.
+    """
+    planner, cohort, learners = school.planner, deepcopy(school.truth.cohort), list(school.learners)
+    known, simulated = planner.material.curriculum, cohort.curriculum
+    questions = pd.Index(simulated.questions["question"]).get_indexer(known.questions)
+    goals = pd.Index(simulated.concepts["concept"]).get_indexer(known.concepts)[np.array(school.goals)]
+    rows = pd.Index(school.truth.students["student"]).get_indexer(school.log.students)
+    aims = [replace(Aim.of(Request(), planner.material), goals=own) for own in school.goals]
+    histories, active = Histories.of(school.log, school.lens.curriculum), np.arange(len(learners))
+    latest: list[list[int]] = [[] for _ in learners]
+    steps, overloaded, stopped = np.zeros(len(active)), np.zeros(len(active)), np.zeros(len(active), bool)
+
+    for step in range(MOST_STEPS + 1):
+        day, turn = divmod(step, SITTING)
+        time = school.truth.end + 1 + day + turn * _MINUTE
+        mastery = cohort.true_mastery_of(rows[active].repeat(GOALS), goals[active].ravel(), time)
+        active = active[mastery.reshape(-1, GOALS).min(axis=1) < SECURE]
+        if step == MOST_STEPS or not len(active):
+            break
+        histories = histories.where(np.isin(histories.student, active))
+        levels = level_of(school.lens.filter.mastery(histories, day_of(TERM_START) + time)[0])
+        asked = np.empty(len(active), int)
+        for place, student in enumerate(active.tolist()):
+            learner = learners[student].judged(levels[student], latest[student])
+            learners[student] = learner = learner if turn else learner.rested()
+            while not (scope := Scope.of(planner.material, learner, aims[student])).unmet:
+                aims[student] = replace(aims[student], secure=aims[student].secure + _RAISE)
+                stopped[student] = True
+            asked[place] = policy(student, learner, scope)
+        outcome = cohort.answer(rows[active], questions[asked], np.full(len(active), time))
+        for student, question, correct in zip(active, asked.tolist(), outcome.correct, strict=True):
+            learners[student] = planner.after(learners[student], question, failed=not correct)
+            latest[student] = planner.material.tags[question]
+        histories = _with_answers(histories, active, asked, outcome.correct, day_of(TERM_START) + time)
+        steps[active] += 1
+        overloaded[active] += outcome.load > 1
+    reached = ~np.isin(np.arange(len(steps)), active)
+    return pd.DataFrame({"steps": steps, "reached": reached, "overloaded": overloaded, "early": stopped})
+
+
+def _with_answers(
+    histories: Histories, students: np.ndarray, questions: np.ndarray, correct: np.ndarray, day: float
+) -> Histories:
+    ends = histories.starts[students + 1]
+    added = {"question": questions, "correct": correct, "credit": correct, "day": day}
+    return Histories(
+        histories.curriculum,
+        histories.starts + np.bincount(students + 1, minlength=len(histories.starts)).cumsum(),
+        **{name: np.insert(getattr(histories, name), ends, values) for name, values in added.items()},
+    )

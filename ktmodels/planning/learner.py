@@ -1,0 +1,134 @@
+"""All that the planner holds of one student: the state of its decision problem."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.insights.evidence import ENOUGH_ANSWERS
+from ktmodels.planning.attempts import SWITCH_WINDOW, Attempts, level_of
+
+# In tolerances from the best load: where a question becomes light or heavy, and where the bounds lie.
+NOTICEABLE, BOUND = 1.0, 2.0
+LIGHT, ABOUT_RIGHT, HEAVY, TOO_HEAVY = "light", "about right", "heavy", "over the limit"
+NO_DOMAIN = -1
+# A question met before the latest answers counts as asked this many steps ago.
+LONG_AGO = 8
+MASSING_DECAY = 0.9
+
+# A concept has faded when it has gone unpractised this long, and mastery has fallen this far.
+_FADING_DAYS, _FADING = 7, 0.05
+
+
+@dataclass(frozen=True)
+class Comfort:
+    """A student's best load and its bounds. `offset` is how much heavier all questions feel to them."""
+
+    best: float
+    low: float
+    high: float
+    tolerance: float
+    offset: float
+
+    def allows(self, load: float) -> bool:
+        return self.low <= load <= self.high
+
+    def feeling(self, load: float) -> str:
+        excess = (load - self.best) / self.tolerance
+        if load > self.high:
+            return TOO_HEAVY
+        return HEAVY if excess > NOTICEABLE else LIGHT if excess < -NOTICEABLE else ABOUT_RIGHT
+
+    def overloaded(self, load: float, *, failed: bool) -> bool:
+        return self.feeling(load) in ((TOO_HEAVY, HEAVY) if failed else (TOO_HEAVY,))
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """For each concept:
+
+    level: mastery, as a logit.
+    shown: the level that its own latest answer left. Answers on related concepts move `level` too, and a
+        concept that has risen only through them has not been shown to be secure.
+    massed: its answers, each counting less the more answers have come since.
+    introduced: whether it has been a question's primary concept in this sitting.
+
+    idle: for each question, the steps since it was asked; infinite if it never was.
+    domain, switches: the sitting's latest domain, and a bit for each recent answer that changed it.
+    """
+
+    level: np.ndarray
+    shown: np.ndarray
+    answers: np.ndarray
+    massed: np.ndarray
+    faded: np.ndarray
+    introduced: np.ndarray
+    idle: np.ndarray
+    comfort: Comfort
+    overloaded: bool = False
+    domain: int = NO_DOMAIN
+    switches: int = 0
+
+    def owed(self, secure: float) -> np.ndarray:
+        """How many more answers each concept needs, at least, before it can be called secure."""
+        return np.maximum(ENOUGH_ANSWERS - self.answers, self.shown < secure)
+
+    def switches_after(self, domain: int) -> int:
+        switched = self.domain not in (NO_DOMAIN, domain)
+        return (2 * self.switches + switched) % 2**SWITCH_WINDOW
+
+    def practised(self, question: int, tags: list[int], domain: int, gains: np.ndarray) -> Self:
+        tagged, level, idle = np.zeros(len(self.level), bool), self.level.copy(), self.idle + 1
+        tagged[tags], idle[question] = True, 1
+        level[tags] += gains
+        return replace(
+            self.judged(level, tags),
+            answers=self.answers + tagged,
+            massed=MASSING_DECAY * self.massed + tagged,
+            faded=self.faded & ~tagged,
+            introduced=self.introduced | (np.arange(len(level)) == tags[0]),
+            idle=idle,
+            domain=domain,
+            switches=self.switches_after(domain),
+        )
+
+    def judged(self, level: np.ndarray, tags: list[int]) -> Self:
+        """With the levels that an answer on these concepts has left."""
+        shown = self.shown.copy()
+        shown[tags] = level[tags]
+        return replace(self, level=level, shown=shown)
+
+    def rested(self) -> Self:
+        """At the start of a new sitting."""
+        return replace(self.paused(), introduced=np.zeros_like(self.introduced))
+
+    def paused(self) -> Self:
+        """After a break, a change of domain costs nothing."""
+        return replace(self, domain=NO_DOMAIN, switches=0)
+
+
+def concept_states(attempts: Attempts, mastery: np.ndarray, day: float) -> dict[str, np.ndarray]:
+    """`Learner`'s arrays over concepts, a row a student. `mastery` is theirs on `day`."""
+    histories, student = attempts.histories, attempts.histories.student[attempts.row]
+    latest = ~pd.MultiIndex.from_arrays([student, attempts.concept]).duplicated(keep="last")
+    latest &= attempts.concept < mastery.shape[1]
+    cells = student[latest], attempts.concept[latest]
+    left, pause = mastery.copy(), np.zeros(mastery.shape)
+    left[cells], pause[cells] = attempts.after[latest], day - histories.day[attempts.row[latest]]
+    answers_since = histories.starts[histories.student + 1] - 1 - np.arange(len(histories))
+    return {
+        "level": level_of(mastery),
+        "shown": level_of(left),
+        "answers": histories.totals(),
+        "massed": histories.totals(MASSING_DECAY**answers_since),
+        "faded": (pause >= _FADING_DAYS) & (left - mastery >= _FADING),
+        "introduced": np.zeros(mastery.shape, bool),
+    }
+
+
+def idle_steps(asked: np.ndarray, questions: int) -> np.ndarray:
+    """`Learner.idle`, from a student's questions in the order of answering."""
+    idle = np.full(questions, np.inf)
+    np.minimum.at(idle, asked, np.minimum(np.arange(len(asked), 0, -1), LONG_AGO))
+    return idle

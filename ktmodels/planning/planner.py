@@ -1,0 +1,105 @@
+"""A course's planner: what it has learned from the answers, and how it picks and projects one step."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.log import Log
+from ktmodels.data.sampling import some_students
+from ktmodels.errors import UserError
+from ktmodels.models.contract import TracesMastery
+from ktmodels.models.histories import day_of
+from ktmodels.models.logistic import sigmoid
+from ktmodels.planning.attempts import SWITCH_WINDOW, Attempts
+from ktmodels.planning.forecast import Chance, Load, own_means
+from ktmodels.planning.learner import BOUND, Comfort, Learner, concept_states, idle_steps
+from ktmodels.planning.material import Material
+from ktmodels.planning.practice import Practice
+
+# The fit takes whole students up to this many answers, or this many for each question if that is more.
+_ANSWERS, _ANSWERS_A_QUESTION = 60_000, 40
+_RECENT_ANSWERS = 3
+
+
+class Outlook(NamedTuple):
+    chance: float
+    load: float
+
+
+@dataclass(frozen=True, eq=False)
+class Planner:
+    """It holds nothing about any one student. `estimated` says that load is a model's, not the index."""
+
+    tracer: TracesMastery
+    material: Material
+    chance: Chance
+    load: Load
+    practice: Practice
+    estimated: bool
+
+    @classmethod
+    def fit(cls, log: Log, tracer: TracesMastery, loads: pd.DataFrame | None = None) -> Self:
+        """`loads` is `EstimatesLoad.load` of these answers. Without it, load is the index."""
+        if log.answers.empty:
+            raise UserError("A path is planned from answers, and there are none. Import some first.")
+        material = Material.of(log)
+        sample = some_students(log, max(_ANSWERS, _ANSWERS_A_QUESTION * len(material.tags)))
+        attempts = Attempts.of(sample, material, tracer, loads)
+        chance = Chance.fit(attempts)
+        load = Load.fit(attempts, chance.of_answers(attempts))
+        return cls(tracer, material, chance, load, Practice.fit(attempts, chance, load), loads is not None)
+
+    def learners(
+        self, log: Log, at: pd.Timestamp | None = None, loads: pd.DataFrame | None = None
+    ) -> list[Learner]:
+        """Each of `log.students` at the start of a new sitting, from their own answers alone."""
+        attempts = Attempts.of(log, self.material, self.tracer, loads)
+        histories = attempts.histories
+        states = concept_states(attempts, self.mastery(log, at), day_of(log.now if at is None else at))
+        expected = self.load.of_answers(attempts, self.chance.of_answers(attempts))
+        felt = expected if attempts.load is None else attempts.load
+        offsets = own_means(histories.student, felt - expected, histories.students)
+        shifts = self.practice.shifts(attempts, self.chance, self.load)
+        learners = []
+        for student, (start, end) in enumerate(zip(histories.starts[:-1], histories.starts[1:], strict=True)):
+            comfort = self._comfort(float(shifts[student]), float(offsets[student]))
+            recent = float(felt[start:end][-_RECENT_ANSWERS:].mean())
+            overloaded = comfort.overloaded(recent, failed=bool(histories.credit[end - 1] < 0.5))
+            idle = idle_steps(histories.question[start:end], len(self.material.tags))
+            own: dict[str, Any] = {name: rows[student] for name, rows in states.items()}
+            learners.append(Learner(**own, idle=idle, comfort=comfort, overloaded=overloaded))
+        return learners
+
+    def mastery(self, log: Log, at: pd.Timestamp | None) -> np.ndarray:
+        """(students, concepts). A concept without questions holds nothing back, and counts as known."""
+        table = self.tracer.mastery(log, at).pivot(index="student", columns="concept", values="mastery")
+        return (
+            table.reindex(index=log.students, columns=self.material.curriculum.concepts).fillna(1).to_numpy()
+        )
+
+    def outlook(self, learner: Learner, question: int) -> Outlook:
+        switching = learner.switches_after(self.material.domain[question]).bit_count() / SWITCH_WINDOW
+        level = learner.level[self.material.tags[question]].mean()
+        chance = self.chance.of(question, level, switching, np.isfinite(learner.idle[question]))
+        return Outlook(
+            float(chance), float(self.load.of(question, chance, switching)) + learner.comfort.offset
+        )
+
+    def after(self, learner: Learner, question: int, *, failed: bool = False) -> Learner:
+        """The learner once they have practised this question. A result's evidence on mastery is not in it."""
+        material, comfort, load = self.material, learner.comfort, self.outlook(learner, question).load
+        tags, domain = material.tags[question], int(material.domain[question])
+        footing = float(sigmoid(learner.level[list(material.needs[question])].min(initial=np.inf)))
+        gains = self.practice.gain(learner.level[tags], footing, (load - comfort.best) / comfort.tolerance)
+        practised = learner.practised(question, tags, domain, gains)
+        return replace(practised, overloaded=comfort.overloaded(load, failed=failed))
+
+    def _comfort(self, shift: float, offset: float) -> Comfort:
+        """The bounds always take in the loads that are usual in the course."""
+        tolerance = self.load.tolerance
+        best = self.load.best + shift * tolerance
+        low = min(best - BOUND * tolerance, self.load.usual[0])
+        high = max(best + BOUND * tolerance, self.load.usual[1])
+        return Comfort(best + offset, low + offset, high + offset, tolerance, offset)

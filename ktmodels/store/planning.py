@@ -1,0 +1,127 @@
+"""Learning paths for a stored course: for one student at once, and for a class as a job."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import lru_cache
+from typing import Any
+
+import pandas as pd
+
+from ktmodels.insights.load_estimate import ANALYSIS
+from ktmodels.models.abilities.load import EstimatesLoad
+from ktmodels.models.contract import TracesMastery
+from ktmodels.planning.assignments import assignments
+from ktmodels.planning.path import Path, plan_path
+from ktmodels.planning.planner import Planner
+from ktmodels.planning.request import Request
+from ktmodels.planning.supposition import Supposition
+from ktmodels.progress import Progress, silent
+from ktmodels.store.courses import course_with_key
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.levels import saved_thresholds
+from ktmodels.store.preferences import read_preference, save_preference
+from ktmodels.store.results import analyse, save_results
+from ktmodels.store.runs import StoredRun, list_runs
+from ktmodels.store.workspace import Workspace
+
+_EXCLUDED = "excluded_questions"
+
+
+def excluded_questions(gateway: Gateway) -> list[str]:
+    """Those that no path of the course may use."""
+    known = set(gateway.log.questions["question"])
+    return [
+        name
+        for name in read_preference(gateway.workspace, gateway.course.key, _EXCLUDED, [])
+        if name in known
+    ]
+
+
+def exclude_questions(gateway: Gateway, questions: Sequence[str]) -> None:
+    """In place of those excluded so far."""
+    save_preference(gateway.workspace, gateway.course.key, _EXCLUDED, list(questions))
+
+
+def course_request(gateway: Gateway, *, excluded: Sequence[str] = (), **wishes: Any) -> Request:
+    """A `Request` with the course's levels and its excluded questions."""
+    thresholds = saved_thresholds(gateway.workspace, gateway.course.key)
+    # Levels go by the rounded percentage.
+    shaky, secure = ((whole - 0.5) / 100 for whole in (thresholds.shaky, thresholds.secure))
+    return Request(shaky=shaky, secure=secure, excluded=(*excluded_questions(gateway), *excluded), **wishes)
+
+
+def load_run(gateway: Gateway) -> StoredRun | None:
+    """The latest run that estimates load. Paths use it once its analysis of the present answers is stored."""
+    return next(
+        (run for run in list_runs(gateway.workspace, gateway.course.key) if run.offers(EstimatesLoad)), None
+    )
+
+
+def estimate_load(gateway: Gateway, progress: Progress = silent) -> None:
+    """Store that analysis, if there is such a run and it is missing."""
+    if (run := load_run(gateway)) and not gateway.results(run, ANALYSIS):
+        analyse(gateway.workspace, run, ANALYSIS, progress)
+
+
+class CoursePlanner:
+    """The planner for a course as it stands, with mastery from `run`."""
+
+    def __init__(self, gateway: Gateway, run: StoredRun) -> None:
+        source = load_run(gateway)
+        self.gateway, self.run = gateway, run
+        self.loads = _loads(gateway, source.key) if source else None
+        self.load_source = source.key if source and self.loads is not None else None
+        self.planner = _planner(gateway, gateway.model(run, TracesMastery), self.load_source)
+
+    def path(self, student: str, request: Request, results: Mapping[int, bool] | None = None) -> Path:
+        """`results` are supposed, by step. Nothing is stored."""
+        log, now = self.gateway.log_of(student), self.gateway.log.now
+        (learner,) = self.planner.learners(log, now, self.loads)
+        return plan_path(self.planner, learner, request, Supposition(log, results or {}, now))
+
+    def job_arguments(self, students: Sequence[str], request: Request) -> dict[str, Any]:
+        """For `plan_class`, with the students' keys. `name` changes with anything that changes the paths."""
+        arguments = {"run": self.run.key, "students": sorted(students), "request": asdict(request)}
+        basis = json.dumps([arguments, self.gateway.course.revision, self.load_source])
+        return arguments | {"name": f"paths {hashlib.sha256(basis.encode()).hexdigest()}"}
+
+
+def plan_class(
+    workspace: Workspace,
+    course: str,
+    *,
+    run: str,
+    students: Sequence[str],
+    request: Mapping[str, Any],
+    name: str,
+    progress: Progress = silent,
+) -> str:
+    """Store the tables of `assignments` as the run's analysis of this name."""
+    with workspace.reading() as db:
+        gateway = Gateway(workspace, course_with_key(db, course))
+    planning = CoursePlanner(gateway, _run(gateway, run))
+    keys = gateway.roster.set_index("student")["key"]
+    log = gateway.log.of_students(keys.index[keys.isin(students)])
+    wishes = Request(
+        **{field: tuple(value) if isinstance(value, list) else value for field, value in request.items()}
+    )
+    tables = assignments(planning.planner, log, wishes, gateway.log.now, planning.loads, progress)
+    keyed = {title: table.assign(student=table["student"].map(keys)) for title, table in tables.items()}
+    save_results(workspace, gateway.course, planning.run, name, keyed)
+    return ""
+
+
+@lru_cache(maxsize=4)
+def _planner(gateway: Gateway, tracer: TracesMastery, load_source: str | None) -> Planner:
+    """It holds nothing of any one student, so it need not be forgotten when one is deleted."""
+    return Planner.fit(gateway.log, tracer, _loads(gateway, load_source) if load_source else None)
+
+
+def _loads(gateway: Gateway, source: str) -> pd.DataFrame | None:
+    return gateway.results(_run(gateway, source), ANALYSIS).get("answers")
+
+
+def _run(gateway: Gateway, key: str) -> StoredRun:
+    return next(run for run in list_runs(gateway.workspace, gateway.course.key) if run.key == key)

@@ -1,0 +1,55 @@
+import streamlit as st
+
+from components import analysis, figure, pickers, selection, text
+from components.path import choices, figures, measures, steps
+from components.path.graph import show_on_graph
+from components.path.whole_class import show_class_plan
+from components.teaching.briefings import offer_tagging
+from ktmodels.insights.load_estimate import ANALYSIS
+from ktmodels.planning.path import COLUMNS
+from ktmodels.store.graphs import read_graph
+from ktmodels.store.planning import CoursePlanner, load_run
+
+text.heading("Learning path", "Which questions should this student practise next, in what order, and why?")
+gateway = pickers.course_with_answers()
+run = pickers.mastery_run(gateway)
+offer_tagging(gateway)
+if estimator := load_run(gateway):
+    analysis.results(gateway, estimator, ANALYSIS, "Refining the estimate of load")
+with st.container(horizontal=True):
+    students = pickers.students_of_class(gateway, start_with_all=bool(selection.chosen("student")))
+    student = pickers.student(students)
+
+with st.spinner("Learning from this course's answers…"):
+    planning = CoursePlanner(gateway, run)
+request = choices.choose_request(
+    gateway, sorted(planning.planner.material.curriculum.concepts, key=str.casefold)
+)
+tried = steps.tried_results(
+    gateway.course, run.key, planning.load_source, selection.chosen("student"), request
+)
+with st.spinner("Planning…"):
+    path = planning.path(student, request, tried)
+steps.show_ending(path)
+
+if len(path.steps):
+    listing, projections = st.columns([6, 5], gap="large")
+    with listing:
+        st.subheader("Questions to set", anchor=False)
+        steps.show_steps(gateway, path, tried)
+        figure.download(path.steps[COLUMNS], gateway.course, "learning path", "Download this path")
+    with projections:
+        st.subheader("What to expect", anchor=False)
+        figure.show(figures.projected_mastery(path, request.secure), key="projected_mastery")
+        figure.download(figures.mastery_table(path), gateway.course, "projected mastery")
+        figure.show(figures.projected_load(path), key="projected_load")
+        figure.download(path.steps[["step", "question", "load", "feels"]], gateway.course, "projected load")
+        st.caption(measures.basis(planning.planner))
+
+    st.subheader("On the graph", anchor=False)
+    show_on_graph(read_graph(gateway.workspace, gateway.course.key), path, gateway.mastery(run, [student]))
+    st.subheader("How good is this path?", anchor=False)
+    measures.show_quality(path)
+
+st.subheader("The whole class", anchor=False)
+show_class_plan(planning, students, request)

@@ -1,0 +1,55 @@
+"""A small course: A → B → C are prerequisites, D stands alone in another domain, and E has no questions."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.log import Log
+from ktmodels.models.lens.model import Lens
+from ktmodels.models.lens.settings import FILTER, LensSettings
+from ktmodels.models.logistic import sigmoid
+from ktmodels.planning.attempts import level_of
+from ktmodels.planning.planner import Planner
+
+TAGS = {f"{concept.lower()}{number}": concept for concept in "ABCD" for number in range(4)}
+TAGS |= {"ab": "A|B", "dc": "D|C"}
+CHAIN = (("A", "B", "accepted"), ("B", "C", "accepted"))
+
+
+def course(edges=CHAIN, students=20, gain=0.1, rounds=1, seed=0):
+    """Questions come in any order. Each answer on a concept adds `gain` to the next one's logit."""
+    random, rows = np.random.default_rng(seed), []
+    easiness = dict(zip(TAGS, np.resize([1.2, 0.6, 0, -0.6], len(TAGS)), strict=True))
+    for student in range(students):
+        level = dict(zip("ABCD", random.normal(0, 0.7) + random.normal(0, 0.5, 4), strict=True))
+        for question in random.permutation([*TAGS] * rounds).tolist():
+            concept = TAGS[question][0]
+            correct = random.random() < sigmoid(easiness[question] + level[concept])
+            rows.append((f"s{student}", question, int(correct)))
+            level[concept] += gain
+    return Log.build(
+        pd.DataFrame(rows, columns=["student", "question", "correct"]),
+        pd.DataFrame({"question": list(TAGS), "concepts": list(TAGS.values())}),
+        pd.DataFrame({"concept": list("ABCDE"), "domain": list("XXXYY")}),
+        pd.DataFrame(list(edges), columns=["source", "target", "status"]).assign(kind="prerequisite"),
+    )
+
+
+def fitted(log, loads=None):
+    return Planner.fit(log, Lens(LensSettings(predictor=FILTER)).fit(log), loads)
+
+
+@cache
+def chain():
+    log = course()
+    planner = fitted(log)
+    return log, planner, planner.learners(log)[0]
+
+
+def knowing(**mastery):
+    """A rested student of `chain` with this mastery, shown by their own answers, and 90% on the rest."""
+    _, planner, learner = chain()
+    level = level_of(np.array([mastery.get(name, 0.9) for name in planner.material.curriculum.concepts]))
+    return replace(learner, level=level, shown=level, overloaded=False)

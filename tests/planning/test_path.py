@@ -1,0 +1,198 @@
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ktmodels.data.log import Log
+from ktmodels.errors import UserError
+from ktmodels.models.logistic import sigmoid
+from ktmodels.planning.material import Material
+from ktmodels.planning.path import BLOCKED, MET, NO_QUESTIONS, REACHED, UNFINISHED, plan_path
+from ktmodels.planning.quality import Quality
+from ktmodels.planning.request import Request
+from ktmodels.planning.supposition import Supposition
+from tests.planning.courses import TAGS, chain, course, fitted, knowing
+
+
+def plan(learner, *goals, **wishes):
+    return plan_path(chain()[1], learner, Request(goals=goals, **wishes))
+
+
+@st.composite
+def graphs(draw):
+    pairs = draw(st.lists(st.sampled_from([*combinations(draw(st.permutations("ABCDE")), 2)]), unique=True))
+    return [
+        (*pair, draw(st.sampled_from(["accepted", "accepted", "proposed", "rejected"]))) for pair in pairs
+    ]
+
+
+@settings(max_examples=150)
+@given(
+    graphs(),
+    st.fixed_dictionaries(dict.fromkeys("ABCD", st.sampled_from([0.2, 0.45, 0.49, 0.6, 0.73, 0.8]))),
+    st.sets(st.sampled_from("ABCDE")),
+    st.dictionaries(st.sampled_from([*TAGS]), st.booleans(), max_size=5),
+    st.tuples(*[st.booleans()] * 3),
+)
+def test_no_path_breaks_a_prerequisite_or_a_bound(edges, mastery, goals, marked, flags):
+    log, planner, _ = chain()
+    table = pd.DataFrame(edges, columns=["source", "target", "status"]).assign(kind="prerequisite")
+    planner = replace(
+        planner, material=Material.of(Log.build(log.answers, log.questions, log.concepts, table))
+    )
+    pinned, excluded = (tuple(q for q in marked if marked[q] == pin) for pin in (True, False))
+    bounded, overloaded, faded = flags
+    learner = replace(knowing(**mastery), overloaded=overloaded, faded=np.full(5, faded))
+    request = Request(goals=tuple(sorted(goals)), pinned=pinned, excluded=excluded, bounded=bounded, steps=12)
+    path = plan_path(planner, learner, request)
+
+    accepted = {(source, target) for source, target, status in edges if status == "accepted"}
+    accepted |= {(a, b) for a in "ABCD" for b in "ABCD" if {(a, "E"), ("E", b)} <= accepted}
+    known, introduced = planner.material.curriculum, set()
+    for question in path.steps["question"]:
+        now = dict(zip(known.concepts, sigmoid(learner.level), strict=True))
+        for source, target in accepted:
+            if target in TAGS[question] and source != "E":
+                assert now[source] >= (0.5 if source in introduced else 0.75)
+        assert question not in excluded
+        introduced.add(TAGS[question][0])
+        learner = planner.after(learner, known.questions.get_loc(question))
+    assert path.steps["ready"].all()
+    unpinned = path.steps[path.steps["purpose"] != "pinned"]
+    assert not bounded or unpinned["load"].between(learner.comfort.low, learner.comfort.high + 1e-9).all()
+    assert all(path.notes)
+
+
+def test_a_weak_prerequisite_comes_first_and_a_secure_one_is_left_out():
+    steps = plan(knowing(B=0.45, C=0.6), "C", steps=20).steps
+    assert steps["concept"].iloc[0] == "B"
+    assert "“B” is needed for “C”" in steps["reason"].iloc[0]
+    assert set(steps["concept"]) == {"B", "C"}
+
+
+def test_an_edge_that_is_only_proposed_holds_nothing_back():
+    planner = replace(chain()[1], material=Material.of(course(edges=[("B", "C", "proposed")])))
+    assert set(plan_path(planner, knowing(B=0.2, C=0.6), Request(goals=("C",))).steps["concept"]) == {"C"}
+
+
+def test_it_stops_at_the_threshold():
+    path = plan(knowing(A=0.7), "A", steps=40)
+    assert path.ending == REACHED
+    assert path.mastery["A"].iloc[-2] < 0.75 <= path.mastery["A"].iloc[-1]
+    assert plan(knowing(A=0.7), "A", steps=1).ending == UNFINISHED
+
+
+def test_a_goal_that_rose_only_through_other_concepts_is_checked():
+    path = plan(replace(knowing(), shown=knowing(A=0.6).level), "A")
+    assert (path.steps["purpose"].tolist(), path.ending) == (["check"], REACHED)
+
+
+def test_the_same_seed_gives_the_same_path_and_no_question_comes_twice_running():
+    first, again = (plan(knowing(A=0.5, D=0.5), steps=20, seed=3).steps for _ in range(2))
+    pd.testing.assert_frame_equal(first, again)
+    assert (first["question"] != first["question"].shift()).all()
+
+
+@pytest.mark.parametrize(
+    ("mastery", "wishes", "ending", "words"),
+    [
+        ({}, {"goals": ("A",)}, MET, "already met"),
+        ({}, {}, MET, "every concept"),
+        ({}, {"goals": ("E",)}, NO_QUESTIONS, "No questions are tagged with “E”"),
+        ({"A": 0.6}, {"goals": ("B", "A"), "excluded": ("a0", "a1", "a2", "a3", "ab")}, BLOCKED, "excluded"),
+        ({"A": 0.6}, {"goals": ("A",), "excluded": ("a0", "a1", "a2", "a3")}, BLOCKED, "can come first"),
+    ],
+)
+def test_a_path_without_steps_says_why(mastery, wishes, ending, words):
+    path = plan_path(chain()[1], knowing(**mastery), Request(**wishes))
+    assert (len(path.steps), path.ending) == (0, ending)
+    assert words in " ".join(path.notes)
+
+
+def test_a_goal_beyond_the_bounds_is_reached_only_by_lifting_them_or_by_a_pin():
+    learner = knowing(A=0.05, D=0.6)
+    learner = replace(learner, comfort=replace(learner.comfort, high=0.4))
+    assert "limit on load" in plan(learner, "A").notes[1]
+    assert len(plan(learner, "A", bounded=False).steps) == 10
+    assert plan(learner).goals == ("D",)
+    steps = plan(learner, "D", pinned=("a3",)).steps
+    assert steps["purpose"].tolist()[:3] == ["pinned", "review", "goal"]
+    assert steps["feels"].iloc[0] == "over the limit"
+    assert steps["load"].iloc[1] <= learner.comfort.best
+
+
+def test_a_pin_waits_for_its_prerequisites():
+    questions = plan(knowing(A=0.6), "D", pinned=("b1",)).steps["question"].tolist()
+    assert [TAGS[question] for question in questions] == ["A", "B"]
+    assert "Pinned, but" in plan(knowing(A=0.3), "D", pinned=("b1",), steps=2).notes[-1]
+
+
+def test_a_faded_prerequisite_is_reviewed_once_and_first():
+    faded = chain()[1].material.curriculum.concepts == "A"
+    steps = plan(replace(knowing(A=0.8, B=0.55), faded=faded), "B").steps
+    assert steps["purpose"].tolist() == ["review", *["goal"] * (len(steps) - 1)]
+    assert "“A” has faded" in steps["reason"].iloc[0]
+
+
+def test_a_tried_result_keeps_the_earlier_steps_and_counts_as_a_real_one_would():
+    log, planner, learner = chain()
+    own, request = log.of_students(["s0"]), Request(goals=("A", "D"), secure=0.99, steps=6)
+    plain, right, wrong = (
+        plan_path(planner, learner, request, Supposition(own, results))
+        for results in ({}, {3: True}, {3: False})
+    )
+    pd.testing.assert_frame_equal(wrong.steps.head(3), plain.steps.head(3))
+    question, concept = plain.steps.loc[2, ["question", "concept"]]
+    assert wrong.mastery[concept][3] < plain.mastery[concept][3] < right.mastery[concept][3]
+
+    answer = pd.DataFrame([{"student": "s0", "question": question, "correct": 0}])
+    (real,) = planner.learners(replace(own, answers=pd.concat([own.answers, answer], ignore_index=True)))
+    moved = (real.level - learner.level)[planner.material.curriculum.concepts.get_loc(concept)]
+    odds = [path.mastery[concept][3] / (1 - path.mastery[concept][3]) for path in (wrong, plain)]
+    assert np.log(odds[0] / odds[1]) == pytest.approx(moved)
+
+
+@pytest.mark.parametrize(
+    ("wishes", "words"),
+    [
+        ({"goals": ("AA",)}, "no concept “AA”. Did you mean “A”"),
+        ({"pinned": ("zz",)}, "no question “zz”"),
+        ({"pinned": ("a0",), "excluded": ("a0",)}, "both pinned and excluded"),
+        ({"steps": 0}, "from 1 to 100 steps"),
+    ],
+)
+def test_a_mistake_is_named(wishes, words):
+    with pytest.raises(UserError, match=words):
+        plan_path(chain()[1], knowing(), Request(**wishes))
+
+
+def test_untagged_questions_stand_for_themselves():
+    log = Log.build(chain()[0].answers)
+    planner = fitted(log)
+    weakest = min(planner.learners(log), key=lambda learner: learner.level.mean())
+    path = plan_path(planner, weakest, Request())
+    assert path.steps["question"].nunique() >= 5
+    assert "Tag the questions" in path.notes[-1]
+
+
+@pytest.mark.parametrize("correct", [0, 1])
+def test_one_answer_is_enough_for_a_path(correct):
+    log = Log.build(pd.DataFrame([{"student": "s1", "question": "q1", "correct": correct}]))
+    planner = fitted(log)
+    path = plan_path(planner, *planner.learners(log), Request(goals=("q1",), bounded=False))
+    assert len(path.steps)
+    assert path.steps["p"].between(0, 1).all()
+    assert planner.practice.mostly_assumed
+
+
+def test_quality_on_a_case_worked_by_hand():
+    steps = pd.DataFrame({"question": list("aba"), "p": [0.5, 0.7, 0.6], "load": 0.25, "gain": 0.02})
+    steps = steps.assign(ready=[True, True, False], minutes=2.0)
+    quality = Quality.of(steps)
+    assert (quality.prerequisites, quality.variety, quality.smoothness) == pytest.approx((2 / 3, 2 / 3, 0.85))
+    assert quality.efficiency == pytest.approx(6 / (6 * 0.25))
+    assert Quality.of(steps.assign(minutes=np.nan)).efficiency == pytest.approx(6 / (3 * 0.25))

@@ -1,0 +1,75 @@
+import json
+
+import pandas as pd
+import pytest
+
+from ktmodels.insights.teaching.levels import Thresholds
+from ktmodels.planning.path import COLUMNS, MET
+from ktmodels.store import planning
+from ktmodels.store.erasing import delete_student
+from ktmodels.store.gateway import HIDDEN
+from ktmodels.store.levels import save_thresholds
+from ktmodels.store.planning import CoursePlanner, course_request, exclude_questions, plan_class
+from ktmodels.store.results import read_results, save_results
+from ktmodels.store.runs import train_course
+from tests.store.files import add, now, quiz
+
+
+@pytest.fixture
+def run(workspace):
+    add(workspace, quiz())
+    return train_course(workspace, now(workspace).course.key, device="cpu", settings={"predictor": "filter"})
+
+
+def path_of(workspace, run, student="s1", results=None, **wishes):
+    gateway = now(workspace)
+    return CoursePlanner(gateway, run).path(student, course_request(gateway, **wishes), results)
+
+
+def test_a_path_starts_from_the_mastery_that_other_pages_show_and_follows_new_answers(workspace, run):
+    first = path_of(workspace, run, goals=("A",))
+    shown = now(workspace).mastery(run, ["s1"]).set_index("concept")["mastery"]
+    assert first.mastery["A"][0] == pytest.approx(shown["A"])
+    assert path_of(workspace, run, results={1: False}, goals=("A",)).mastery["A"][1] < first.mastery["A"][1]
+    assert len(now(workspace).log.answers) == 72
+
+    rows = (f"s1,q{2 * (n % 3)},1,2026-03-02T10:{n:02}:00Z" for n in range(30))
+    add(workspace, "\n".join(["student,question,correct,timestamp", *rows]), name="more.csv")
+    assert path_of(workspace, run, goals=("A",)).ending == MET
+
+
+def test_the_courses_levels_and_exclusions_hold(workspace, run):
+    question = path_of(workspace, run).steps["question"].iloc[0]
+    exclude_questions(now(workspace), [question, "one that has since gone"])
+    assert question not in set(path_of(workspace, run).steps["question"])
+    save_thresholds(workspace, run.course, Thresholds(1, 2))
+    assert path_of(workspace, run).ending == MET
+
+
+def test_a_stored_estimate_of_load_is_used(workspace, run, monkeypatch):
+    monkeypatch.setattr(planning, "load_run", lambda gateway: run)
+    gateway = now(workspace)
+    assert not CoursePlanner(gateway, run).planner.estimated
+    steps = pd.MultiIndex.from_product([gateway.roster["key"], range(1, 7)], names=["student", "step"])
+    answers = steps.to_frame(index=False).assign(load=0.9)
+    save_results(workspace, gateway.course, run, "load_estimate", {"answers": answers})
+    assert path_of(workspace, run).steps["load"].between(0.75, 1).all()
+
+
+def test_a_class_gets_each_students_own_path_under_their_key_until_one_is_deleted(workspace, run):
+    gateway = now(workspace)
+    keys = gateway.roster.set_index("student")["key"]
+    arguments = CoursePlanner(gateway, run).job_arguments(keys.tolist(), course_request(gateway, steps=4))
+    plan_class(workspace, run.course, **json.loads(json.dumps(arguments)))
+
+    tables = gateway.results(run, arguments["name"])
+    assert set(tables["students"]["student"]) == set(keys.index)
+    own = tables["steps"].query("student == 's1'")[COLUMNS].reset_index(drop=True)
+    pd.testing.assert_frame_equal(own, path_of(workspace, run, steps=4).steps[COLUMNS])
+    assert set(read_results(workspace, run, arguments["name"])["students"]["student"]) == set(keys)
+    hidden = now(workspace, naming=HIDDEN).results(run, arguments["name"])
+    assert "s1" not in hidden["students"].to_csv() + hidden["steps"].to_csv()
+
+    delete_student(workspace, run.course, keys["s1"])
+    with workspace.reading() as db:
+        assert db.table("results").count == 0
