@@ -16,6 +16,9 @@ README = """\
 This course is simulated: no student, class or answer in it is real, and its questions are model-written.
 `truth/` holds what the simulator planted, for tests and benchmarks; no model is trained on it.
 `python -m ktmodels.data.simulator sample_data` writes it again, and `docs/sample.md` describes it.
+
+`proposals.csv` is the built-in language model's own output, mistakes included; \
+`docs/proposing.md` has the command.
 """
 
 
