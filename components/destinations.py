@@ -34,6 +34,7 @@ def by_group() -> dict[str, list[st.Page]]:
             st.Page(CLASS, title="Class", icon=":material/grid_on:", url_path="class"),
             st.Page(STUDENT, title="Student", icon=":material/person:"),
             st.Page(QUESTIONS, title="Questions", icon=":material/quiz:"),
+            st.Page(PATH, title="Learning path", icon=":material/route:"),
         ],
         "Curriculum": [
             st.Page(GRAPH, title="Graph", icon=":material/account_tree:"),

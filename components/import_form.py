@@ -90,7 +90,7 @@ def show_receipts(gateway: Gateway) -> bool:
                 st.dataframe(
                     receipt.skipped,
                     hide_index=True,
-                    column_config={"line": "Line", "reason": "Why it was skipped"},
+                    column_config={"reason": "Why it was skipped"},
                 )
                 figure.download(receipt.skipped, gateway.course, f"skipped rows {place}")
     return True

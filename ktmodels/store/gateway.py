@@ -58,11 +58,15 @@ class Gateway:
         return pd.Series(dtype=int) if answers is None else answers["batch"].reindex(self.log.answers.index)
 
     def answers(self, students: Iterable[str] | None = None) -> pd.DataFrame:
-        """In the data form, with each question's concepts and each student's class where any has one."""
+        """In the data form, with each question's concepts and one domain, and each student's class, if any."""
         answers = (self.log if students is None else self.log.of_students(students)).answers
         tags = self.log.questions.set_index("question")["concepts"]
         if (tags != "").any():
             answers = answers.assign(concepts=answers["question"].map(tags))
+        domains = self.log.tags.merge(self.log.concepts).groupby("question")["domain"]
+        shared = domains.first().where(domains.nunique() == 1, "")
+        if (shared != "").any():
+            answers = answers.assign(domain=answers["question"].map(shared))
         classes = self.roster.set_index("student")["class"]
         if (classes != "").any():
             answers = answers.assign(**{"class": answers["student"].map(classes)})

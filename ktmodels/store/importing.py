@@ -158,7 +158,7 @@ def _add(
         summary = _describe(addition) if addition else counted(rows, noun)
         summary += f"; {counted(len(reading.skipped), 'row')} skipped."
         action.summary = f"{reading.name}: {summary}"
-    return Receipt(reading.name, summary, reading.notes, reading.skipped)
+    return Receipt(reading.name, summary, reading.notes, _skipped(reading))
 
 
 def _if_known(db: Database, course: str, reading: Reading, digest: str) -> Receipt | None:
@@ -168,7 +168,7 @@ def _if_known(db: Database, course: str, reading: Reading, digest: str) -> Recei
     answers: pd.DataFrame = reading.answers
     summary = _describe(Addition(answers, new=0, updated=0, unchanged=len(answers)))
     notes = [_REGRADES_STAND] if any(row["overlaps"] for row in since[1:]) else []
-    return Receipt(reading.name, f"{summary}. Nothing changed.", notes, reading.skipped)
+    return Receipt(reading.name, f"{summary}. Nothing changed.", notes, _skipped(reading))
 
 
 def _placed(
@@ -190,6 +190,10 @@ def _placed(
     reading = with_known_maxima(stored, reading)
     merged = merged_ids(db, course)
     return reading, compare(stored, reading.answers, name=reading.name, repeats=repeats, merged=merged)
+
+
+def _skipped(reading: Reading) -> pd.DataFrame:
+    return reading.skipped.rename(columns={"line": reading.unit})
 
 
 def _save_tables(db: Database, course: str, reading: Reading) -> None:

@@ -9,6 +9,7 @@ from ktmodels.errors import UserError
 from ktmodels.graph.proposers import choose_proposer
 from ktmodels.progress import Progress, Step
 from ktmodels.store import jobs
+from ktmodels.store.planning import plan_class
 from ktmodels.store.proposing import propose_graph
 from ktmodels.store.results import analyse
 from ktmodels.store.runs import list_runs, train_course
@@ -38,10 +39,15 @@ def _analyse(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
     return ""
 
 
+def _plan(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
+    return plan_class(workspace, job.course, progress=progress, **job.arguments)
+
+
 _TASKS: dict[str, Callable[[Workspace, jobs.Job, Progress], str]] = {
     jobs.TRAIN: _train,
     jobs.PROPOSE: _propose,
     jobs.ANALYSE: _analyse,
+    jobs.PLAN: _plan,
 }
 
 

@@ -8,7 +8,6 @@ import charset_normalizer
 from ktmodels.errors import UnusableFileError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_UNMARKED = {(False, True): ["utf_16_le"], (True, False): ["utf_16_be"]}
 # A table copied from a chat or a README comes with one.
 _CODE_FENCE = re.compile(r"```\w*")
 _WINDOWS_NOTE = "Read the text as Windows-1252. If letters look wrong, save the file as “CSV UTF-8”."
@@ -22,15 +21,14 @@ class Text:
 
 
 def decode(name: str, content: bytes) -> Text:
-    # Without a byte order mark, UTF-16 shows by the zero byte beside each Latin letter.
-    encodings = _UNMARKED.get((content[:1] == b"\0", content[1:2] == b"\0"), _ENCODINGS)
     # A sample of one byte turns off the guessing by language, which can mistake short UTF-8 for another code.
     decoded = charset_normalizer.from_bytes(
-        content, cp_isolation=encodings, steps=1, chunk_size=4, threshold=1e9, preemptive_behaviour=False
+        content, cp_isolation=_ENCODINGS, steps=1, chunk_size=4, threshold=1e9, preemptive_behaviour=False
     ).best()
-    if decoded is None:
+    if decoded is None or "\0" in str(decoded).rstrip("\0"):
         raise UnusableFileError(
-            f"{name} is not CSV text, an Excel workbook or a Parquet file. Save it as “CSV UTF-8”."
+            f"{name} is not CSV text in a known encoding, an Excel workbook or a Parquet file. "
+            "Save it as “CSV UTF-8”."
         )
     text = str(decoded)
     if fence := _CODE_FENCE.match(text):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ktmodels.errors import AmbiguityError, UnusableFileError
+from ktmodels.errors import AmbiguityError, UnusableFileError, UserError
 from tests.data.readers.files import noted, read
 
 FORM = "ID,Start time,Completion time,Email,Name,Why?,Points - Why?,Feedback - Why?\n"
@@ -85,8 +85,9 @@ def test_a_quotation_mark_between_tabs_swallows_no_rows():
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf_16_without_a_mark(encoding):
-    assert read("student,question,correct\nsé,q,1".encode(encoding)).answers["student"].tolist() == ["sé"]
+def test_utf_16_without_a_mark_is_refused_with_the_cure(encoding):
+    with pytest.raises(UserError, match="CSV UTF-8"):
+        read("student,question,correct\nsé,q,1".encode(encoding))
 
 
 @pytest.mark.parametrize(
