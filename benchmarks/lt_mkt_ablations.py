@@ -20,16 +20,13 @@ from ktmodels.data.form import PREREQUISITE
 from ktmodels.data.log import Log
 from ktmodels.locations import SAMPLE_FOLDER
 from ktmodels.models.lt_mkt.model import LTMKT
+from ktmodels.models.lt_mkt.settings import REPAIRS
 from ktmodels.models.settings import parse_settings
 from ktmodels.training import metrics
 from ktmodels.training.splits import plan_splits
 
 UNSEEN_SHARE = 0.19
 FULL = "Full model"
-REPAIRS = (
-    *("self_term", "both_ways", "initial_states", "shrunk_difficulty"),
-    *("mlp_head", "student_state", "all_concepts"),
-)
 # Each variant's settings that are switched off.
 VARIANTS: dict[str, dict[str, tuple[str, ...]]] = {
     "sample": {FULL: (), **{f"`{name}` off": (name,) for name in ("load", "two_layers", "fusion", "graph")}},

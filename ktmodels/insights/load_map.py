@@ -24,7 +24,7 @@ _MOST_POINTS = 3000  # UMAP takes a much slower path from 4,096.
 _MOST_ANSWERS = 100_000
 _LEAST_STUDENTS, _LEAST_POINTS = 3, 60
 _SPARED_ONE_IN, _VALIDATION_ONE_IN, _LEAST_TO_VALIDATE = 3, 8, 40
-_CLUSTER_COUNTS = range(3, 9)
+_CLUSTER_COUNTS = range(5, 9)  # Fewer only part the strong from the weak.
 _RESAMPLES = 500
 _SHOWN = ["student", "step", "question", "correct", "domain", *FACTORS, "load", "group"]
 

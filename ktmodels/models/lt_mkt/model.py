@@ -22,7 +22,7 @@ from ktmodels.models.lt_mkt.questions import (
     typical_tags,
     with_guessed_rates,
 )
-from ktmodels.models.lt_mkt.settings import LTMKTSettings
+from ktmodels.models.lt_mkt.settings import EXPERIMENTS, LTMKTSettings
 from ktmodels.models.mastery_tables import history_table, mastery_table, require_one_student, timeline_table
 from ktmodels.models.neural.inputs import Inputs
 from ktmodels.models.neural.model import NeuralModel
@@ -35,6 +35,7 @@ class LTMKT(NeuralModel, TracesMastery, StatesUnderLoad, AttendsToEdges, ReadsPr
     name = "lt-mkt"
     summary = "A state for each concept, shaped by cognitive load and passed along the graph by attention."
     Settings = LTMKTSettings
+    experiments = EXPERIMENTS
     quick_settings: ClassVar[Mapping[str, object]] = {
         "epochs": 2,
         "question_width": 8,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ktmodels.data.load import LEVELS, WINDOW
 from ktmodels.graph.downloads import DEFAULT_ENCODER
+from ktmodels.models.contract import Experiments
 from ktmodels.models.neural.settings import LoopSettings, loop_setting
 from ktmodels.models.settings import setting
 
@@ -37,3 +38,25 @@ class LTMKTSettings(LoopSettings):
     mlp_head: bool = setting(True, "Repair: predict through a hidden layer.")
     student_state: bool = setting(True, "Repair: keep one more state, over all of a student's answers.")
     all_concepts: bool = setting(True, "Repair: an answer updates all its concepts, not only the primary.")
+
+
+REPAIRS = (
+    *("self_term", "both_ways", "initial_states", "shrunk_difficulty"),
+    *("mlp_head", "student_state", "all_concepts"),
+)
+EXPERIMENTS = Experiments(
+    ablations={
+        "w/o CL": {"load": False},
+        "w/o TG": {"two_layers": False},
+        "w/o SF": {"fusion": False},
+        "no graph": {"graph": False},
+        "no repairs": dict.fromkeys(REPAIRS, False),
+    },
+    sensitivity={"levels": (10, 30, 50, 70), "window": (5, 10, 20, 40)},  # The paper's section 5.9.
+    search={
+        "learning_rate": (2e-3, 5e-3, 1e-2),
+        "state_width": (16, 32, 64),
+        "question_width": (16, 32, 64),
+        "dropout": (0.1, 0.2, 0.4),
+    },
+)
