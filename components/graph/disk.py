@@ -1,0 +1,127 @@
+"""The Graph page's hierarchy: a run's concepts on the Poincaré disk, and how tree-like the graph is."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from components import analysis, figure, palette
+from components.text import in_figure
+from ktmodels.graph.hyperbolicity import course_hyperbolicity
+from ktmodels.graph.rules import prerequisite_graph
+from ktmodels.models.abilities.hierarchy import Hierarchy, LearnsHierarchy
+from ktmodels.store.gateway import Gateway
+
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up")
+_MOST_NAMES = 30
+_POINTS_ON_A_LINE = 12
+_MEASURES = {
+    "nodes": "Nodes",
+    "links": "Links",
+    "diameter": "Diameter",
+    "worst": "Largest δ",
+    "mean": "Mean δ",
+    "random_mean": "Mean δ, random graph",
+}
+
+
+def show_hierarchy(gateway: Gateway) -> None:
+    picture, side = st.columns([2, 1])
+    with side:
+        _show_hyperbolicity(gateway)
+    with picture:
+        if gateway.course.data_version:
+            _show_disk(gateway)
+        else:
+            st.info("A hierarchy is learned from answers, and this course has none yet. Add some under Data.")
+
+
+def disk_figure(places: pd.DataFrame, edges: pd.DataFrame, *, curved: bool, names: bool) -> go.Figure:
+    point = dict(zip(places["concept"], places["x"] + 1j * places["y"], strict=True))
+    ends = [(point[a], point[b]) for a, b in prerequisite_graph(edges).edges if a in point and b in point]
+    path = np.ravel([[*shortest_line(*pair, curved=curved), complex(np.nan, np.nan)] for pair in ends])
+    rule = {"color": palette.RULE, "width": 0.7}
+    drawn = go.Figure(
+        go.Scatter(x=path.real, y=path.imag, mode="lines", line=rule, name="Prerequisite", hoverinfo="skip")
+    )
+    for level, rows in places.groupby("level"):
+        drawn.add_scatter(
+            x=rows["x"],
+            y=rows["y"],
+            name=f"Level {level}",
+            mode="markers+text" if names else "markers",
+            marker={"size": 10, "color": palette.SERIES[level - 1], "symbol": _SYMBOLS[level - 1]},
+            text=[in_figure(name, 24) for name in rows["concept"]],
+            textposition="top center",
+            hovertext=[_about(row) for row in rows.itertuples()],
+            hoverinfo="text",
+        )
+    drawn.add_shape(type="circle", x0=-1, y0=-1, x1=1, y1=1, line_color=palette.RULE)
+    axis = {"visible": False, "range": [-1.03, 1.03]}
+    margin = {"l": 0, "r": 0, "t": 10, "b": 0}
+    return drawn.update_layout(xaxis=axis, yaxis=axis | {"scaleanchor": "x"}, height=560, margin=margin)
+
+
+def shortest_line(start: complex, end: complex, *, curved: bool) -> np.ndarray:
+    """On the disk, a line through the centre is straight, so move `start` there and back."""
+    shares, mirror = np.linspace(0, 1, _POINTS_ON_A_LINE), start.conjugate() * curved
+    straight = shares * (end - start) / (1 - mirror * end)
+    return (straight + start) / (1 + mirror * straight)
+
+
+def _about(place: pd.Series) -> str:
+    return (
+        f"{in_figure(place.concept)}<br>Level {place.level}{'' if place.given else ', from its depth'}"
+        f"<br>{place.distance:.2f} from the centre"
+        + ("" if place.trained else "<br>No answers: placed by its level and neighbours")
+    )
+
+
+def _show_disk(gateway: Gateway) -> None:
+    run = analysis.pick_run(gateway, LearnsHierarchy, model="l-hakt")
+    if run is None:
+        return
+    learned = gateway.model(run, LearnsHierarchy).hierarchy()
+    names = st.toggle("Show names", len(learned.places) <= _MOST_NAMES)
+    figure.show(
+        disk_figure(learned.places, gateway.log.edges, curved=learned.curvature < 0, names=names), key="disk"
+    )
+    st.caption(_caption(learned))
+    figure.download(learned.places, gateway.course, "hierarchy")
+
+
+def _caption(learned: Hierarchy) -> str:
+    space = (
+        f"Learned curvature: {learned.curvature:.2f} for real answers, and "
+        f"{learned.synthetic_curvature:.2f} for synthetic ones."
+        if learned.curvature
+        else "This run's space is flat, so this is an ordinary disk."
+    )
+    given = learned.places["given"]
+    return (
+        f"{space} Training draws lower levels toward the centre, so the rings don't confirm the levels; "
+        f"{(~given).sum():,} of {len(given):,} came from depth in the graph. Distance from the "
+        f"centre is exact. Directions are flattened and keep {learned.kept:.0%} of their spread, so "
+        "neighbours here may be far apart."
+    )
+
+
+def _show_hyperbolicity(gateway: Gateway) -> None:
+    st.subheader("How tree-like is it?", anchor=False)
+    measured = course_hyperbolicity(gateway.log)
+    if measured.empty:
+        st.info("This takes at least four connected concepts. Add edges under Review edges.")
+        return
+    shown = measured.set_index("graph")[list(_MEASURES)].rename(columns=_MEASURES)
+    st.table(shown.T.map("{:,.2f}".format).map(lambda figures: figures.removesuffix(".00")))
+    st.caption(
+        "Hyperbolicity, Gromov's δ, is 0 for a tree and grows with wide loops. A curved space suits a "
+        "graph whose δ is small beside its diameter and below that of a random graph of the same size. It is "
+        "measured in links, on the largest connected part of the edges that are not rejected."
+        + (
+            ""
+            if measured["exact"].all()
+            else " Large graphs are sampled: the largest δ and diameter may be more."
+        )
+    )
+    figure.download(measured, gateway.course, "hyperbolicity")

@@ -1,0 +1,34 @@
+"""The four levels, where they come from when nobody gave them, and the difficulty that they imply."""
+
+import pandas as pd
+
+from ktmodels.data.log import Log
+from ktmodels.graph.layout import depths
+from ktmodels.graph.rules import prerequisite_graph, refuse_cycle
+
+LEVELS = {
+    1: "a basic definition or fact",
+    2: "a rule or procedure that uses basic ideas directly",
+    3: "a method that combines several ideas",
+    4: "complex reasoning or synthesis",
+}
+
+
+def concept_levels(log: Log) -> pd.DataFrame:
+    """`level, given` by concept. One that `log.levels` leaves out takes its level from its depth.
+
+    A graph more than four deep is cut into four bands of equal depth.
+    """
+    refuse_cycle(prerequisite_graph(log.edges))
+    names = pd.Index(pd.concat([log.concepts["concept"], log.tags["concept"]]).unique(), name="concept")
+    depth = pd.Series(depths(log.edges), dtype=int).reindex(names, fill_value=0)
+    from_depth = 1 + depth * len(LEVELS) // max(depth.max() + 1, len(LEVELS))
+    given = pd.Series(log.levels, dtype=float).reindex(names)
+    return pd.DataFrame({"level": given.fillna(from_depth).astype(int), "given": given.notna()})
+
+
+def question_difficulty(log: Log) -> pd.DataFrame:
+    """`question, concepts, difficulty`: the mean level of its concepts."""
+    levels = log.tags["concept"].map(concept_levels(log)["level"])
+    means = levels.groupby(log.tags["question"]).mean()
+    return log.questions[["question", "concepts"]].assign(difficulty=log.questions["question"].map(means))

@@ -1,0 +1,136 @@
+"""L-HAKT, as the contract sees it: predictions, and the hierarchy that it learned."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar, Self, cast
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.log import Log
+from ktmodels.graph.levels.scale import LEVELS, concept_levels
+from ktmodels.models.abilities.hierarchy import Hierarchy, LearnsHierarchy
+from ktmodels.models.contract import Experiments, Learned, ReadsProposals
+from ktmodels.models.curriculum import Curriculum
+from ktmodels.models.histories import Histories
+from ktmodels.models.l_hakt.links import graph_links
+from ktmodels.models.l_hakt.settings import LHaktSettings
+from ktmodels.models.neural.inputs import Inputs
+from ktmodels.models.neural.model import NeuralModel
+from ktmodels.models.residuals import residual_features
+from ktmodels.progress import Progress, Step, silent
+from ktmodels.wording import counted
+
+if TYPE_CHECKING:
+    from ktmodels.models.l_hakt.network import Network
+
+
+class LHakt(NeuralModel, LearnsHierarchy, ReadsProposals):
+    name = "l-hakt"
+    summary = "Places concepts by level in a hyperbolic space, aligned with what a simulated student learns."
+    Settings = LHaktSettings
+    quick_settings: ClassVar[Mapping[str, object]] = {
+        "epochs": 1,
+        "agent_epochs": 1,
+        "width": 8,
+        "dimensions": 4,
+        "layers": 1,
+    }
+    experiments = Experiments(
+        ablations={"Euclidean": {"hyperbolic": False}, "no contrastive loss": {"contrastive_weight": 0.0}},
+        sensitivity={"contrastive_weight": (0.001, 0.01, 0.1, 1.0)},
+        search={
+            "learning_rate": (3e-3, 6e-3, 1e-2),
+            "width": (32, 48, 96),
+            "dimensions": (12, 24, 48),
+            "contrastive_weight": (0.001, 0.01, 0.1),
+        },
+    )
+
+    _synthetic: Mapping[str, np.ndarray] = {}  # Held only while fitting.
+
+    def fit(self, log: Log, validation: Log | None = None, progress: Progress = silent) -> Self:
+        from ktmodels.models.l_hakt.disk import disk_of
+
+        progress(Step(0.0, "Fitting the student agent"))
+        try:
+            super().fit(log, validation, progress)
+        finally:
+            self._synthetic = {}
+        graph = self.inputs_of(log.of_students(log.students[:1]))
+        self.statistics["disk"], space = disk_of(cast("Network", self.network), graph, self.device)
+        self.statistics["space"] = np.array(space)
+        self.notes = self._notes_on_levels()
+        return self
+
+    def prepare(self, log: Log, histories: Histories) -> None:
+        from ktmodels.models.l_hakt.synthetic import synthetic_tables
+
+        levels = concept_levels(log).loc[self.curriculum.concepts]
+        self.statistics |= {name: levels[name].to_numpy(float) for name in ("level", "given")}
+        self.facts["answers"] = len(histories)
+        self._synthetic = synthetic_tables(
+            histories,
+            self.rates.without_own(histories),
+            self.curriculum.question_means(self.statistics["level"]),
+            epochs=self.settings.agent_epochs,
+            seed=self.seed,
+            device=self.device,
+        )
+
+    def inputs(self, log: Log, histories: Histories, rate: np.ndarray) -> Inputs:
+        curriculum = histories.curriculum
+        levels = self._levels(log, curriculum)
+        graph = {
+            "links": graph_links(curriculum),
+            "levels": levels,
+            "difficulty": curriculum.question_means(levels),
+        }
+        columns = {"rate": rate, "residuals": residual_features(histories, rate)}
+        return Inputs(histories, columns, {**graph, **self._synthetic})
+
+    def build(self) -> "Network":
+        from ktmodels.models.l_hakt.network import Network
+
+        return Network(self.settings, self.curriculum, self.facts["answers"])
+
+    def restore(self, learned: Learned) -> Self:
+        super().restore(learned)
+        concepts = len(self.curriculum.concepts)
+        for name, shape in {
+            "level": [concepts],
+            "given": [concepts],
+            "disk": [concepts, 3],
+            "space": [3],
+        }.items():
+            learned.array(f"statistics.{name}", *shape)
+        if not set(self.statistics["level"]) <= set(LEVELS) or self.facts["answers"] < 1:
+            raise ValueError("its levels or its count of answers are out of range")
+        return self
+
+    def hierarchy(self) -> Hierarchy:
+        concepts, statistics = self.curriculum.concepts, self.statistics
+        places = pd.DataFrame(
+            {
+                "concept": concepts,
+                "level": statistics["level"].astype(int),
+                "given": statistics["given"] > 0,
+                "trained": np.arange(len(concepts)) < self.curriculum.trained_concepts,
+                **dict(zip(("distance", "x", "y"), statistics["disk"].T, strict=True)),
+            }
+        )
+        return Hierarchy(places, *statistics["space"].tolist())
+
+    def _levels(self, log: Log, curriculum: Curriculum) -> np.ndarray:
+        """Known concepts keep the levels that they were trained with."""
+        known = self.statistics["level"]
+        new = curriculum.concepts[len(known) :]
+        return np.append(known, concept_levels(log).loc[new, "level"]) if len(new) else known
+
+    def _notes_on_levels(self) -> tuple[str, ...]:
+        missing, levels = int((self.statistics["given"] == 0).sum()), self.statistics["level"]
+        if not missing:
+            return ()
+        if missing < len(levels):
+            return (f"For {missing:,} of {counted(len(levels), 'concept')}, levels came from graph depth.",)
+        flat = " It has no prerequisites, so every concept is at level 1." if levels.max() == 1 else ""
+        return (f"No language model or reviewer gave levels, so they came from depth in the graph.{flat}",)

@@ -1,0 +1,53 @@
+"""L-HAKT's student agent: an LSTM whose memory is thinned by engagement and by level-dependent forgetting."""
+
+import torch
+from torch import Tensor, nn
+
+from ktmodels.models.curriculum import Curriculum
+from ktmodels.models.neural.batches import Batch
+from ktmodels.models.neural.layers import KnownEmbedding
+
+_WIDTH = 16
+# It starts well engaged, and keeping half of a level 1 memory for about two weeks.
+_FIRST_ENGAGEMENT, _FIRST_LOG_DECAY = 3.0, -3.0
+
+
+class StudentAgent(nn.Module):
+    """Γ = σ(W [X_q; X_c; t] + b), F = exp(−λ L t), and h = LSTM([X_q; X_c; result], Γ ⊙ F ⊙ h).
+
+    L is the question's mean level, and t the days since the last answer. Given the column `luck`, of uniform
+    draws, it answers by itself: `result` is then synthetic, and no real result is read.
+    """
+
+    def __init__(self, curriculum: Curriculum) -> None:
+        super().__init__()
+        self.questions = KnownEmbedding(curriculum.trained_questions, _WIDTH)
+        self.concepts = KnownEmbedding(curriculum.trained_concepts, _WIDTH)
+        self.engagement = nn.Linear(2 * _WIDTH + 2, _WIDTH)
+        self.log_decay = nn.Parameter(torch.tensor(_FIRST_LOG_DECAY))
+        self.memory = nn.LSTMCell(2 * _WIDTH + 2, _WIDTH)
+        self.reading = nn.Linear(2 * _WIDTH + 1, _WIDTH)
+        nn.init.constant_(self.engagement.bias, _FIRST_ENGAGEMENT)
+
+    def retention(self, level: Tensor, days: Tensor) -> Tensor:
+        return (-self.log_decay.exp() * level * days).exp()
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        level, days = batch.tables["difficulty"][batch["question"]].unsqueeze(-1), batch["days"].unsqueeze(-1)
+        asked = torch.cat(
+            [self.questions(batch["question"]), self.concepts.mean(batch.concepts), level / 4], -1
+        )
+        kept = self.engagement(torch.cat([asked, days.log1p()], -1)).sigmoid() * self.retention(level, days)
+        simulating = "luck" in batch.columns
+        given = batch["luck" if simulating else "correct"]
+        state = cell = kept.new_zeros(len(kept), _WIDTH)
+        logits, results = [], []
+        by_step = (values.unbind(1) for values in (asked, self.reading(asked), kept, batch["rate"], given))
+        for question, reading, keep, rate, outcome in zip(*by_step, strict=True):
+            # The cell fades too, or it would carry everything past both gates.
+            state, cell = keep * state, keep * cell
+            logits.append(rate.logit() + (state * reading).sum(-1))
+            results.append((outcome < logits[-1].sigmoid()).float() if simulating else outcome)
+            surprise = 2 * (results[-1] - rate).unsqueeze(-1)
+            state, cell = self.memory(torch.cat([question, surprise], -1), (state, cell))
+        return {"logit": torch.stack(logits, 1), "result": torch.stack(results, 1)}

@@ -1,0 +1,3 @@
+from tests.graph.proposers.conftest import endpoint, no_settings_from_outside, start_endpoint
+
+__all__ = ["endpoint", "no_settings_from_outside", "start_endpoint"]
