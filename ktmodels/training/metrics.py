@@ -1,4 +1,8 @@
-"""How good predictions are. A figure that the answers leave undefined is None."""
+"""How good predictions are. A figure that the answers leave undefined is None.
+
+Where `folds` numbers the fit that predicted each answer, AUC pairs answers within a fold only. A fit that
+lacked the strongest students predicts lower, and is scored on just those, so pairs across folds bias it down.
+"""
 
 import numpy as np
 
@@ -6,15 +10,18 @@ CALIBRATION_BINS = 10
 _RESAMPLES = 500
 # Resampling stops short of this many answers in all, but never below the least number of resamples.
 _RESAMPLED_ANSWERS, _LEAST_RESAMPLES = 50_000_000, 100
-_LEAST_STUDENTS_TO_RESAMPLE = 5
+LEAST_STUDENTS_TO_RESAMPLE = 5
+_CELLS_AT_ONCE = 50_000
 _SUREST = 1e-7
 
 
-def score(correct: np.ndarray, chance: np.ndarray) -> dict[str, float | None]:
+def score(
+    correct: np.ndarray, chance: np.ndarray, folds: np.ndarray | None = None
+) -> dict[str, float | None]:
     right, said_right = correct == 1, chance >= 0.5
     either = right.sum() + said_right.sum()
     return {
-        "auc": auc(correct, chance),
+        "auc": auc(correct, chance, folds),
         "accuracy": float((right == said_right).mean()),
         "rmse": float(np.sqrt(((correct - chance) ** 2).mean())),
         "f1": float(2 * (right & said_right).sum() / either) if either else None,
@@ -24,19 +31,25 @@ def score(correct: np.ndarray, chance: np.ndarray) -> dict[str, float | None]:
 
 
 def log_loss(correct: np.ndarray, chance: np.ndarray) -> float:
-    return float(-np.log(np.where(correct == 1, chance, 1 - chance).clip(_SUREST)).mean())
+    return float(surprises(correct, chance).mean())
 
 
-def auc(correct: np.ndarray, chance: np.ndarray) -> float | None:
+def surprises(correct: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    """Each answer's log loss."""
+    return -np.log(np.where(correct == 1, chance, 1 - chance).clip(_SUREST))
+
+
+def auc(correct: np.ndarray, chance: np.ndarray, folds: np.ndarray | None = None) -> float | None:
     """How often a right answer was given a higher chance than a wrong one; a tie counts half."""
-    return _weighted_auc(correct, np.unique(chance, return_inverse=True)[1], np.ones(len(correct)))
+    (area,) = aucs_of_draws(correct, chance, np.zeros(len(correct), int), np.ones((1, 1)), folds)
+    return None if np.isnan(area) else float(area)
 
 
 def auc_interval(
-    correct: np.ndarray, chance: np.ndarray, students: np.ndarray, seed: int
+    correct: np.ndarray, chance: np.ndarray, students: np.ndarray, seed: int, folds: np.ndarray | None = None
 ) -> tuple[float, float] | None:
     """95%, from resampling whole students, because one student's answers are not independent."""
-    return _interval(_resampled_aucs(correct, chance, students, seed))
+    return _interval(_resampled_aucs(correct, chance, students, seed, folds))
 
 
 def auc_difference_interval(
@@ -67,26 +80,51 @@ def calibration_error(correct: np.ndarray, chance: np.ndarray) -> float:
     return sum(each["answers"] * abs(each["predicted"] - each["observed"]) for each in bins) / len(chance)
 
 
-def _weighted_auc(correct: np.ndarray, ranks: np.ndarray, weights: np.ndarray) -> float | None:
-    right = np.bincount(ranks, weights * correct)
-    wrong = np.bincount(ranks, weights) - right
-    pairs = right.sum() * wrong.sum()
-    return float(right @ (np.cumsum(wrong) - wrong / 2) / pairs) if pairs else None
+def draws(students: int, answers: int, seed: int) -> np.ndarray:
+    """(resamples, students): how often each resample draws each student."""
+    resamples = int(np.clip(_RESAMPLED_ANSWERS // answers, _LEAST_RESAMPLES, _RESAMPLES))
+    return (
+        np.random.default_rng(seed)
+        .multinomial(students, np.full(students, 1 / students), resamples)
+        .astype(float)
+    )
 
 
-def _resampled_aucs(correct: np.ndarray, chance: np.ndarray, students: np.ndarray, seed: int) -> np.ndarray:
+def aucs_of_draws(
+    correct: np.ndarray, chance: np.ndarray, student: np.ndarray, drawn: np.ndarray, folds: np.ndarray | None
+) -> np.ndarray:
+    """For each row of `drawn`, whose columns `student` numbers. NaN where it leaves no pair to rank."""
+    correct, chance = np.asarray(correct), np.asarray(chance)
+    order = np.argsort(chance)
+    groups = [order] if folds is None else [order[folds[order] == fold] for fold in np.unique(folds)]
+    won, pairs = np.sum(
+        [_pairs(correct[rows], chance[rows], student[rows], drawn) for rows in groups], axis=0
+    )
+    return np.divide(won, pairs, out=np.full(len(drawn), np.nan), where=pairs > 0)
+
+
+def _pairs(correct: np.ndarray, chance: np.ndarray, student: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """(2, draws): the pairs that the right answer wins, and all pairs. `chance` is in rising order."""
+    right = correct == 1
+    below, up_to = (np.searchsorted(chance[~right], chance[right], side) for side in ("left", "right"))
+    of_right, of_wrong, counts = student[right], student[~right], []
+    for part in np.array_split(drawn, np.clip(len(drawn) * len(chance) // _CELLS_AT_ONCE, 1, len(drawn))):
+        rights, wrongs = part.take(of_right, axis=1), np.zeros((len(part), len(of_wrong) + 1))
+        np.cumsum(part.take(of_wrong, axis=1), axis=1, out=wrongs[:, 1:])
+        beaten = (wrongs.take(below, axis=1) + wrongs.take(up_to, axis=1)) / 2
+        counts.append([np.einsum("ij,ij->i", rights, beaten), rights.sum(axis=1) * wrongs[:, -1]])
+    return np.concatenate(counts, axis=1)
+
+
+def _resampled_aucs(
+    correct: np.ndarray, chance: np.ndarray, students: np.ndarray, seed: int, folds: np.ndarray | None = None
+) -> np.ndarray:
     """Without the resamples whose answers are all alike, which `chance` has no part in choosing."""
     names, student = np.unique(students, return_inverse=True)
-    if len(names) < _LEAST_STUDENTS_TO_RESAMPLE:
+    if len(names) < LEAST_STUDENTS_TO_RESAMPLE:
         return np.empty(0)
-    order = np.argsort(chance)
-    correct, student, ranks = correct[order], student[order], np.unique(chance[order], return_inverse=True)[1]
-    resamples = int(np.clip(_RESAMPLED_ANSWERS // len(correct), _LEAST_RESAMPLES, _RESAMPLES))
-    random, even = np.random.default_rng(seed), np.full(len(names), 1 / len(names))
-    found = [
-        _weighted_auc(correct, ranks, random.multinomial(len(names), even)[student]) for _ in range(resamples)
-    ]
-    return np.array([value for value in found if value is not None])
+    found = aucs_of_draws(correct, chance, student, draws(len(names), len(correct), seed), folds)
+    return found[np.isfinite(found)]
 
 
 def _interval(resampled: np.ndarray) -> tuple[float, float] | None:

@@ -38,7 +38,7 @@ def plan_splits(log: Log, seed: int) -> Plan:
         raise TrainingError("There are no answers to learn from. Import some first.")
     if "split" in log.answers and (log.answers["split"].fillna("") != "").any():
         return _as_given(log, seed)
-    students = _shuffled(log, seed)
+    students = shuffled_students(log, seed)
     if len(students) < LEAST_STUDENTS_TO_SPARE:
         return _on_everyone(log, seed)
     test = round(_TEST_SHARE * len(students))
@@ -89,7 +89,7 @@ def _notes_on_labels(by_student: pd.DataFrame) -> tuple[str, ...]:
 
 
 def _on_everyone(log: Log, seed: int) -> Plan:
-    students = _shuffled(log, seed)
+    students = shuffled_students(log, seed)
     final, everyone = Split(students), _students(len(students))
     if len(students) < LEAST_STUDENTS_TO_SCORE or len(log.answers) < LEAST_ANSWERS_TO_SCORE:
         return Plan(
@@ -97,12 +97,7 @@ def _on_everyone(log: Log, seed: int) -> Plan:
             f"Fitted on {everyone}. The course is too small to score: that takes "
             f"{LEAST_STUDENTS_TO_SCORE} students and {LEAST_ANSWERS_TO_SCORE} answers.",
         )
-    folds = tuple(
-        Split(
-            tuple(s for place, s in enumerate(students) if place % FOLDS != fold), (), students[fold::FOLDS]
-        )
-        for fold in range(FOLDS)
-    )
+    folds = folds_of(students, FOLDS)
     if len(students) < LEAST_STUDENTS_TO_SPARE:
         return Plan(
             final, f"Scored by {FOLDS}-fold cross-validation over {everyone}, then fitted on them all.", folds
@@ -115,7 +110,16 @@ def _on_everyone(log: Log, seed: int) -> Plan:
     )
 
 
-def _shuffled(log: Log, seed: int) -> tuple[str, ...]:
+def folds_of(students: tuple[str, ...], count: int) -> tuple[Split, ...]:
+    return tuple(
+        Split(
+            tuple(s for place, s in enumerate(students) if place % count != fold), (), students[fold::count]
+        )
+        for fold in range(count)
+    )
+
+
+def shuffled_students(log: Log, seed: int) -> tuple[str, ...]:
     names = sorted(log.students)
     return tuple(names[place] for place in np.random.default_rng(seed).permutation(len(names)))
 

@@ -55,15 +55,15 @@ def train(
     held_out = []
     for split, start, end in zip(splits, marks, marks[1:], strict=False):
         fitted = kind(chosen, seed=seed, device=device)
-        _fit(
+        fit_soundly(
             fitted,
-            log,
-            split,
+            log.of_students(split.train),
+            log.of_students(split.validation) if split.validation else None,
             stage(with_curve if split is plan.final else without_curve(progress), start, end),
         )
         if split.scored:
             progress(Step(end, "Scoring held-out students"))
-            held_out.append(_predict_held_out(fitted, log, split))
+            held_out.append(_predict_held_out(fitted, log, split).assign(fold=len(held_out)))
 
     notes = [*plan.notes, *fitted.notes]
     scored = pd.concat(held_out) if held_out else None
@@ -86,17 +86,16 @@ def train(
     return Run(fitted, report)
 
 
-def _fit(model: Model, log: Log, split: Split, progress: Progress) -> None:
-    validation = log.of_students(split.validation) if split.validation else None
-    model.fit(log.of_students(split.train), validation, progress)
+def fit_soundly(model: Model, training: Log, validation: Log | None, progress: Progress) -> None:
+    model.fit(training, validation, progress)
     for values in model.learned().arrays.values():
-        _require_numbers(model, values)
+        require_numbers(model, values)
 
 
 def _predict_held_out(model: Model, log: Log, split: Split) -> pd.DataFrame:
     held_out = log.of_students(split.scored)
     chance = model.predict(held_out)
-    _require_numbers(model, chance)
+    require_numbers(model, chance)
     baseline = _success_rates(log.of_students(split.train).answers, held_out.answers["question"])
     return held_out.answers[["student", "correct"]].assign(chance=chance, baseline=baseline)
 
@@ -112,15 +111,16 @@ def _figures(scored: pd.DataFrame | None, seed: int) -> dict[str, Any]:
     if scored is None:
         return {"scores": None, "baseline": None, "auc_interval": None, "calibration": []}
     correct, chance, baseline = (scored[name].to_numpy(float) for name in ("correct", "chance", "baseline"))
+    students, folds = pd.factorize(scored["student"])[0], scored["fold"].to_numpy()
     return {
-        "scores": metrics.score(correct, chance),
-        "baseline": metrics.score(correct, baseline),
-        "auc_interval": metrics.auc_interval(correct, chance, pd.factorize(scored["student"])[0], seed),
+        "scores": metrics.score(correct, chance, folds),
+        "baseline": metrics.score(correct, baseline, folds),
+        "auc_interval": metrics.auc_interval(correct, chance, students, seed, folds),
         "calibration": metrics.calibration(correct, chance),
     }
 
 
-def _require_numbers(model: Model, values: np.ndarray) -> None:
+def require_numbers(model: Model, values: np.ndarray) -> None:
     if not np.isfinite(values).all():
         raise TrainingError(
             f"Training {model.name} gave values that are not numbers (NaN). Try its default settings."

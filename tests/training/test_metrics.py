@@ -51,3 +51,9 @@ def test_a_difference_is_resampled_in_pairs():
     own = np.array(metrics.auc_interval(CORRECT, CHANCE, STUDENTS, 0))
     guessing = np.full(1000, 0.5)
     assert metrics.auc_difference_interval(CORRECT, CHANCE, guessing, STUDENTS, 0) == pytest.approx(own - 0.5)
+
+
+def test_auc_pairs_answers_within_a_fold():
+    correct, chance = np.array([1, 0, 1, 1, 0]), np.array([0.9, 0.8, 0.3, 0.1, 0.2])
+    assert metrics.auc(correct, chance, folds=np.array([0, 0, 1, 1, 1])) == pytest.approx(2 / 3)
+    assert metrics.auc(correct, chance, folds=correct) is None

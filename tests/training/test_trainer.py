@@ -68,3 +68,9 @@ def test_nan_stops_a_run(class_log, monkeypatch):
 def test_a_seed_out_of_range_is_refused(class_log, seed):
     with pytest.raises(TrainingError, match="from 0 to"):
         train(class_log, seed=seed)
+
+
+def test_cross_validation_does_not_score_an_uninformed_guess_below_chance():
+    """With one question the baseline is one number a fold: lowest where its students did best."""
+    answers = course(12).answers[["student", "correct"]].assign(question="q")
+    assert train(Log.build(answers), "best-lr", device="cpu").report.baseline["auc"] == 0.5

@@ -1,0 +1,120 @@
+"""A finished study: its one table, and the views behind it."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+
+from components import figure
+from components.compare import downloads, figures
+from components.text import plain
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.studies import StoredStudy
+from ktmodels.training.studies.readable import readable
+from ktmodels.training.studies.results import HIGHER_IS_BETTER, METRICS, Results
+from ktmodels.training.studies.slices import CLASS, COLD_START, DOMAIN
+
+_MEANINGS = {
+    "Δ AUC": "Its AUC minus that of the best or reference model, on the same resampled students.",
+    "p": "The chance of a gap this large if there were none, corrected for the number of comparisons.",
+    "Verdict": "No clear difference does not mean equal: read the interval's width.",
+    "Calibration error": "Chance alone makes this about 0.02 on 2,000 answers, and more on fewer.",
+    "Moves against": "How often a right answer lowered its concept's mastery, or a wrong one raised it.",
+    "Seconds": "Training time of its median run, on one thread.",
+    "kB": "Size of the saved model.",
+}
+_SLICES_MEAN = {
+    COLD_START: "First meetings: the student has not met one of the question's concepts. Rare: the fifth of "
+    "questions with the fewest training answers. Unseen: no training answer has one of its concepts.",
+    DOMAIN: "By the domain of each question's primary concept.",
+    CLASS: "By each scored student's class.",
+}
+
+
+def scores(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
+    st.markdown(plain(results.protocol))
+    table = readable(results, "scores")
+    columns = {name: st.column_config.TextColumn(help=meaning) for name, meaning in _MEANINGS.items()}
+    columns["Model"] = st.column_config.TextColumn(pinned=True)
+    st.dataframe(table, hide_index=True, column_config=columns, height="content")
+    st.caption(plain(results.method))
+    for failure in results.failures:
+        st.warning(plain(failure))
+    for note in results.notes:
+        st.caption(plain(note))
+    downloads.table(gateway, stored, results, "scores")
+
+
+def details(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
+    st.subheader("A closer look", anchor=False)
+    labels = results["differences"]["label"].unique().tolist()
+    metric = st.segmented_control(
+        "Metric", list(METRICS), default="auc", format_func=METRICS.get, required=True
+    )
+    views = {
+        "sensitivity": ("Sensitivity", _sensitivity),
+        "differences": ("Differences", _differences),
+        "slices": ("Slices", _slices),
+        "trials": ("Search", _trials),
+        "runs": ("Runs", _runs),
+    }
+    views = {name: view for name, view in views.items() if not results[name].empty}
+    *tabs, curves_tab = st.tabs([*(title for title, _ in views.values()), "ROC and calibration"])
+    for tab, (name, (_, draw)) in zip(tabs, views.items(), strict=True):
+        with tab:
+            table = results[name]
+            draw(table[table["metric"] == metric] if "metric" in table else table, metric, labels)
+            downloads.table(gateway, stored, results, name)
+    for column, name, curve in zip(
+        curves_tab.columns(2, gap="large"),
+        ("roc", "calibration"),
+        (figures.roc, figures.calibration),
+        strict=True,
+    ):
+        with column:
+            figure.show(curve(results[name], labels), key=f"study_{name}")
+            downloads.table(gateway, stored, results, name)
+
+
+def _differences(rows: pd.DataFrame, metric: str, labels: Sequence[str]) -> None:
+    st.caption(
+        _reading(rows, metric) + " Left: each model alone. Such intervals can overlap where the pairs differ."
+    )
+    figure.show(figures.differences(rows, METRICS[metric], labels), key="study_differences")
+
+
+def _slices(rows: pd.DataFrame, metric: str, labels: Sequence[str]) -> None:
+    kinds = rows["kind"].unique().tolist()
+    kind = st.segmented_control("By", kinds, default=kinds[0], format_func=str.capitalize, required=True)
+    st.caption(f"{_SLICES_MEAN[kind]} {_reading(rows, metric)} The correction also counts these slices.")
+    figure.show(figures.slices(rows[rows["kind"] == kind], METRICS[metric], labels), key="study_slices")
+
+
+def _sensitivity(rows: pd.DataFrame, metric: str, labels: Sequence[str]) -> None:
+    st.caption(
+        "One setting varies, and the others stay. A bar is the 95% interval of the change from the model's "
+        "own value, which is the dashed line. Choose values by a search, not from these test students."
+    )
+    figure.show(figures.sensitivity(rows, METRICS[metric]), key="study_sensitivity")
+
+
+def _trials(rows: pd.DataFrame, metric: str, labels: Sequence[str]) -> None:
+    st.caption(
+        "Trials saw training and validation students only. The first is the model unchanged, and the one "
+        "with the highest validation AUC was then trained with each seed and scored."
+    )
+    auc = st.column_config.NumberColumn(format="%.4f")
+    st.dataframe(rows, hide_index=True, column_config={"validation_auc": auc})
+
+
+def _runs(rows: pd.DataFrame, metric: str, labels: Sequence[str]) -> None:
+    st.caption("One row for each model, seed and fold.")
+    st.dataframe(rows, hide_index=True)
+
+
+def _reading(rows: pd.DataFrame, metric: str) -> str:
+    side = "right" if metric in HIGHER_IS_BETTER else "left"
+    return (
+        f"Further {side} is better. Right: the difference from {plain(rows['versus'].iloc[0])}, which is "
+        "clear where its bar does not cross zero."
+    )

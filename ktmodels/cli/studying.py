@@ -1,0 +1,103 @@
+"""`masterylens study`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ktmodels.cli.terminal import as_pairs, note, open_course, print_table, progress_bar, workspace_option
+from ktmodels.models.registry import MODEL_NAMES
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.studies import add_study, pykt_export, run_stored_study, study_results
+from ktmodels.training.studies.designs import EXPERIMENTS, comparison
+from ktmodels.training.studies.exports import about, study_files
+from ktmodels.training.studies.readable import READABLE, to_latex
+from ktmodels.training.studies.results import TABLES
+from ktmodels.training.studies.runners import Where
+from ktmodels.training.studies.study import SPLIT_KINDS, Study, StudyError
+from ktmodels.training.studies.study_file import read_study, to_toml
+
+_PROTOCOL = ("seeds", "split", "folds", "cut", "split_seed", "hide_concepts")
+
+
+@click.command()
+@workspace_option
+@click.argument("course")
+@click.argument("file", required=False)
+@click.option("--model", "models", multiple=True, help=f"Repeat it for more: {', '.join(MODEL_NAMES)}.")
+@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", callback=as_pairs, help="A setting.")
+@click.option("--vary", type=click.Choice(list(EXPERIMENTS)), help="Compare one model with its own variants.")
+@click.option("--trials", type=int, help="First search each model's settings, on validation students.")
+@click.option("--seed", "seeds", type=int, multiple=True, help="Repeat it for more. Default: 0.")
+@click.option("--split", type=click.Choice(SPLIT_KINDS), help="Default: students.")
+@click.option("--folds", type=int, help="With --split folds. Default: 5.")
+@click.option("--cut", metavar="DATE", help="With --split time. Default: after 80% of the answers.")
+@click.option("--split-seed", type=int, help="Decides the split. Default: 0.")
+@click.option("--hide-concepts", type=float, metavar="SHARE", help="Keep these out of training.")
+@click.option("--device", default="cpu", show_default=True, help="auto, cpu, cuda, cuda:N or mps.")
+@click.option("--workers", type=click.IntRange(1), default=1, help="Processes on this computer. Default: 1.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option(
+    "--table", type=click.Choice(TABLES), default=TABLES[0], show_default=True, help="What to print."
+)
+@click.option("--latex", is_flag=True, help=f"Print LaTeX, for {', '.join(READABLE)}.")
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Write every table here too.")
+@click.option(
+    "--pykt", type=click.Path(dir_okay=False, path_type=Path), help="Write pyKT's files to this zip."
+)
+@click.option("--dry-run", is_flag=True, help="Print the study's file, and train nothing.")
+def study(course: str, file: str | None, pykt: Path | None, dry_run: bool, **options: Any) -> None:
+    """Compare models on COURSE, as FILE or the options describe. The same command resumes it."""
+    planned = _planned(file, options)
+    _check_choices(options)
+    gateway = open_course(course)
+    if pykt:
+        pykt.write_bytes(pykt_export(gateway, planned))
+    if dry_run:
+        click.echo(to_toml(planned).encode(), nl=False)
+    else:
+        where = Where(options["scheduler"], options["workers"], options["device"])
+        _run(gateway, planned, where, options["table"], options["latex"], options["out"])
+
+
+def _planned(file: str | None, options: dict[str, Any]) -> Study:
+    protocol = {name: options[name] for name in _PROTOCOL if options[name] not in (None, ())}
+    models, settings, vary, trials = (options[name] for name in ("models", "settings", "vary", "trials"))
+    if file:
+        if protocol or models or settings or vary or trials:
+            raise StudyError(
+                "A study file says all that is compared. Edit it, or give the options without it."
+            )
+        return read_study(file)
+    if not models:
+        raise StudyError(f"Give a study file, or --model with one or more of: {', '.join(MODEL_NAMES)}.")
+    if not vary:
+        return comparison(models, settings, trials=trials or 0, **protocol)
+    if len(models) > 1 or trials:
+        raise StudyError("--vary takes one --model, and no --trials. For more, write a study file.")
+    return EXPERIMENTS[vary](models[0], settings, **protocol)
+
+
+def _check_choices(options: dict[str, Any]) -> None:
+    if options["latex"] and options["table"] not in READABLE:
+        raise StudyError(f"--latex is for these tables: {', '.join(READABLE)}. The others come as CSV.")
+    if options["scheduler"] and options["workers"] > 1:
+        raise StudyError("A cluster has its own workers. Give --scheduler or --workers, not both.")
+
+
+def _run(gateway: Gateway, planned: Study, where: Where, table: str, latex: bool, out: Path | None) -> None:
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    stored = add_study(gateway.workspace, gateway.course.key, planned)
+    with progress_bar(planned.name) as progress:
+        run_stored_study(gateway.workspace, stored.course, stored.key, where=where, progress=progress)
+    results, title = study_results(gateway, stored, TABLES if out else [table]), stored.title(gateway.course)
+    for line in about(results):
+        note(line)
+    if out:
+        for name, text in study_files(planned, results, title).items():
+            (out / name).write_bytes(text.encode())
+    if latex:
+        click.echo(to_latex(results, table, title).encode(), nl=False)
+    else:
+        print_table(results[table])

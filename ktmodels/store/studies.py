@@ -1,0 +1,236 @@
+"""A course's studies. Their fits are not runs: none is ever published, or anyone's latest.
+
+All that a study knows of students is in `study_results`, under their keys.
+"""
+
+import hashlib
+import io
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import pandas as pd
+from sqlite_utils import Database
+
+from ktmodels.data.form import ACCEPTED
+from ktmodels.errors import NotFoundError
+from ktmodels.progress import Progress, silent
+from ktmodels.store import jobs
+from ktmodels.store.courses import Course, course_with_key
+from ktmodels.store.edges import read_edges
+from ktmodels.store.gateway import HIDDEN, IDS, Gateway
+from ktmodels.store.logs import read_course
+from ktmodels.store.merges import survivors
+from ktmodels.store.students import read_students
+from ktmodels.store.workspace import Workspace, timestamp
+from ktmodels.training.studies.pykt import pykt_archive
+from ktmodels.training.studies.results import PREDICTIONS, TABLES, Results
+from ktmodels.training.studies.runners import HERE, Where
+from ktmodels.training.studies.study import Study, StudyError, checked
+from ktmodels.training.studies.study_file import from_fields, to_fields
+
+# Deleting a student clears this row with the others, which stops a study under way from writing more.
+_STARTED = "started"
+_ABOUT, _FIT, _TABLE = "about", "fit ", "table "
+# SQLite refuses a value of a gigabyte.
+_ROWS_A_PART = 100_000
+
+
+@dataclass(frozen=True)
+class StoredStudy:
+    """A study of a course as it stood. The same study of other answers or another graph is another row."""
+
+    key: str
+    course: str
+    study: Study
+    versions: Mapping[str, str]
+    created: str
+    finished: bool
+
+    @property
+    def label(self) -> str:
+        return f"{self.study.name}, {self.created[:19].replace('T', ' ')} UTC"
+
+    def title(self, course: Course) -> str:
+        return f"{self.study.name}, on {course.name}{' (simulated data)' if course.simulated else ''}"
+
+    def changes_since(self, course: Course) -> list[str]:
+        return [part for part, version in _versions(course).items() if self.versions[part] != version]
+
+
+def add_study(workspace: Workspace, course: str, study: Study) -> StoredStudy:
+    """Or find it, where it was added before and the course has not changed."""
+    with workspace.writing() as db:
+        versions = _versions(course_with_key(db, course))
+        description = json.dumps({"study": to_fields(checked(study)), "versions": versions})
+        key = hashlib.sha256(f"{course}{description}".encode()).hexdigest()[:16]
+        row = {"key": key, "course": course, "description": description, "created": timestamp()}
+        db.table("studies").insert(row, ignore=True)
+        return _find(db, course, key)
+
+
+def start_study(workspace: Workspace, course: str, study: Study) -> StoredStudy:
+    """As a job, unless one is at it already. What it had finished is kept."""
+    stored = add_study(workspace, course, study)
+    job = latest_job(workspace, stored)
+    if job is None or job.status != jobs.RUNNING:
+        jobs.start_job(workspace, course, jobs.STUDY, study=stored.key)
+    return stored
+
+
+def latest_job(workspace: Workspace, stored: StoredStudy) -> jobs.Job | None:
+    studying = jobs.list_jobs(workspace, stored.course, jobs.STUDY)
+    return next((job for job in studying if job.arguments["study"] == stored.key), None)
+
+
+def list_studies(workspace: Workspace, course: str) -> list[StoredStudy]:
+    """The newest first."""
+    with workspace.reading() as db:
+        return _all(db, course)
+
+
+def delete_study(workspace: Workspace, stored: StoredStudy) -> None:
+    if job := latest_job(workspace, stored):
+        jobs.cancel_job(workspace, job)
+    with workspace.writing() as db:
+        db.execute("DELETE FROM studies WHERE key = ?", [stored.key])
+
+
+def run_stored_study(
+    workspace: Workspace, course: str, key: str, *, where: Where = HERE, progress: Progress = silent
+) -> str:
+    """Resumes it, if it was begun. Returns its key."""
+    from ktmodels.training.studies.running import run_study  # Browsing must not pay for Optuna's import.
+
+    with workspace.reading() as db:
+        stored = _unchanged(db, course, key)
+        log, roster = read_course(workspace, db, course), read_students(db, course).set_index("student")
+        proposed = _before_review(db, course)
+    with workspace.writing() as db:
+        _unchanged(db, course, key)
+        _put(db, stored, _STARTED, b"")
+    shelf = _Shelf(workspace, stored)
+    classes = roster["class"].to_dict()
+    results = run_study(
+        stored.study, log, shelf=shelf, where=where, classes=classes, proposed=proposed, progress=progress
+    )
+    predictions = results[PREDICTIONS].assign(student=lambda table: table["student"].map(roster["key"]))
+    shelf.finish(replace(results, tables={**results.tables, PREDICTIONS: predictions}))
+    return key
+
+
+def study_results(gateway: Gateway, stored: StoredStudy, names: Iterable[str] = TABLES) -> Results:
+    """Predictions carry the students' own ids, or their pseudonyms where names are hidden."""
+    sql = "SELECT content FROM study_results WHERE study = ? AND name GLOB ? ORDER BY rowid"
+    with gateway.workspace.reading() as db:
+        if not (about := db.execute(sql, [stored.key, _ABOUT]).fetchone()):
+            raise NotFoundError("This study has no results, or they were deleted. Run it again.")
+        tables = {
+            name: pd.concat(
+                [
+                    pd.read_parquet(io.BytesIO(part))
+                    for (part,) in db.execute(sql, [stored.key, f"{_TABLE}{name} *"])
+                ],
+                ignore_index=True,
+            )
+            for name in names
+        }
+        if PREDICTIONS in tables:
+            keys = tables[PREDICTIONS]["student"].map(survivors(db, "students", stored.course))
+            labelled = tables[PREDICTIONS].assign(student=keys.map(_exported_labels(gateway)))
+            tables[PREDICTIONS] = labelled.dropna(subset="student")
+    return Results(tables, **json.loads(about[0]))
+
+
+def keeps_its_split(stored: StoredStudy, course: Course) -> bool:
+    """Whether the course's present data gives the split that the study had. Tags decide what is hidden."""
+    changes = stored.changes_since(course)
+    return not changes or ("answers" not in changes and not stored.study.hide_concepts)
+
+
+def pykt_export(gateway: Gateway, study: Study) -> bytes:
+    """The course's present answers, split as the study splits them."""
+    by_id = replace(gateway, naming=IDS)
+    ids = by_id.roster.set_index("key")["id"]
+    return pykt_archive(study, by_id.log, _exported_labels(gateway).rename(ids))
+
+
+@dataclass(frozen=True)
+class _Shelf:
+    workspace: Workspace
+    stored: StoredStudy
+
+    def get(self, key: str, /) -> bytes | None:
+        sql = "SELECT content FROM study_results WHERE study = ? AND name = ?"
+        with self.workspace.reading() as db:
+            row = db.execute(sql, [self.stored.key, _FIT + key]).fetchone()
+        return row and row[0]
+
+    def __setitem__(self, key: str, content: bytes, /) -> None:
+        with self.workspace.writing() as db:
+            self._require_started(db)
+            _put(db, self.stored, _FIT + key, content)
+
+    def finish(self, results: Results) -> None:
+        about = {name: value for name, value in vars(results).items() if name != "tables"}
+        with self.workspace.writing() as db:
+            self._require_started(db)
+            db.execute(
+                "DELETE FROM study_results WHERE study = ? AND name GLOB ?", [self.stored.key, f"{_TABLE}*"]
+            )
+            for name, table in results.tables.items():
+                for start in range(0, max(len(table), 1), _ROWS_A_PART):
+                    part = table[start : start + _ROWS_A_PART].to_parquet(index=False)
+                    _put(db, self.stored, f"{_TABLE}{name} {start}", part)
+            _put(db, self.stored, _ABOUT, json.dumps(about).encode())
+
+    def _require_started(self, db: Database) -> None:
+        if not db.table("study_results").count_where("study = ? AND name = ?", [self.stored.key, _STARTED]):
+            raise StudyError("The study, or one of its students, was deleted while it ran. Run it again.")
+
+
+def _put(db: Database, stored: StoredStudy, name: str, content: bytes) -> None:
+    db.execute("REPLACE INTO study_results VALUES (?, ?, ?, ?)", [stored.course, stored.key, name, content])
+
+
+def _all(db: Database, course: str) -> list[StoredStudy]:
+    sql = """SELECT key, description, created,
+        EXISTS (SELECT 1 FROM study_results WHERE study = key AND name = ?)
+        FROM studies WHERE course = ? ORDER BY created DESC"""
+    rows = [(key, json.loads(text), *rest) for key, text, *rest in db.execute(sql, [_ABOUT, course])]
+    return [
+        StoredStudy(key, course, from_fields(about["study"]), about["versions"], created, bool(finished))
+        for key, about, created, finished in rows
+    ]
+
+
+def _find(db: Database, course: str, key: str) -> StoredStudy:
+    for stored in _all(db, course):
+        if stored.key == key:
+            return stored
+    raise NotFoundError("That study has been deleted.")
+
+
+def _unchanged(db: Database, course: str, key: str) -> StoredStudy:
+    stored = _find(db, course, key)
+    if changes := stored.changes_since(course_with_key(db, course)):
+        raise StudyError(
+            f"The course's {' and '.join(changes)} changed after this study began. Run it again."
+        )
+    return stored
+
+
+def _versions(course: Course) -> dict[str, str]:
+    return {"answers": course.data_version, "graph": f"{course.graph_version} {course.proposals_version}"}
+
+
+def _before_review(db: Database, course: str) -> pd.DataFrame:
+    """Edges that were imported or proposed, whatever became of them. A drawn one has no `given`."""
+    edges = read_edges(db, course).query("given != ''")
+    sureness = edges["confidence"].fillna(0).mask(edges["given"] == ACCEPTED, 2)
+    return edges.loc[sureness.sort_values(ascending=False, kind="stable").index]
+
+
+def _exported_labels(gateway: Gateway) -> pd.Series:
+    """By key."""
+    return gateway.roster.set_index("key")["student" if gateway.naming == HIDDEN else "id"]

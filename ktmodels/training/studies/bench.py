@@ -1,0 +1,89 @@
+"""A study laid out on one course: its split, and the data with nothing that names a student."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ktmodels.data.form import NUMBER_COLUMNS, REJECTED, REQUIRED_COLUMNS, SIGNAL_PREFIX
+from ktmodels.data.log import Log
+from ktmodels.training.studies.folds import VALIDATION, Folds, plan_folds
+from ktmodels.training.studies.graphs import edges_for
+from ktmodels.training.studies.study import AS_IT_STANDS, NO_GRAPH, Entry, Study, StudyError, checked
+from ktmodels.training.studies.task import Material, Task, code_digest
+
+_MODELLED = (*REQUIRED_COLUMNS, "timestamp", *NUMBER_COLUMNS)
+
+
+@dataclass(frozen=True, eq=False)
+class Bench:
+    """`log` keeps the caller's ids, and lines up with `material.log`. `digest` is of the data and split."""
+
+    study: Study
+    log: Log
+    folds: Folds
+    material: Material
+    digest: str
+    proposed: pd.DataFrame
+    code: Mapping[str, str]
+
+    @classmethod
+    def of(cls, study: Study, log: Log, proposed: pd.DataFrame | None = None) -> Self:
+        """`proposed` is the graph before its review, the surest edges first. By default it is every edge."""
+        folds = plan_folds(checked(study), log)
+        if log.edges.empty and any(entry.graph not in (AS_IT_STANDS, NO_GRAPH) for entry in study.entries):
+            raise StudyError(
+                "This study varies the graph, and the course has no edges. Import or propose some."
+            )
+        if any(entry.trials for entry in study.entries):
+            _require_mixed_validation(log, folds)
+        if proposed is None:
+            proposed = log.edges.sort_values("status", key=lambda status: status == REJECTED, kind="stable")
+        material = Material(_without_identities(log), folds.roles)
+        code = {entry.model: code_digest(entry.model) for entry in study.entries}
+        return cls(study, log, folds, material, _digest(material), proposed, code)
+
+    @property
+    def fold_numbers(self) -> range:
+        return range(len(self.folds.roles))
+
+    def task(
+        self,
+        entry: Entry,
+        changes: Mapping[str, object],
+        seed: int,
+        fold: int,
+        device: str,
+        *,
+        is_trial: bool,
+    ) -> Task:
+        edges = edges_for(entry.graph, self.log.edges, self.proposed, seed)
+        code, settings = self.code[entry.model], entry.all_settings(changes)
+        return Task(self.digest, code, entry.model, settings, edges, seed, fold, is_trial, device)
+
+
+def _require_mixed_validation(log: Log, folds: Folds) -> None:
+    if any(log.answers.loc[roles == VALIDATION, "correct"].nunique() < 2 for roles in folds.roles):
+        raise StudyError(
+            "A search needs validation students with both right and wrong answers. "
+            "Import more answers, or run the study without a search."
+        )
+
+
+def _without_identities(log: Log) -> Log:
+    """Only the columns that models read, so that no class, name or other text of a student comes along."""
+    signals = sorted(column for column in log.answers if column.startswith(SIGNAL_PREFIX))
+    answers = log.answers[[column for column in (*_MODELLED, *signals) if column in log.answers]]
+    numbers = pd.Series(pd.factorize(answers["student"])[0]).astype("str")
+    return replace(log, answers=answers.reset_index(drop=True).assign(student=numbers), edges=log.edges[:0])
+
+
+def _digest(material: Material) -> str:
+    log, digest = material.log, hashlib.sha256(np.ascontiguousarray(material.roles))
+    for table in (log.answers, log.questions.sort_values("question"), log.concepts.sort_values("concept")):
+        digest.update(repr(list(table)).encode())
+        digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,91 @@
+"""Ready-made studies. What a model can vary comes from the `experiments` that its class declares."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from ktmodels.models.registry import model_class
+from ktmodels.training.studies.study import (
+    AS_PROPOSED,
+    AS_REVIEWED,
+    NO_GRAPH,
+    SHUFFLED,
+    Entry,
+    Study,
+    StudyError,
+    checked,
+)
+from ktmodels.wording import listed
+
+Settings = Mapping[str, object]
+
+_GRAPH_LABELS = {
+    NO_GRAPH: "no graph",
+    AS_PROPOSED: "as proposed",
+    AS_REVIEWED: "as reviewed",
+    SHUFFLED: "shuffled",
+}
+
+
+def comparison(
+    models: Sequence[str], settings: Settings | None = None, *, trials: int = 0, **protocol: Any
+) -> Study:
+    """A setting goes to each model that has it. `protocol` holds other fields of the `Study`."""
+    given = settings or {}
+    known = {model: {each.name for each in fields(model_class(model).Settings)} for model in models}
+    if unknown := set(given).difference(*known.values()):
+        raise StudyError(f"None of these models has the setting {listed(sorted(unknown))}. Leave it out.")
+    entries = [
+        _entry(model, model, {name: value for name, value in given.items() if name in own})
+        for model, own in known.items()
+    ]
+    name = f"{'Search and comparison' if trials else 'Comparison'} of {', '.join(known)}"
+    return checked(Study(tuple(replace(entry, trials=trials) for entry in entries), name, **protocol))
+
+
+def ablations(model: str, settings: Settings | None = None, **protocol: Any) -> Study:
+    """The model, then the model without each of its parts."""
+    declared = model_class(model).experiments.ablations
+    return _beside_the_model(f"Ablations of {model}", model, settings or {}, declared, protocol)
+
+
+def sensitivity(model: str, settings: Settings | None = None, **protocol: Any) -> Study:
+    """One setting at a time goes over its values, while the others stay as they are."""
+    changes = {
+        f"{name} = {value}": {name: value}
+        for name, values in model_class(model).experiments.sensitivity.items()
+        for value in values
+    }
+    return _beside_the_model(f"Sensitivity of {model}", model, settings or {}, changes, protocol)
+
+
+def graph_worth(model: str, settings: Settings | None = None, **protocol: Any) -> Study:
+    entries = tuple(
+        replace(_entry(f"{model}: {label}", model, settings or {}), graph=graph)
+        for graph, label in _GRAPH_LABELS.items()
+    )
+    return checked(Study(entries, f"The graph's worth to {model}", reference=entries[0].label, **protocol))
+
+
+EXPERIMENTS: dict[str, Callable[..., Study]] = {
+    "ablations": ablations,
+    "sensitivity": sensitivity,
+    "graph": graph_worth,
+}
+
+
+def _beside_the_model(
+    name: str, model: str, settings: Settings, changes: Mapping[str, Settings], protocol: Mapping[str, Any]
+) -> Study:
+    whole = _entry(model, model, settings)
+    changed = [_entry(f"{model}: {label}", model, {**settings, **each}) for label, each in changes.items()]
+    others = [entry for entry in changed if entry.all_settings() != whole.all_settings()]
+    if not others:
+        raise StudyError(f"{name}: the model declares nothing to vary. List the variants in a study file.")
+    return checked(Study((whole, *others), name, reference=whole.label, **protocol))
+
+
+def _entry(label: str, model: str, settings: Settings) -> Entry:
+    """With settings typed, so that those from a command line read well in the study's file."""
+    typed = Entry(label, model, settings).all_settings()
+    return Entry(label, model, {name: typed[name] for name in settings})

@@ -1,0 +1,91 @@
+"""Where a study's fits run: in this process, in several, or on a Dask cluster."""
+
+import multiprocessing
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+
+from ktmodels.progress import Progress
+from ktmodels.training.studies.study import StudyError
+from ktmodels.training.studies.task import Material, Outcome, Task, perform
+from ktmodels.wording import quoted
+
+# Yields each task as it ends. `Progress` hears of the one under way, where that is in this process.
+Runner = Callable[[Sequence[Task], Progress], Iterator[tuple[Task, Outcome]]]
+
+_RESUME = "The finished runs are kept: run the study again to resume it."
+
+
+@dataclass(frozen=True)
+class Where:
+    """None of this changes a result, except the device."""
+
+    scheduler: str | None = None
+    workers: int = 1
+    device: str = "cpu"
+
+    def runner(self, material: Material) -> AbstractContextManager[Runner]:
+        if self.scheduler:
+            return _on_cluster(material, self.scheduler)
+        return _in_processes(material, self.workers) if self.workers > 1 else _in_this_process(material)
+
+
+HERE = Where()
+
+
+@contextmanager
+def _in_this_process(material: Material) -> Iterator[Runner]:
+    yield lambda tasks, progress: ((task, perform(material, task, progress)) for task in tasks)
+
+
+@contextmanager
+def _in_processes(material: Material, workers: int) -> Iterator[Runner]:
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+
+    def run(tasks: Sequence[Task], progress: Progress) -> Iterator[tuple[Task, Outcome]]:
+        futures = {pool.submit(perform, material, task): task for task in tasks}
+        return ((futures[future], future.result()) for future in as_completed(futures))
+
+    try:
+        yield run
+    except BrokenProcessPool as error:
+        raise StudyError(f"A worker stopped, perhaps for lack of memory. {_RESUME}") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _on_cluster(material: Material, scheduler: str) -> Iterator[Runner]:
+    try:
+        import distributed
+    except ImportError as error:
+        raise StudyError("A scheduler needs Dask. Install it: pip install 'masterylens[cluster]'") from error
+    try:
+        client = distributed.Client(scheduler, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise StudyError(
+            f"No Dask scheduler answers at {quoted(scheduler)}. Check that it runs, and that its address has "
+            "the form tcp://HOST:PORT."
+        ) from error
+
+    def run(tasks: Sequence[Task], progress: Progress) -> Iterator[tuple[Task, Outcome]]:
+        futures = {client.submit(perform, sent, task, pure=False): task for task in tasks}
+        ended = distributed.as_completed(futures, loop=client.loop)
+        return ((futures[future], future.result()) for future in ended)
+
+    with client:
+        try:
+            (sent,) = client.scatter([material], broadcast=True, hash=False)
+            yield run
+        except (
+            CancelledError,
+            TimeoutError,
+            distributed.KilledWorker,
+            distributed.comm.CommClosedError,
+        ) as error:
+            raise StudyError(
+                f"The cluster has no worker that can go on ({type(error).__name__}). Check that its workers "
+                f"run and have the same Mastery Lens. {_RESUME}"
+            ) from error

@@ -1,0 +1,32 @@
+"""Where finished fits are kept, so that a study resumes. A fit's key covers its data and split."""
+
+import tempfile
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Protocol
+
+
+class Shelf(Protocol):
+    """A dict is one."""
+
+    def get(self, key: str, /) -> bytes | None: ...
+
+    def __setitem__(self, key: str, content: bytes, /) -> None: ...
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A file a fit, with its predictions and no student's id."""
+
+    path: str | PathLike[str]
+
+    def get(self, key: str, /) -> bytes | None:
+        file = Path(self.path, f"{key}.zip")
+        return file.read_bytes() if file.exists() else None
+
+    def __setitem__(self, key: str, content: bytes, /) -> None:
+        Path(self.path).mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=self.path, delete=False) as file:
+            file.write(content)
+        Path(file.name).replace(Path(self.path, f"{key}.zip"))

@@ -1,0 +1,176 @@
+"""What a study compares, and on which split."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import date, datetime, time
+from typing import Any
+
+import pandas as pd
+
+from ktmodels.errors import UserError
+from ktmodels.models.registry import model_class
+from ktmodels.models.settings import MAX_SEED, parse_settings
+from ktmodels.wording import listed, quoted
+
+STUDENTS, FOLDS, TIME = SPLIT_KINDS = ("students", "folds", "time")
+AS_IT_STANDS, NO_GRAPH, AS_PROPOSED, AS_REVIEWED, SHUFFLED = GRAPHS = (
+    "course",
+    "none",
+    "proposed",
+    "reviewed",
+    "shuffled",
+)
+MOST_ENTRIES, MOST_SEEDS, MOST_FOLDS, MOST_TRIALS, MOST_HIDDEN = 40, 20, 20, 1000, 0.5
+_LONGEST_NAME = 120
+
+
+class StudyError(UserError):
+    """A study that can't be run as it is described."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of the results.
+
+    With `trials`, its settings are searched. `search` gives each setting a list of values, or `low`, `high`
+    and `log`; left empty, it is what the model declares.
+    """
+
+    label: str
+    model: str
+    settings: Mapping[str, object] = field(default_factory=dict)
+    graph: str = AS_IT_STANDS
+    trials: int = 0
+    search: Mapping[str, Any] = field(default_factory=dict)
+
+    def all_settings(self, changes: Mapping[str, object] | None = None) -> dict[str, Any]:
+        """Checked and typed, with the model's defaults for the rest."""
+        return asdict(parse_settings(model_class(self.model), {**self.settings, **(changes or {})}))
+
+    @property
+    def space(self) -> Mapping[str, Any]:
+        """What is searched. A setting that the entry fixes is left out of the model's own space."""
+        declared = model_class(self.model).experiments.search
+        return self.search or {name: values for name, values in declared.items() if name not in self.settings}
+
+
+@dataclass(frozen=True)
+class Study:
+    """`seeds` vary the training, and `split_seed` alone decides the split.
+
+    Differences are from the entry labelled `reference`, or else from the best. `hide_concepts` is the share
+    of concepts whose answers no model may learn from.
+    """
+
+    entries: tuple[Entry, ...]
+    name: str = "Study"
+    seeds: tuple[int, ...] = (0,)
+    split: str = STUDENTS
+    folds: int = 5
+    cut: str = ""
+    split_seed: int = 0
+    hide_concepts: float = 0.0
+    reference: str = ""
+
+    @property
+    def fits(self) -> int:
+        """How many models are trained, at most."""
+        each_fold = sum(len(self.seeds) + entry.trials for entry in self.entries)
+        return each_fold * (self.folds if self.split == FOLDS else 1)
+
+    @property
+    def cut_moment(self) -> pd.Timestamp | None:
+        """A date stands for the end of that day, and a time without a zone is in UTC."""
+        if not self.cut:
+            return None
+        try:
+            moment = datetime.combine(date.fromisoformat(self.cut), time.max)
+        except ValueError:
+            moment = datetime.fromisoformat(self.cut)
+        return pd.to_datetime(moment, utc=True)
+
+
+def checked(study: Study) -> Study:
+    """Everything that can be refused before any training."""
+    labels = [entry.label for entry in study.entries]
+    _require(0 < len(labels) <= MOST_ENTRIES, f"A study takes 1 to {MOST_ENTRIES} models.")
+    twice = [label for label, count in Counter(labels).items() if count > 1]
+    _require(not twice, f"Two models are both labelled {listed(twice)}. Give each a label of its own.")
+    _require(
+        all(text.strip() and len(text) <= _LONGEST_NAME for text in (study.name, *labels)),
+        f"The study's name and each label take 1 to {_LONGEST_NAME} characters.",
+    )
+    _require(
+        study.reference in ("", *labels),
+        f"The reference {quoted(study.reference)} is no model's label. Choose one of {listed(labels)}.",
+    )
+    _require(
+        0 < len(set(study.seeds)) == len(study.seeds) <= MOST_SEEDS,
+        f"Give 1 to {MOST_SEEDS} seeds, each different.",
+    )
+    _require(
+        all(0 <= seed <= MAX_SEED for seed in (*study.seeds, study.split_seed)),
+        f"A seed is a whole number from 0 to {MAX_SEED}.",
+    )
+    _check_split(study)
+    for entry in study.entries:
+        try:
+            _check_entry(entry)
+        except UserError as error:
+            raise StudyError(f"In {quoted(entry.label)}: {error}") from error
+    return study
+
+
+def _check_split(study: Study) -> None:
+    _require(
+        study.split in SPLIT_KINDS,
+        f"The split can't be {quoted(study.split)}. Choose one of {listed(SPLIT_KINDS)}.",
+    )
+    _require(2 <= study.folds <= MOST_FOLDS, f"Give 2 to {MOST_FOLDS} folds.")
+    _require(
+        study.split == FOLDS or study.folds == Study.folds, f"A number of folds needs the split “{FOLDS}”."
+    )
+    _require(study.split == TIME or not study.cut, f"A cut needs the split “{TIME}”.")
+    _require(
+        0 <= study.hide_concepts <= MOST_HIDDEN, f"The share of concepts to hide is from 0 to {MOST_HIDDEN}."
+    )
+    try:
+        _ = study.cut_moment
+    except (ValueError, OverflowError) as error:
+        raise StudyError(
+            f"The cut can't be {quoted(study.cut)}. Give a date such as 2026-03-01, or 2026-03-01T12:00:00Z."
+        ) from error
+
+
+def _check_entry(entry: Entry) -> None:
+    entry.all_settings()
+    _require(
+        entry.graph in GRAPHS, f"The graph can't be {quoted(entry.graph)}. Choose one of {listed(GRAPHS)}."
+    )
+    _require(0 <= entry.trials <= MOST_TRIALS, f"Give 0 to {MOST_TRIALS:,} trials.")
+    _require(bool(entry.trials or not entry.search), "A search needs a number of `trials`.")
+    _require(
+        bool(entry.space or not entry.trials),
+        f"{entry.model} has no settings left to search. Name some under `search` in a study file.",
+    )
+    for name, values in entry.search.items():
+        _check_values(entry, name, values)
+
+
+def _check_values(entry: Entry, name: str, values: Any) -> None:
+    cure = f"Give the search of {quoted(name)} a list of values, or `low`, `high` and an optional `log`."
+    is_range = isinstance(values, Mapping) and set(values) - {"log"} == {"low", "high"}
+    _require(is_range or (isinstance(values, list | tuple) and len(values) > 0), cure)
+    given = [values["low"], values["high"]] if is_range else values
+    parsed = [entry.all_settings({name: value})[name] for value in given]
+    if is_range:
+        low, high = parsed
+        _require(type(low) in (int, float) and isinstance(values.get("log", False), bool), cure)
+        _require(low < high, f"The search of {quoted(name)} needs `low` below `high`.")
+        _require(low > 0 or not values.get("log"), f"A `log` search of {quoted(name)} needs `low` above 0.")
+
+
+def _require(holds: bool, refusal: str) -> None:
+    if not holds:
+        raise StudyError(refusal)

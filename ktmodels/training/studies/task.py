@@ -1,0 +1,160 @@
+"""One fit of a study. It needs nothing from any other, and gives the same numbers wherever it runs."""
+
+import hashlib
+import inspect
+import json
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from ktmodels.data.form import EDGE_COLUMNS
+from ktmodels.data.log import Log
+from ktmodels.data.sampling import some_students
+from ktmodels.errors import TrainingError
+from ktmodels.models.contract import Model, TracesMastery
+from ktmodels.models.neural.settings import LoopSettings
+from ktmodels.models.registry import model_class
+from ktmodels.models.settings import parse_settings
+from ktmodels.progress import Progress, silent
+from ktmodels.training import run_file
+from ktmodels.training.device import choose_device
+from ktmodels.training.pacing import without_curve
+from ktmodels.training.studies.folds import SCORED, TRAIN, VALIDATION
+from ktmodels.training.studies.graphs import Edges
+from ktmodels.training.studies.study import StudyError
+from ktmodels.training.trainer import fit_soundly, require_numbers
+
+_MOST_ANSWERS_TO_TRACE = 100_000
+# Less than this is float32's rounding, not a move.
+_LEAST_MOVE = 1e-6
+# Torch's generator and its thread count belong to the process, and a Dask worker may have several threads.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """All the data that a worker gets. Students are numbers. `roles` is (folds, answers)."""
+
+    log: Log
+    roles: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """`data` and `code` are digests. A search's trial predicts validation answers, never scored ones."""
+
+    data: str
+    code: str
+    model: str
+    settings: Mapping[str, object]
+    edges: Edges
+    seed: int
+    fold: int
+    is_trial: bool
+    device: str
+
+    @cached_property
+    def key(self) -> str:
+        """The same only for the same data, split, graph, code and choices."""
+        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """`facts` has seconds, cpu_seconds, parameters, kilobytes, device, notes, moves and moves_against."""
+
+    chance: np.ndarray = field(default_factory=lambda: np.empty(0))
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    failure: str = ""
+
+    def to_bytes(self) -> bytes:
+        return run_file.pack(self.facts, {"chance": self.chance})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        facts, arrays = run_file.unpack(data)
+        return cls(arrays["chance"], facts)
+
+
+def code_digest(model: str) -> str:
+    """Of this release, and of the model's own file or folder, which a researcher may be editing."""
+    file = Path(inspect.getfile(model_class(model)))
+    files = sorted(file.parent.rglob("*.py")) if file.stem == "model" else [file]
+    texts = [version("masterylens"), *(each.read_text("utf-8") for each in files)]
+    return hashlib.sha256("".join(texts).encode()).hexdigest()[:16]
+
+
+def perform(material: Material, task: Task, progress: Progress = silent) -> Outcome:
+    if code_digest(task.model) != task.code:
+        raise StudyError(
+            f"A worker's code for {task.model} is not what this study started with. "
+            "Install the same Mastery Lens everywhere, restart the workers, and run the study again."
+        )
+    kind = model_class(task.model)
+    model = kind(parse_settings(kind, task.settings), seed=task.seed, device=choose_device(task.device))
+    log = replace(material.log, edges=pd.DataFrame(task.edges, columns=list(EDGE_COLUMNS), dtype="str"))
+    try:
+        with _ONE_AT_A_TIME, _one_thread(model):
+            return _fit_and_predict(model, log, material.roles[task.fold], task.is_trial, progress)
+    except TrainingError as error:
+        return Outcome(failure=str(error))
+
+
+@contextmanager
+def _one_thread(model: Model) -> Iterator[None]:
+    """The order of a sum, and so its last digits, would otherwise depend on the computer's cores."""
+    # Only libraries that are loaded can be limited. Loading them here also keeps them out of the timing.
+    import scipy.optimize  # noqa: F401
+
+    with ExitStack() as limits:
+        if isinstance(model.settings, LoopSettings):
+            import torch
+
+            limits.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        limits.enter_context(threadpool_limits(1))
+        yield
+
+
+def _fit_and_predict(
+    model: Model, log: Log, roles: np.ndarray, is_trial: bool, progress: Progress
+) -> Outcome:
+    training, validation = (replace(log, answers=log.answers[roles == role]) for role in (TRAIN, VALIDATION))
+    began, cpu_began = time.perf_counter(), time.process_time()
+    fit_soundly(model, training, validation if len(validation.answers) else None, without_curve(progress))
+    facts = {"seconds": time.perf_counter() - began, "cpu_seconds": time.process_time() - cpu_began}
+
+    asked = roles == (VALIDATION if is_trial else SCORED)
+    histories = validation if is_trial else log.of_students(log.answers.loc[asked, "student"].unique())
+    chance = model.predict(histories)[asked[histories.answers.index]].astype(float)
+    require_numbers(model, chance)
+    learned = model.learned()
+    facts |= {
+        "parameters": sum(values.size for values in learned.arrays.values()),
+        "kilobytes": len(run_file.pack(learned.facts, learned.arrays)) / 1000,
+    }
+    moves = _moves(model, histories, asked) if isinstance(model, TracesMastery) and not is_trial else (0, 0)
+    about = {"device": model.device_used, "notes": list(model.notes)}
+    return Outcome(chance, facts | about | dict(zip(("moves", "moves_against"), moves, strict=True)))
+
+
+def _moves(model: TracesMastery, log: Log, asked: np.ndarray) -> tuple[int, int]:
+    """The steps of scored answers with full or no credit, and how many moved mastery the other way."""
+    log = some_students(log, _MOST_ANSWERS_TO_TRACE)
+    answers = log.answers[["student"]].assign(
+        step=log.answers.groupby("student", sort=False).cumcount() + 1, credit=log.credit
+    )
+    clear = answers[asked[answers.index] & answers["credit"].isin([0, 1])]
+    steps = model.history(log).merge(clear, on=["student", "step"])
+    toward = (steps["after"] - steps["before"]) * (2 * steps["credit"] - 1)
+    return len(steps), int((toward < -_LEAST_MOVE).sum())

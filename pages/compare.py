@@ -1,0 +1,33 @@
+import streamlit as st
+
+from components import pickers, selection, text
+from components.compare import downloads, findings, form, state
+from ktmodels.store.studies import list_studies, study_results
+from ktmodels.training.studies.results import PREDICTIONS, TABLES
+
+text.heading("Compare", "Which model predicts best on this course, and is the difference more than chance?")
+gateway = pickers.course_with_answers()
+studies = {stored.key: stored for stored in list_studies(gateway.workspace, gateway.course.key)}
+
+# The key changes with each new study, which folds the form away.
+with st.expander("New study", expanded=not studies, key=f"new_study_{len(studies)}"):
+    form.study_form(gateway)
+if not studies:
+    st.info("No studies yet. Choose models above and press Compare. Teachers' pages are not affected.")
+    st.stop()
+
+labels = {
+    key: stored.label + ("" if stored.finished else " · not finished") for key, stored in studies.items()
+}
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    stored = studies[selection.pick("study", "Study", labels)]
+    downloads.study_file(gateway, stored)
+    state.delete_button(gateway, stored)
+state.show(gateway, stored)
+if not stored.finished:
+    st.stop()
+
+results = study_results(gateway, stored, [name for name in TABLES if name != PREDICTIONS])
+findings.scores(gateway, stored, results)
+findings.details(gateway, stored, results)
+downloads.exports(gateway, stored)

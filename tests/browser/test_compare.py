@@ -1,0 +1,18 @@
+import pandas as pd
+
+from tests.models.courses import course
+from tests.store.files import add
+
+STUDY = """name = "Penalties"
+models = ["best-lr", {model = "best-lr", label = "stiff", settings = {penalty = 1000}}]
+"""
+
+
+def test_from_a_study_file_to_its_tables(visit, workspace, tmp_path):
+    add(workspace, course(40).answers.to_csv(index=False))
+    (tmp_path / "study.toml").write_text(STUDY)
+    tab = visit(workspace).open("compare").sees("No studies yet").press("From a file", role="tab")
+    tab.upload(tmp_path / "study.toml").press("Run this file").sees("For your own analysis")
+    assert pd.read_csv(tab.download("Download this table"))["label"].tolist() == ["best-lr", "stiff"]
+    assert r"\toprule" in tab.download("As LaTeX").read_text()
+    assert pd.read_csv(tab.download("Every prediction"))["student"].str.startswith("pupil-").all()

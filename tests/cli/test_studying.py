@@ -1,0 +1,53 @@
+import pytest
+
+from tests.store.files import quiz
+
+OPTIONS = (
+    "--model",
+    "best-lr",
+    "--model",
+    "lens",
+    "--set",
+    "predictor=filter",
+    "--split",
+    "folds",
+    "--folds",
+    2,
+)
+
+
+@pytest.fixture
+def study(masterylens):
+    masterylens("import", "Maths", masterylens.file("quiz.csv", quiz()))
+    return lambda *arguments, **expected: masterylens("study", "Maths", *arguments, **expected)
+
+
+def test_a_study_is_rerun_from_its_file(masterylens, study, tmp_path):
+    planned = study(*OPTIONS, "--dry-run", "--pykt", tmp_path / "pykt.zip").stdout
+    assert (tmp_path / "pykt.zip").stat().st_size
+    first = study(*OPTIONS, "--out", tmp_path / "out")
+    assert "2-fold cross-validation" in first.stderr
+    assert (tmp_path / "out/scores.csv").read_text("utf-8") == first.stdout
+    file = tmp_path / "out/study.toml"
+    assert file.read_text("utf-8") == planned
+    # The training times are the same too, so nothing was trained again.
+    assert study(file).stdout == first.stdout
+    assert r"\toprule" in study(file, "--latex").stdout
+    masterylens("export", "Maths", "mastery", status=2)
+
+    masterylens("import", "Copy", tmp_path / "quiz.csv")
+    again = masterylens("study", "Copy", file, "--table", "predictions")
+    assert again.stdout == (tmp_path / "out/predictions.csv").read_text("utf-8")
+    assert again.stderr.splitlines()[-1] == first.stderr.splitlines()[-1]
+
+
+def test_mistakes_name_their_cure(study):
+    for arguments, said in {
+        (): "Give a study file",
+        ("study.toml", "--seed", 1): "without it",
+        ("--model", "best-lr", "--vary", "ablations"): "nothing to vary",
+        ("--model", "best-lr", "--model", "lens", "--vary", "graph"): "one --model",
+        ("--model", "best-lr", "--table", "roc", "--latex"): "come as CSV",
+        ("--model", "best-lr"): "Use folds",
+    }.items():
+        assert said in study(*arguments, status=2).stderr

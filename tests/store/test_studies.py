@@ -1,0 +1,103 @@
+import io
+import json
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from ktmodels.errors import UserError
+from ktmodels.store.erasing import delete_student
+from ktmodels.store.gateway import HIDDEN, NAMES
+from ktmodels.store.runs import list_runs
+from ktmodels.store.studies import (
+    add_study,
+    delete_study,
+    keeps_its_split,
+    list_studies,
+    pykt_export,
+    run_stored_study,
+    study_results,
+)
+from ktmodels.training.studies import designs
+from tests.conftest import CHECKOUT
+from tests.store.files import add, now, quiz
+
+STUDY = designs.comparison(["best-lr"], split="folds", folds=2)
+IDS = {f"pupil-{number}" for number in range(12)}
+
+
+@pytest.fixture
+def course(workspace):
+    roster = "".join(f"\npupil-{n},Student {n:02} of 7{'AB'[n % 2]},7{'AB'[n % 2]}" for n in range(12))
+    add(workspace, quiz().replace("\ns", "\npupil-"), "student,name,class" + roster)
+    return now(workspace).course.key
+
+
+def finished(workspace, course, study=STUDY, **options):
+    run_stored_study(workspace, course, add_study(workspace, course, study).key, **options)
+    return list_studies(workspace, course)[0]
+
+
+def kept(workspace):
+    with workspace.reading() as db:
+        return [content for (content,) in db.execute("SELECT content FROM study_results")]
+
+
+def test_a_study_makes_no_run_and_names_students_only_on_the_way_out(workspace, course):
+    stored = finished(workspace, course)
+    assert stored.finished
+    assert list_runs(workspace, course) == []
+    assert not [content for content in kept(workspace) if b"pupil-" in content]
+
+    named, hidden = now(workspace, naming=NAMES), now(workspace, naming=HIDDEN)
+    assert {"7A", "7B"} < set(study_results(named, stored)["slices"]["slice"])
+    for gateway, expected in ((named, IDS), (hidden, set(hidden.log.students))):
+        assert set(study_results(gateway, stored)["predictions"]["student"]) == expected
+        archive = zipfile.ZipFile(io.BytesIO(pykt_export(gateway, STUDY)))
+        assert set(json.loads(archive.read("keyid2idx.json"))["uid"]) == expected
+    same = [zipfile.ZipFile(io.BytesIO(pykt_export(each, STUDY))) for each in (named, hidden)]
+    assert len({archive.read("fold1/test_sequences.csv") for archive in same}) == 1
+
+    delete_study(workspace, stored)
+    assert kept(workspace) == []
+
+
+def test_on_new_answers_it_is_another_study(workspace, course):
+    old = finished(workspace, course)
+    assert add_study(workspace, course, STUDY) == old
+    add(workspace, quiz(day=2).replace("\ns", "\npupil-"), name="second.csv")
+    assert not keeps_its_split(old, now(workspace).course)
+    with pytest.raises(UserError, match="answers changed"):
+        run_stored_study(workspace, course, old.key)
+    sizes = [
+        len(study_results(now(workspace), each)["predictions"]) for each in (old, finished(workspace, course))
+    ]
+    assert sizes == [72, 144]
+
+
+def test_a_student_deleted_while_it_runs_does_not_come_back(workspace, course):
+    waiting = [now(workspace).roster["key"].iloc[0]]
+
+    def delete(step):
+        if step.activity.startswith("1 of") and waiting:
+            delete_student(workspace, course, waiting.pop())
+
+    with pytest.raises(UserError, match="deleted while it ran"):
+        finished(workspace, course, progress=delete)
+    assert kept(workspace) == []
+
+
+def test_the_graph_as_proposed_has_the_edges_that_were_rejected(workspace, course):
+    add(workspace, "source,target,kind,status\nA,B,prerequisite,accepted\nA,C,prerequisite,rejected")
+    stored = finished(workspace, course, designs.graph_worth("best-lr", split="folds", folds=2))
+    assert study_results(now(workspace), stored)["runs"].query("fold == 1")["edges"].tolist() == [0, 2, 1, 1]
+
+
+def test_browsing_imports_no_heavy_library():
+    script = (
+        "import sys, components.compare.findings, components.compare.state; "
+        "print(*{'torch', 'sklearn', 'optuna', 'distributed'} & set(sys.modules))"
+    )
+    found = subprocess.run([sys.executable, "-c", script], cwd=CHECKOUT, capture_output=True, check=True)
+    assert found.stdout.split() == []
