@@ -17,6 +17,7 @@ from ktmodels.graph.proposers.prompts import pair_prompt
 from ktmodels.graph.proposers.replies import read_verdict
 from ktmodels.graph.proposers.syllabus import Syllabus
 from ktmodels.progress import Progress, Step, silent
+from ktmodels.wording import counted
 
 if TYPE_CHECKING:
     from ktmodels.graph.proposers.chat import Chat
@@ -69,7 +70,7 @@ class EndpointProposer:
                         progress(Step(done / len(round_.calls), f"Asking about {call.subject}"))
                         usable += round_.answer(call, chat, batch.problems)
                         done += 1
-                        self._refuse_if_hopeless(usable, done, min(len(round_.calls), HOPELESS_AFTER))
+                        self._refuse_if_hopeless(usable, done, len(round_.calls), batch.problems)
                 except UserError:
                     yield round_.fill(batch, group)
                     raise
@@ -88,14 +89,14 @@ class EndpointProposer:
         with closing(self._chat()) as chat:
             for done, (pair, rows) in enumerate(rows_of.items()):
                 progress(Step(done / len(rows_of), "Scoring pairs"))
-                prompt = pair_prompt(*pair)
+                prompt, problems = pair_prompt(*pair), Counter[str]()
                 key = cache_key(self._settings.url, self.model, prompt.text)
                 if key not in cache:
-                    reply = chat.ask(prompt, Counter())
-                    if reply is not None and (verdict := read_verdict(reply, Counter())):
+                    reply = chat.ask(prompt, problems)
+                    if reply is not None and (verdict := read_verdict(reply, problems)):
                         cache[key] = json.dumps(verdict)
                 usable += key in cache
-                self._refuse_if_hopeless(usable, done + 1, min(len(rows_of), HOPELESS_AFTER))
+                self._refuse_if_hopeless(usable, done + 1, len(rows_of), problems)
                 chances = json.loads(cache[key]) if key in cache else (np.nan, np.nan)
                 for row, direction in rows:
                     scores[row] = chances[direction]
@@ -107,9 +108,10 @@ class EndpointProposer:
 
         return Chat(self._settings)
 
-    def _refuse_if_hopeless(self, usable: int, asked: int, limit: int) -> None:
-        if not usable and asked >= limit:
+    def _refuse_if_hopeless(self, usable: int, asked: int, total: int, problems: Counter[str]) -> None:
+        if not usable and asked >= min(total, HOPELESS_AFTER):
             raise UserError(
-                f"{self.model} at {self._settings.url} gave no usable reply, out of {asked}. Choose a larger "
-                "model, or a server that follows a JSON schema, such as llama.cpp or Ollama."
+                f"{self.model} at {self._settings.url} gave no usable reply in {counted(asked, 'call')} "
+                f"({', '.join(problems)}). Check the server, and that it follows a JSON schema, as llama.cpp "
+                "and Ollama do; or choose a larger model."
             )

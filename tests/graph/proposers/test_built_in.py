@@ -8,7 +8,8 @@ from huggingface_hub import constants
 
 from ktmodels.errors import UserError
 from ktmodels.graph.downloads import DOWNLOAD_BYTES
-from ktmodels.graph.proposers import DownloadNeededError, Syllabus, choose_proposer
+from ktmodels.graph.proposers import DownloadNeededError, EdgeProposal, Syllabus, built_in, choose_proposer
+from ktmodels.graph.proposers.draft import CYCLES
 from ktmodels.graph.proposers.language_model import LanguageModel
 from ktmodels.graph.proposers.readings import STAGES
 from ktmodels.graph.proposers.selection import MOST_CORRELATIONS, SHORTLIST
@@ -83,6 +84,16 @@ def test_cached_edges_do_not_follow_a_concept_into_another_domain(proposer):
     moved = Syllabus((replace(CONCEPTS[0], domain="Cookery"), *CONCEPTS[1:]))
     edges = joined(proposer.propose(moved, cache)).edges
     assert {edge.kind for edge in edges if "Fractions" in (edge.source, edge.target)} == {"correlation"}
+
+
+def test_an_early_guess_gives_way_to_surer_edges(proposer, monkeypatch):
+    guess = EdgeProposal("Percentages", "Fractions", "prerequisite", 0.25, "")
+    first = EdgeProposal("Fractions", "Ratio", "prerequisite", 0.7, "")
+    second = EdgeProposal("Ratio", "Percentages", "prerequisite", 0.6, "")
+    judged = iter([[guess], [first], [second], []])
+    monkeypatch.setattr(built_in, "edges_of", lambda *_: next(judged))
+    result = joined(proposer.propose(SMALL, {}))
+    assert (result.edges, result.problems) == ([first, second], {CYCLES: 1})
 
 
 def test_an_untagged_question_gets_a_known_concept(proposer):
