@@ -1,0 +1,1 @@
+"""Context-aware Attentive Knowledge Tracing (Ghosh, Heffernan and Lan, 2020)."""

@@ -1,0 +1,122 @@
+"""AKT's network: Rasch embeddings, encoders for questions and for knowledge, a retriever, and a head."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from ktmodels.models.akt.attention import MonotonicAttention
+from ktmodels.models.akt.settings import AKTSettings
+from ktmodels.models.dkt.probing import ProbedNetwork, Reader, results_of
+from ktmodels.models.neural.batches import Batch
+from ktmodels.models.neural.layers import KnownEmbedding
+
+_EMBEDDING_SCALE = 0.3
+
+
+class RaschEmbeddings(nn.Module):
+    """The paper's section 3.4, for a question q on concept c with result r, and one difficulty μ a question.
+
+    x = c + μ · d_c        y = c + g_r + μ · (d_c + f_r)
+    """
+
+    def __init__(self, questions: int, concepts: int, settings: AKTSettings) -> None:
+        super().__init__()
+        self.reads_rates = settings.success_rates
+        self.difficulty = KnownEmbedding(questions, 1, 0.0)
+        self.concept = KnownEmbedding(concepts, settings.width, _EMBEDDING_SCALE)
+        # d_c is a part that all concepts share, and a small one of its own.
+        self.usual_variation = nn.Parameter(_EMBEDDING_SCALE * torch.randn(settings.width))
+        self.variation = KnownEmbedding(concepts, settings.width, 0.0)
+        self.result = nn.Linear(2, 2 * settings.width)
+        # Partial credit then needs no training to count as between right and wrong.
+        nn.init.zeros_(self.result.weight[:, 1])
+
+    def question(self, tables: Mapping[str, Tensor], question: Tensor, rate: Tensor) -> tuple[Tensor, Tensor]:
+        """x and μ."""
+        difficulty = self.difficulty(question)
+        if self.reads_rates:
+            difficulty = difficulty - rate.logit().unsqueeze(-1)
+        concepts = tables["tags"][question]
+        variation = self.usual_variation + self.variation.mean(concepts)
+        return self.concept.mean(concepts) + difficulty * variation, difficulty
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """x and y, each (students, steps, width)."""
+        asked, difficulty = self.question(batch.tables, batch["question"], batch["rate"])
+        result, variation = self.result(results_of(batch)).chunk(2, dim=-1)
+        return asked, asked + result + difficulty * variation
+
+
+class _Layer(nn.Module):
+    """Attention, then a feed-forward layer if it has one, each with dropout, a residual and a layer norm."""
+
+    def __init__(self, settings: AKTSettings, *, sees_itself: bool, feeds_forward: bool) -> None:
+        super().__init__()
+        width, inner = settings.width, settings.expansion * settings.width
+        self.attention = MonotonicAttention(width, settings.heads, settings.window, sees_itself=sees_itself)
+        self.dropout, self.norm = nn.Dropout(settings.dropout), nn.LayerNorm(width)
+        self.feeds_forward = feeds_forward
+        if feeds_forward:
+            self.feed_forward = nn.Sequential(nn.Linear(width, inner), nn.ReLU(), nn.Linear(inner, width))
+            self.last_norm = nn.LayerNorm(width)
+
+    def forward(self, values: Tensor, attended: Tensor) -> Tensor:
+        values = self.norm(values + self.dropout(attended))
+        if self.feeds_forward:
+            values = self.last_norm(values + self.dropout(self.feed_forward(values)))
+        return values
+
+
+class AKTNetwork(ProbedNetwork):
+    def __init__(self, questions: int, concepts: int, partial_credit: bool, settings: AKTSettings) -> None:
+        super().__init__(partial_credit)
+        self.embeddings = RaschEmbeddings(questions, concepts, settings)
+        self.knowledge_layers = [
+            _Layer(settings, sees_itself=True, feeds_forward=True) for _ in range(settings.blocks)
+        ]
+        # In turn: a question encoder, which reads only questions, and a retriever of earlier knowledge.
+        self.question_layers = [
+            _Layer(settings, sees_itself=not retrieves, feeds_forward=retrieves)
+            for retrieves in (False, True) * settings.blocks
+        ]
+        self.layers = nn.ModuleList([*self.knowledge_layers, *self.question_layers])
+        wide, narrow = settings.head_width, settings.head_width // 2
+        self.head = nn.Sequential(
+            nn.Linear(2 * settings.width, wide),
+            nn.ReLU(),
+            nn.Dropout(settings.dropout),
+            nn.Linear(wide, narrow),
+            nn.ReLU(),
+            nn.Linear(narrow, self.targets),
+        )
+
+    def describe(self, tables: Mapping[str, Tensor], question: Tensor, rate: Tensor) -> Tensor:
+        return self.embeddings.question(tables, question, rate)[0]
+
+    def logits(self, batch: Batch) -> Tensor:
+        asked, answered = self.embeddings(batch)
+        retrieved, _ = self._retrieve(asked, answered)
+        return self.head(torch.cat([retrieved, asked], dim=-1))
+
+    def reader(self, batch: Batch) -> Reader:
+        _, memories = self._retrieve(*self.embeddings(batch))
+
+        def read(student: Tensor, answered: Tensor, asked: Tensor) -> Tensor:
+            state = asked
+            for layer, (key, value) in zip(self.question_layers, memories, strict=True):
+                state = layer(state, layer.attention.probe(state, key, value, student, answered))
+            return self.head(torch.cat([state, asked], dim=-1))
+
+        return read
+
+    def _retrieve(self, state: Tensor, knowledge: Tensor) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
+        """What each question draws from earlier answers, and the keys and values of each question layer."""
+        for layer in self.knowledge_layers:
+            knowledge = layer(knowledge, layer.attention(*layer.attention.project(knowledge, knowledge)))
+        memories = []
+        for layer in self.question_layers:
+            # A step's knowledge holds its result, so a layer that sees its own step must not be told it.
+            memories.append(layer.attention.project(state, knowledge if layer.attention.nearest else state))
+            state = layer(state, layer.attention(*memories[-1]))
+        return state, memories

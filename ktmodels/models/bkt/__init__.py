@@ -1,0 +1,1 @@
+"""Bayesian Knowledge Tracing (Corbett and Anderson, 1994), with forgetting."""

@@ -1,0 +1,51 @@
+"""DKT under the model contract."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from ktmodels.data.log import Log
+from ktmodels.models.contract import Experiments
+from ktmodels.models.curriculum import Curriculum
+from ktmodels.models.dkt.probed import ProbedModel
+from ktmodels.models.dkt.settings import DKTSettings
+from ktmodels.models.histories import Histories
+from ktmodels.models.neural.inputs import Inputs
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+class DKT(ProbedModel):
+    name = "dkt"
+    summary = "The first deep baseline: an LSTM over the concepts and results of earlier answers."
+    Settings = DKTSettings
+    experiments = Experiments(
+        search={
+            "learning_rate": (1e-3, 2e-3, 5e-3, 1e-2),
+            "weight_decay": (0.01, 0.1, 0.3),
+            "width": (32, 64, 128, 200),
+            "dropout": (0.05, 0.2, 0.5),
+        }
+    )
+    quick_settings: ClassVar[Mapping[str, object]] = {"epochs": 2, "width": 8, "learning_rate": 0.02}
+
+    def inputs(self, log: Log, histories: Histories, rate: np.ndarray) -> Inputs:
+        return Inputs(histories, {"credit": histories.credit}, {"groups": self._groups(histories.curriculum)})
+
+    def build(self) -> "nn.Module":
+        from ktmodels.models.dkt.network import DKTNetwork
+
+        known = self.curriculum
+        groups = int(self._groups(known)[: known.trained_questions].max()) + 1
+        return DKTNetwork(known.trained_concepts, groups, self.facts["partial_credit"], self.settings)
+
+    def _groups(self, curriculum: Curriculum) -> np.ndarray:
+        """Questions with the same set of concepts are a group. Those of trained questions come first."""
+        if self.settings.questions:
+            return np.arange(len(curriculum.questions))
+        numbers: dict[frozenset[str], int] = {}
+        return np.array(
+            [numbers.setdefault(frozenset(tags), len(numbers)) for tags in curriculum.tags.values()]
+        )

@@ -1,0 +1,103 @@
+"""Asking a network about questions that were never set, at any point in a history."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ktmodels.models.curriculum import Curriculum
+from ktmodels.models.neural.batches import Batch, Batches
+from ktmodels.models.neural.inputs import Inputs
+from ktmodels.models.neural.outputs import EXTRA_LOSS, LOGIT
+
+# Takes each moment's student in the batch, the answers given by then, and (moments, probes, width) questions.
+# Gives (moments, probes, targets) logits.
+Reader = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+_MOST_MOMENTS, _MOST_PROBES = 256, 2048
+
+
+class Probes(NamedTuple):
+    """A row a moment, in the order of the students."""
+
+    student: np.ndarray
+    answered: np.ndarray
+    concepts: np.ndarray  # (moments, probes)
+
+
+class ProbedNetwork(nn.Module, ABC):
+    """The first target is full credit. A course with partial credit has a second, the share of credit."""
+
+    def __init__(self, partial_credit: bool) -> None:
+        super().__init__()
+        self.targets = 1 + partial_credit
+
+    @abstractmethod
+    def describe(self, tables: Mapping[str, Tensor], question: Tensor, rate: Tensor) -> Tensor:
+        """(...) -> (..., width): all that a prediction reads of the question that is asked."""
+
+    @abstractmethod
+    def logits(self, batch: Batch) -> Tensor:
+        """(students, steps, targets)"""
+
+    @abstractmethod
+    def reader(self, batch: Batch) -> Reader:
+        """Read the histories once, to answer any number of probes."""
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        logits = self.logits(batch)
+        if self.targets == 1:
+            return {LOGIT: logits[..., 0]}
+        credit_loss = nn.functional.binary_cross_entropy_with_logits(
+            logits[..., 1][batch.mask], batch["credit"][batch.mask]
+        )
+        return {LOGIT: logits[..., 0], EXTRA_LOSS: credit_loss}
+
+
+def results_of(batch: Batch) -> Tensor:
+    """(students, steps, 2): credit from -1 to 1, and whether it is partial."""
+    return torch.stack([2 * batch["credit"] - 1, (batch["credit"] != batch["correct"]).float()], dim=-1)
+
+
+@torch.no_grad()
+def probe(
+    module: nn.Module, inputs: Inputs, probes: Probes, rates: np.ndarray, batch_answers: int
+) -> np.ndarray:
+    """(moments, probes): the logit of the credit expected on each concept's typical question."""
+    network, device = cast(ProbedNetwork, module), next(module.parameters()).device
+    batches = Batches(inputs, str(device))
+    rate = torch.tensor(rates, dtype=torch.float32, device=device)
+    questions = network.describe(batches.tables, torch.arange(len(rate), device=device), rate)
+    typical = _typical(questions, inputs.histories.curriculum)
+
+    logits = np.empty(probes.concepts.shape)
+    firsts = np.searchsorted(probes.student, np.arange(inputs.histories.students + 1))
+    size = int(np.clip(_MOST_PROBES // logits.shape[1], 1, _MOST_MOMENTS))
+    groups = batches.groups(batches.students, batch_answers)
+    for group, batch in zip(groups, batches.of(groups), strict=True):
+        read = network.reader(batch)
+        moments = np.concatenate([np.arange(firsts[student], firsts[student + 1]) for student in group])
+        places = np.arange(len(group)).repeat(np.diff(firsts)[group])
+        for start in range(0, len(moments), size):
+            some = moments[start : start + size]
+            parts = (places[start : start + size], probes.answered[some], probes.concepts[some])
+            place, answered, concepts = (torch.tensor(part, device=device) for part in parts)
+            logits[some] = read(place, answered, typical[concepts])[..., -1].cpu().numpy()
+    return logits
+
+
+def _typical(questions: Tensor, curriculum: Curriculum) -> Tensor:
+    """(concepts, width): the mean of each concept's trained questions, or of its others if it has none."""
+    counted = (curriculum.tag_questions < curriculum.trained_questions) | (
+        curriculum.tag_concepts >= curriculum.trained_concepts
+    )
+    question, concept = (
+        torch.tensor(numbers[counted], device=questions.device)
+        for numbers in (curriculum.tag_questions, curriculum.tag_concepts)
+    )
+    size = len(curriculum.concepts)
+    sums = questions.new_zeros(size, questions.shape[1]).index_add(0, concept, questions[question])
+    return sums / concept.bincount(minlength=size).clamp(min=1)[:, None]
