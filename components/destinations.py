@@ -19,6 +19,7 @@ PATH = _PAGES / "path.py"
 GRAPH = _PAGES / "graph.py"
 REVIEW = _PAGES / "review.py"
 MODELS = _PAGES / "models.py"
+COMPARE = _PAGES / "compare.py"
 CASE_STUDY = _PAGES / "case_study.py"
 LOAD = _PAGES / "load.py"
 GATES = _PAGES / "gates.py"
@@ -42,6 +43,7 @@ def by_group() -> dict[str, list[st.Page]]:
         ],
         "Research": [
             st.Page(MODELS, title="Models", icon=":material/model_training:"),
+            st.Page(COMPARE, title="Compare", icon=":material/compare_arrows:"),
             st.Page(CASE_STUDY, title="Case study", icon=":material/troubleshoot:"),
             st.Page(LOAD, title="Cognitive load", icon=":material/psychology:"),
             st.Page(GATES, title="Modality gates", icon=":material/tune:"),

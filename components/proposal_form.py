@@ -5,9 +5,11 @@ import os
 import streamlit as st
 
 from components import job_progress
+from components.paging import page_of
 from components.text import plain, show_error
 from ktmodels.errors import UserError
 from ktmodels.graph.downloads import size_in_words
+from ktmodels.graph.levels.choice import teacher_for
 from ktmodels.graph.proposers import Proposer, Syllabus, choose_proposer
 from ktmodels.graph.proposers.endpoint_settings import KEY_VARIABLE, MODEL_VARIABLE, URL_VARIABLE
 from ktmodels.store import jobs
@@ -26,7 +28,7 @@ _NO_SERVER = (
 _WORKING = "Proposing"
 
 
-def proposal_form(gateway: Gateway, *, tags_only: bool = False) -> None:
+def proposal_form(gateway: Gateway, *, tags_only: bool = False, levels: bool = False) -> None:
     workspace, course = gateway.workspace, gateway.course.key
     latest = next(iter(jobs.list_jobs(workspace, course, jobs.PROPOSE)), None)
     if latest and latest.status == jobs.RUNNING:
@@ -43,7 +45,7 @@ def proposal_form(gateway: Gateway, *, tags_only: bool = False) -> None:
         address = _choose_address(key)
         if address is None:
             return
-        download = _show_estimate(gateway, choose_proposer(*address), tags_only)
+        download = _show_estimate(gateway, choose_proposer(*address), tags_only, levels)
     except UserError as error:
         show_error(error)
         return
@@ -52,9 +54,8 @@ def proposal_form(gateway: Gateway, *, tags_only: bool = False) -> None:
     )
     if st.button("Propose", type="primary", disabled=bool(download) and not agreed, key=f"{key}_start"):
         url, model = address
-        jobs.start_job(
-            workspace, course, jobs.PROPOSE, url=url, model=model, allow_download=agreed, tags_only=tags_only
-        )
+        wanted = {"levels": True} if levels else {"tags_only": tags_only}
+        jobs.start_job(workspace, course, jobs.PROPOSE, url=url, model=model, allow_download=agreed, **wanted)
         st.rerun()
 
 
@@ -80,10 +81,15 @@ def _choose_address(key: str) -> tuple[str, str] | None:
     return None
 
 
-def _show_estimate(gateway: Gateway, proposer: Proposer, tags_only: bool) -> int:
+def _show_estimate(gateway: Gateway, proposer: Proposer, tags_only: bool, levels: bool) -> int:
     """Returns the bytes that must be downloaded first."""
     cache = Replies(gateway.workspace, gateway.course.key)
-    estimate = proposer.estimate(Syllabus.of(gateway.log), cache, tags_only=tags_only)
+    syllabus = Syllabus.of(gateway.log)
+    estimate = (
+        teacher_for(proposer).estimate(syllabus, cache)
+        if levels
+        else proposer.estimate(syllabus, cache, tags_only=tags_only)
+    )
     st.markdown(
         f"- **Where:** {plain(estimate.destination)}\n- **What is sent:** {plain(estimate.sent)}\n"
         f"- **How much:** {counted(estimate.calls, 'call')}"
@@ -92,4 +98,6 @@ def _show_estimate(gateway: Gateway, proposer: Proposer, tags_only: bool) -> int
     if estimate.example:
         with st.popover("See one request"):
             st.text(estimate.example)
+    if estimate.images and st.toggle("See the images that are sent"):
+        st.image(list(estimate.images[page_of(len(estimate.images), 12, "Images")]), width=200)
     return estimate.download_bytes

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-_OF_A_COURSE = ("class", "student", "run")
+_OF_A_COURSE = ("class", "student", "run", "study")
 _NAMES = ("course", *_OF_A_COURSE, "names")
 
 

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from components import reviewer, text
-from components.graph import edge_table, exchange, queue, reviewers, start
+from components.graph import edge_table, exchange, levels, queue, reviewers, start
 from components.graph.concept_editor import concept_editor
 from components.proposal_form import proposal_form
 from components.tag_editor import tag_editor
@@ -20,6 +20,7 @@ names = [
     "Missing edges",
     "Concepts",
     "Tags",
+    "Levels",
     "Agreement",
     "History",
     "Files",
@@ -45,6 +46,8 @@ with tabs[name]:
             concept_editor(gateway, graph)
         case "Tags":
             tag_editor(gateway, graph)
+        case "Levels":
+            levels.review_levels(gateway)
         case "Agreement":
             reviewers.show_agreement(gateway, graph)
         case "History":

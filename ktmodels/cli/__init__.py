@@ -7,6 +7,7 @@ from ktmodels.cli.exporting import export
 from ktmodels.cli.graph import graph
 from ktmodels.cli.importing import import_files
 from ktmodels.cli.planning import plan
+from ktmodels.cli.studying import study
 from ktmodels.cli.terminal import Commands, open_workspace, workspace_option
 from ktmodels.cli.training import predict, train
 
@@ -30,5 +31,5 @@ def serve(host: str, port: int | None) -> None:
     dashboard.serve(open_workspace(), host, port)
 
 
-for command in (import_files, train, predict, export, graph, plan):
+for command in (import_files, train, predict, export, graph, plan, study):
     main.add_command(command)

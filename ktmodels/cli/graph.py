@@ -7,9 +7,11 @@ import click
 
 from ktmodels.cli.terminal import note, open_course, print_table, progress_bar, workspace_option
 from ktmodels.data.readers import Source, read_pairs
+from ktmodels.graph.levels.choice import teacher_for
 from ktmodels.graph.proposers import Proposer, Syllabus, choose_proposer
 from ktmodels.graph.proposers.endpoint_settings import KEY_VARIABLE, URL_VARIABLE
 from ktmodels.store.graphs import read_graph
+from ktmodels.store.level_review import list_levels, propose_levels
 from ktmodels.store.proposing import Replies, propose_graph
 from ktmodels.wording import counted
 
@@ -39,20 +41,30 @@ def graph() -> None:
 @click.argument("course")
 @_proposer_options
 @click.option("--dry-run", is_flag=True, help="Only say what would be sent where.")
-def propose(course: str, url: str | None, llm: str | None, yes: bool, dry_run: bool) -> None:
+@click.option(
+    "--levels", is_flag=True, help="Propose each concept's level and parents, and print the levels."
+)
+def propose(course: str, url: str | None, llm: str | None, yes: bool, dry_run: bool, levels: bool) -> None:
     """Propose edges and tags for COURSE, and print the edges that await review."""
     gateway, proposer = open_course(course), _proposer(url, llm)
     workspace, key = gateway.workspace, gateway.course.key
-    estimate = proposer.estimate(Syllabus.of(gateway.log), Replies(workspace, key))
+    teacher = teacher_for(proposer) if levels else None
+    estimate = (teacher or proposer).estimate(Syllabus.of(gateway.log), Replies(workspace, key))
     note(f"To: {estimate.destination}\nSent: {estimate.sent}")
     note(f"{counted(estimate.calls, 'call')} to make; {estimate.cached:,} more were answered before.")
     if dry_run:
         note(f"For example:\n{estimate.example}")
         return
     with progress_bar("Proposing") as progress:
-        outcome = propose_graph(workspace, key, proposer, allow_download=yes, progress=progress)
+        if teacher:
+            outcome = propose_levels(workspace, key, teacher, allow_download=yes, progress=progress)
+        else:
+            outcome = propose_graph(workspace, key, proposer, allow_download=yes, progress=progress)
     note(outcome)
-    print_table(read_graph(workspace, key).exported_edges.query("status == 'proposed'"))
+    if teacher:
+        print_table(list_levels(workspace, key).drop(columns="key"))
+    else:
+        print_table(read_graph(workspace, key).exported_edges.query("status == 'proposed'"))
 
 
 @graph.command()

@@ -1,7 +1,7 @@
 """The answer log: a course's answers, with the questions, concepts and edges that explain them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -26,12 +26,14 @@ class Log:
         the number columns are floats. An optional column may be absent, or have gaps.
     questions, concepts, edges: all their columns, as text, with "" for a gap. Every answered question is in
         `questions`, and every concept that tags a question or ends an edge is in `concepts`.
+    levels: from 1 to 4, for the concepts that a language model or a reviewer gave one. No part of the data form.
     """
 
     answers: pd.DataFrame
     questions: pd.DataFrame
     concepts: pd.DataFrame
     edges: pd.DataFrame
+    levels: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
     def build(

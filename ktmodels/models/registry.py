@@ -10,7 +10,11 @@ _CLASSES = {
     "lt-mkt": "ktmodels.models.lt_mkt.model:LTMKT",
     "cahf-lg": "ktmodels.models.cahf_lg.model:CahfLg",
     "dkt-cle": "ktmodels.models.dkt_cle.model:DktCle",
+    "l-hakt": "ktmodels.models.l_hakt.model:LHakt",
     "best-lr": "ktmodels.models.best_lr:BestLR",
+    "bkt": "ktmodels.models.bkt.model:BKT",
+    "dkt": "ktmodels.models.dkt.model:DKT",
+    "akt": "ktmodels.models.akt.model:AKT",
 }
 
 DEFAULT_MODEL = "lens"

@@ -1,6 +1,7 @@
 """Long work, in a process of its own that outlives the page that started it."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -70,6 +71,8 @@ def start_job(workspace: Workspace, course: str, kind: str, **arguments: object)
         worker = subprocess.Popen(
             [sys.executable, "-m", "ktmodels.store.worker", str(workspace.folder), key],
             cwd=Path(ktmodels.__file__).parents[1],
+            # Threads that spin while they wait make jobs crawl when they share cores.
+            env={"OMP_WAIT_POLICY": "PASSIVE", **os.environ},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -13,7 +13,7 @@ from ktmodels.errors import UserError
 from ktmodels.store.workspace import new_key, query_table, timestamp
 
 IMPORT, GRAPH, ROSTER = "import", "graph", "roster"
-_TABLES = ("edges", "former_names", "questions", "concepts", "students")
+_TABLES = ("concept_levels", "edges", "former_names", "questions", "concepts", "students")
 
 Row = dict[str, Any]
 

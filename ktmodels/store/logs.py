@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 
 import pandas as pd
@@ -11,6 +12,7 @@ from sqlite_utils import Database
 from ktmodels.data.form import ACCEPTED, REJECTED
 from ktmodels.data.log import Log
 from ktmodels.store.answers import read_imports, stored_answers
+from ktmodels.store.concept_levels import standing_levels
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.curriculum import read_concepts, read_questions, read_tags
 from ktmodels.store.edges import read_edges
@@ -24,7 +26,7 @@ def read_course(workspace: Workspace, db: Database, course: str) -> Log:
     answers = stored_answers(workspace, db, course)
     if answers is None:
         answers = pd.DataFrame(columns=list(_NO_ANSWERS)).astype(_NO_ANSWERS)
-    return Log.build(
+    log = Log.build(
         answers.drop(columns=["occurrence", "batch"], errors="ignore").replace(
             {"student": merged_ids(db, course)}
         ),
@@ -32,6 +34,7 @@ def read_course(workspace: Workspace, db: Database, course: str) -> Log:
         read_concepts(db, course),
         read_edges(db, course),
     )
+    return replace(log, levels=standing_levels(db, course))
 
 
 @lru_cache(maxsize=2)
@@ -59,7 +62,9 @@ def record_change(db: Database, course: str) -> Course:
     versions = {
         "data_version": _digest(files, merged_ids(db, course)) if files else "",
         "graph_version": _digest(tags, domains, edges.loc[edges["status"] == ACCEPTED, "key"].tolist()),
-        "proposals_version": _digest(edges.loc[edges["status"] != REJECTED, "key"].tolist()),
+        "proposals_version": _digest(
+            edges.loc[edges["status"] != REJECTED, "key"].tolist(), standing_levels(db, course, by="key")
+        ),
     }
     db.table("courses").update(course, versions | {"revision": course_with_key(db, course).revision + 1})
     return course_with_key(db, course)

@@ -48,6 +48,9 @@ def m001_courses_graph_runs_and_jobs(db: Database) -> None:
             {_IN_COURSE}, question TEXT NOT NULL, concept TEXT NOT NULL REFERENCES concepts ON DELETE CASCADE,
             model TEXT NOT NULL, confidence REAL NOT NULL, reason TEXT NOT NULL,
             PRIMARY KEY (course, question, concept))""",
+        f"""concept_levels (
+            key TEXT PRIMARY KEY REFERENCES concepts ON DELETE CASCADE, {_IN_COURSE}, proposed INTEGER,
+            model {_TEXT}, confidence REAL, reason {_TEXT}, chosen INTEGER, reviewer {_TEXT}, decided {_TEXT})""",
         f"replies ({_IN_COURSE}, request TEXT NOT NULL, reply TEXT NOT NULL, PRIMARY KEY (course, request))",
         f"""runs (
             {_KEYED}, report TEXT NOT NULL, origin TEXT NOT NULL, abilities TEXT NOT NULL,

@@ -59,10 +59,12 @@ def propose_graph(
         kept = keep_proposals(workspace, course, batch, origin=proposer.origin, model=proposer.model)
         edges, tags, problems = edges + len(kept.edges), tags + len(kept.tags), problems + kept.problems
     made = [*([] if tags_only else [counted(edges, "new edge")]), counted(tags, "new tag")]
+    return f"{proposer.model} proposed {' and '.join(made)}.{problems_met(problems)}"
+
+
+def problems_met(problems: Counter[str]) -> str:
     set_aside = "; ".join(f"{problem}: {count:,}" for problem, count in problems.most_common())
-    return f"{proposer.model} proposed {' and '.join(made)}." + (
-        f" Problems met: {set_aside}." if problems else ""
-    )
+    return f" Problems met: {set_aside}." if problems else ""
 
 
 def keep_proposals(workspace: Workspace, course: str, batch: Batch, *, origin: str, model: str) -> Batch:

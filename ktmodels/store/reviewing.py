@@ -28,7 +28,7 @@ def decide(
 
 def cast_votes(workspace: Workspace, course: str, reviewer: str, votes: pd.DataFrame) -> None:
     """Cast or change the reviewer's one `vote` on each edge key of the index, with a `note`, as one decision."""
-    with changing(workspace, course) as db, _deciding(db, course, reviewer) as action:
+    with changing(workspace, course) as db, deciding(db, course, reviewer) as action:
         edges = _standing(db, course, list(votes.index))
         for key, verdict, note in votes[["vote", "note"]].itertuples():
             _vote(db, course, action, key, verdict, note)
@@ -42,14 +42,14 @@ def add_edge(
     workspace: Workspace, course: str, reviewer: str, source: str, target: str, kind: str, note: str = ""
 ) -> str:
     """Accept the edge, drawing it if it is new. Returns its key."""
-    with changing(workspace, course) as db, _deciding(db, course, reviewer) as action:
+    with changing(workspace, course) as db, deciding(db, course, reviewer) as action:
         action.summary = f"Added {edge_name(source, target, kind)}"
         return _draw(db, course, action, (source, target, kind), note)
 
 
 def reverse_edge(workspace: Workspace, course: str, reviewer: str, edge: str, note: str = "") -> None:
     """Reject a prerequisite and accept its opposite, as one decision."""
-    with changing(workspace, course) as db, _deciding(db, course, reviewer) as action:
+    with changing(workspace, course) as db, deciding(db, course, reviewer) as action:
         source, target, kind = _standing(db, course, [edge]).iloc[0]
         if kind != PREREQUISITE:
             raise UserError("A correlation has no direction to reverse.")
@@ -97,7 +97,7 @@ def rate_model(
         )
 
 
-def _deciding(db: Database, course: str, reviewer: str) -> AbstractContextManager[journal.Action]:
+def deciding(db: Database, course: str, reviewer: str) -> AbstractContextManager[journal.Action]:
     return journal.journalled(db, course, journal.GRAPH, _named(db, course, reviewer))
 
 

@@ -6,13 +6,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ktmodels.errors import UserError
+from ktmodels.graph.levels.choice import teacher_for
 from ktmodels.graph.proposers import choose_proposer
 from ktmodels.progress import Progress, Step
 from ktmodels.store import jobs
+from ktmodels.store.level_review import propose_levels
 from ktmodels.store.planning import plan_class
 from ktmodels.store.proposing import propose_graph
 from ktmodels.store.results import analyse
 from ktmodels.store.runs import list_runs, train_course
+from ktmodels.store.studies import run_stored_study
 from ktmodels.store.workspace import Workspace
 
 _SECONDS_BETWEEN_REPORTS = 0.5
@@ -30,6 +33,8 @@ def _train(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
 def _propose(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
     choices = dict(job.arguments)
     proposer = choose_proposer(choices.pop("url", None), choices.pop("model", None))
+    if choices.pop("levels", False):
+        return propose_levels(workspace, job.course, teacher_for(proposer), progress=progress, **choices)
     return propose_graph(workspace, job.course, proposer, progress=progress, **choices)
 
 
@@ -43,11 +48,16 @@ def _plan(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
     return plan_class(workspace, job.course, progress=progress, **job.arguments)
 
 
+def _study(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
+    return run_stored_study(workspace, job.course, job.arguments["study"], progress=progress)
+
+
 _TASKS: dict[str, Callable[[Workspace, jobs.Job, Progress], str]] = {
     jobs.TRAIN: _train,
     jobs.PROPOSE: _propose,
     jobs.ANALYSE: _analyse,
     jobs.PLAN: _plan,
+    jobs.STUDY: _study,
 }
 
 

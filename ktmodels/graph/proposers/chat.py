@@ -94,7 +94,7 @@ class Chat:
         }
         return self._client.chat.completions.with_raw_response.create(
             model=self._settings.model,
-            messages=[{"role": "user", "content": prompt.text}],
+            messages=[{"role": "user", "content": prompt.content}],
             temperature=0,
             max_tokens=LONGEST_REPLY,
             response_format=reply_format,

@@ -52,6 +52,7 @@ class Estimate:
     calls: int
     cached: int
     download_bytes: int
+    images: tuple[str, ...] = ()  # Those that would be sent, as data URIs.
 
 
 class Proposer(Protocol):

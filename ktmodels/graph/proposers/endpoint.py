@@ -31,10 +31,10 @@ class EndpointProposer:
 
     def __init__(self, settings: EndpointSettings) -> None:
         self.model = settings.model
-        self._settings = settings
+        self.settings = settings
 
     def estimate(self, syllabus: Syllabus, cache: Cache, tags_only: bool = False) -> Estimate:
-        round_ = EndpointRound(self._settings, syllabus, cache, tags_only)
+        round_ = EndpointRound(self.settings, syllabus, cache, tags_only)
         calls = {call.key: call for call in round_.calls}.values()
         waiting = [call for call in calls if call.key not in cache]
         material = (
@@ -43,7 +43,7 @@ class EndpointProposer:
             else "Concepts' names, domains and descriptions, questions' text, and the edges proposed so far."
         )
         return Estimate(
-            destination=f"{self.model} at {self._settings.url}",
+            destination=f"{self.model} at {self.settings.url}",
             sent=f"{material} Nothing about any student.",
             example=round_.prompt(waiting[0]).text if waiting else "",
             calls=len(waiting),
@@ -60,7 +60,7 @@ class EndpointProposer:
         tags_only: bool = False,
         progress: Progress = silent,
     ) -> Iterator[Batch]:
-        round_ = EndpointRound(self._settings, syllabus, cache, tags_only)
+        round_ = EndpointRound(self.settings, syllabus, cache, tags_only)
         done = usable = 0
         with closing(self._chat()) as chat:
             for group in round_.groups:
@@ -70,7 +70,7 @@ class EndpointProposer:
                         progress(Step(done / len(round_.calls), f"Asking about {call.subject}"))
                         usable += round_.answer(call, chat, batch.problems)
                         done += 1
-                        self._refuse_if_hopeless(usable, done, len(round_.calls), batch.problems)
+                        self.refuse_if_hopeless(usable, done, len(round_.calls), batch.problems)
                 except UserError:
                     yield round_.fill(batch, group)
                     raise
@@ -90,13 +90,13 @@ class EndpointProposer:
             for done, (pair, rows) in enumerate(rows_of.items()):
                 progress(Step(done / len(rows_of), "Scoring pairs"))
                 prompt, problems = pair_prompt(*pair), Counter[str]()
-                key = cache_key(self._settings.url, self.model, prompt.text)
+                key = cache_key(self.settings.url, self.model, prompt.text)
                 if key not in cache:
                     reply = chat.ask(prompt, problems)
                     if reply is not None and (verdict := read_verdict(reply, problems)):
                         cache[key] = json.dumps(verdict)
                 usable += key in cache
-                self._refuse_if_hopeless(usable, done + 1, len(rows_of), problems)
+                self.refuse_if_hopeless(usable, done + 1, len(rows_of), problems)
                 chances = json.loads(cache[key]) if key in cache else (np.nan, np.nan)
                 for row, direction in rows:
                     scores[row] = chances[direction]
@@ -106,12 +106,12 @@ class EndpointProposer:
     def _chat(self) -> "Chat":
         from ktmodels.graph.proposers.chat import Chat  # The client is slow to import.
 
-        return Chat(self._settings)
+        return Chat(self.settings)
 
-    def _refuse_if_hopeless(self, usable: int, asked: int, total: int, problems: Counter[str]) -> None:
+    def refuse_if_hopeless(self, usable: int, asked: int, total: int, problems: Counter[str]) -> None:
         if not usable and asked >= min(total, HOPELESS_AFTER):
             raise UserError(
-                f"{self.model} at {self._settings.url} gave no usable reply in {counted(asked, 'call')} "
+                f"{self.model} at {self.settings.url} gave no usable reply in {counted(asked, 'call')} "
                 f"({', '.join(problems)}). Check the server, and that it follows a JSON schema, as llama.cpp "
                 "and Ollama do; or choose a larger model."
             )

@@ -39,10 +39,7 @@ class Judge:
         texts = self._embedded([one.text for one, _ in ends])
         others_texts = self._embedded([other.text for _, other in ends])
         names = self._embedded([one.name for one, _ in ends])
-        by_stage = self.log_probabilities(
-            [readings.at_stage(one, stage) for one, _ in ends for stage in readings.STAGES]
-        )
-        stages = softmax(by_stage.reshape(len(ends), -1), axis=1) @ np.array(readings.STAGES)
+        stages = self.stages([one for one, _ in ends])
         needed = self.log_probabilities([readings.in_definition(one, of=other) for one, other in ends])
         echoes, similarities = np.vecdot(names, others_texts), np.vecdot(texts, others_texts)
         sides = [
@@ -53,6 +50,13 @@ class Judge:
             PairOpinion(sides[row], sides[row + 1], float(similarities[row]))
             for row in range(0, len(ends), 2)
         ]
+
+    def stages(self, concepts: Sequence[Concept]) -> np.ndarray:
+        """How far into a course the model expects each, from 1 to 9."""
+        by_stage = self.log_probabilities(
+            [readings.at_stage(concept, stage) for concept in concepts for stage in readings.STAGES]
+        )
+        return softmax(by_stage.reshape(len(concepts), -1), axis=1) @ np.array(readings.STAGES)
 
     def log_probabilities(self, wanted: Sequence[readings.Reading]) -> np.ndarray:
         known: dict[readings.Reading, float] = {}

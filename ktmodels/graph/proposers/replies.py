@@ -27,7 +27,7 @@ def read_picks(
     reply: str, prompt: Prompt, main_concept: str | None, problems: Counter[str]
 ) -> dict[str, list[Pick]] | None:
     """The sound entries of each list that was asked for, or None for a reply that is no use at all."""
-    record = _json_object(reply)
+    record = json_object(reply)
     picks: dict[str, list[Pick]] = {}
     unreadable = 0
     for step, names in prompt.offered.items():
@@ -36,7 +36,7 @@ def read_picks(
             continue
         chosen: dict[str, Pick] = {}
         for entry in entries:
-            pick = _pick(entry)
+            pick = pick_of(entry)
             if pick is None:
                 unreadable += 1
             elif step != INVOLVED and pick.concept == main_concept:
@@ -55,7 +55,7 @@ def read_picks(
 
 def read_verdict(reply: str, problems: Counter[str]) -> tuple[float, float] | None:
     """The chances that A comes first and that B does. The model's doubt is shared by the three verdicts."""
-    record = _json_object(reply)
+    record = json_object(reply)
     verdict, confidence = record.get("verdict"), _confidence(record)
     if verdict not in VERDICTS or confidence is None:
         problems[MALFORMED] += 1
@@ -64,7 +64,7 @@ def read_verdict(reply: str, problems: Counter[str]) -> tuple[float, float] | No
     return doubt + confidence * (verdict == A_FIRST), doubt + confidence * (verdict == B_FIRST)
 
 
-def _json_object(reply: str) -> dict[str, Any]:
+def json_object(reply: str) -> dict[str, Any]:
     """The first object in the reply, past any thinking aloud, greeting or code fence; else an empty one."""
     answer = reply.rpartition("</think>")[2]
     try:
@@ -74,7 +74,7 @@ def _json_object(reply: str) -> dict[str, Any]:
     return record
 
 
-def _pick(entry: object) -> Pick | None:
+def pick_of(entry: object) -> Pick | None:
     if not isinstance(entry, dict):
         return None
     concept, reason, confidence = entry.get("concept"), entry.get("reason"), _confidence(entry)
