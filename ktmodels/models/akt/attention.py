@@ -1,4 +1,4 @@
-"""AKT's monotonic attention (the paper's section 3.2), in which a step's score fades with its distance.
+"""AKT's monotonic attention, in which a step's score fades with its distance.
 
 score(t, τ) = exp(−θ · distance(t, τ)) · q_t·k_τ / √width
 distance(t, τ) = (t − τ) · Σ softmax(q_t·k / √width), summed over the steps after τ
@@ -56,7 +56,8 @@ class MonotonicAttention(nn.Module):
         """(students, steps, width)"""
         steps = torch.arange(key.shape[2], device=key.device).split(_BLOCK)
         keys, values = key.split(_BLOCK, dim=2), value.split(_BLOCK, dim=2)
-        reach, attended = math.ceil((self.window - 1) / _BLOCK), []
+        reach = math.ceil((self.window - 1) / _BLOCK)
+        attended = []
         for block, query in enumerate(keys):
             visible = slice(max(block - reach, 0), block + 1)
             back = steps[block][:, None] - torch.cat(steps[visible])

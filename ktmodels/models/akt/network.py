@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ktmodels.models.akt.attention import MonotonicAttention
 from ktmodels.models.akt.settings import AKTSettings
-from ktmodels.models.dkt.probing import ProbedNetwork, Reader, results_of
+from ktmodels.models.dkt.probing import ProbedNetwork, Reader, result_layer, results_of
 from ktmodels.models.neural.batches import Batch
 from ktmodels.models.neural.layers import KnownEmbedding
 
@@ -15,7 +15,7 @@ _EMBEDDING_SCALE = 0.3
 
 
 class RaschEmbeddings(nn.Module):
-    """The paper's section 3.4, for a question q on concept c with result r, and one difficulty μ a question.
+    """For a question q on concept c with result r, and one difficulty μ a question.
 
     x = c + μ · d_c        y = c + g_r + μ · (d_c + f_r)
     """
@@ -28,9 +28,7 @@ class RaschEmbeddings(nn.Module):
         # d_c is a part that all concepts share, and a small one of its own.
         self.usual_variation = nn.Parameter(_EMBEDDING_SCALE * torch.randn(settings.width))
         self.variation = KnownEmbedding(concepts, settings.width, 0.0)
-        self.result = nn.Linear(2, 2 * settings.width)
-        # Partial credit then needs no training to count as between right and wrong.
-        nn.init.zeros_(self.result.weight[:, 1])
+        self.result = result_layer(2 * settings.width)
 
     def question(self, tables: Mapping[str, Tensor], question: Tensor, rate: Tensor) -> tuple[Tensor, Tensor]:
         """x and μ."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from ktmodels.models.dkt.probing import ProbedNetwork, Reader, results_of
+from ktmodels.models.dkt.probing import ProbedNetwork, Reader, result_layer, results_of
 from ktmodels.models.dkt.settings import DKTSettings
 from ktmodels.models.neural.batches import Batch
 from ktmodels.models.neural.layers import KnownEmbedding
@@ -30,9 +30,7 @@ class DKTNetwork(ProbedNetwork):
         super().__init__(partial_credit)
         width = settings.width
         self.answered = _SkillVectors(concepts, groups, 2 * width, 0.3)
-        self.result = nn.Linear(2, width)
-        # Partial credit then needs no training to count as between right and wrong.
-        nn.init.zeros_(self.result.weight[:, 1])
+        self.result = result_layer(width)
         self.memory = nn.LSTM(width, width, batch_first=True)
         self.dropout = nn.Dropout(settings.dropout)
         self.asked = _SkillVectors(concepts, groups, self.targets * (width + 1), 0.03)
@@ -53,8 +51,8 @@ class DKTNetwork(ProbedNetwork):
 
     def _states(self, batch: Batch) -> Tensor:
         """(students, steps + 1, width): before the first answer, and after each."""
-        # A batch holds far fewer distinct answers than steps, so each is embedded once.
         results = results_of(batch)
+        # A batch holds far fewer distinct questions than steps, so each is embedded once.
         questions, each = batch["question"].unique(return_inverse=True)
         either, by_result = nn.functional.embedding(each, self.answered(batch.tables, questions)).chunk(2, -1)
         states, _ = self.memory(torch.addcmul(either + self.result(results), by_result, results[..., :1]))

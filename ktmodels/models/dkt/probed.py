@@ -28,10 +28,11 @@ class ProbedModel(NeuralModel, TracesMastery):
     def history(self, log: Log) -> pd.DataFrame:
         inputs = self.inputs_of(log)
         histories = inputs.histories
-        rows, concepts = histories.tagged
-        answered = (histories.step[rows, None] + [0, 1]).ravel()
-        both = self._probe(inputs, histories.student[rows].repeat(2), answered, concepts.repeat(2)[:, None])
-        return history_table(log, histories, *both.reshape(-1, 2).T)
+        tags = histories.curriculum.tag_table[histories.question]
+        # Each answer is two moments: just before it, and just after.
+        answered = (histories.step[:, None] + [0, 1]).ravel()
+        both = self._probe(inputs, histories.student.repeat(2), answered, tags.clip(min=0).repeat(2, axis=0))
+        return history_table(log, histories, both[0::2][tags >= 0], both[1::2][tags >= 0])
 
     def timeline(self, log: Log) -> pd.DataFrame:
         require_one_student(log)

@@ -62,6 +62,13 @@ def results_of(batch: Batch) -> Tensor:
     return torch.stack([2 * batch["credit"] - 1, (batch["credit"] != batch["correct"]).float()], dim=-1)
 
 
+def result_layer(width: int) -> nn.Linear:
+    """Embeds `results_of`. If training has no partial credit, any that comes lies between right and wrong."""
+    layer = nn.Linear(2, width)
+    nn.init.zeros_(layer.weight[:, 1])
+    return layer
+
+
 @torch.no_grad()
 def probe(
     module: nn.Module, inputs: Inputs, probes: Probes, rates: np.ndarray, batch_answers: int
