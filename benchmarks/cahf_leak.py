@@ -6,6 +6,7 @@ python -m benchmarks.cahf_leak
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
 from ktmodels.data.form import AFFECT_COLUMNS, NUMBER_COLUMNS
@@ -14,7 +15,8 @@ from ktmodels.training.splits import plan_splits
 
 
 def main() -> None:
-    log = simulate(SimulationSettings()).log
+    simulation = simulate(SimulationSettings())
+    log = simulation.log
     answers, test = log.answers, plan_splits(log, seed=0).final.scored
     student, signals = answers["student"], answers[answers.columns.intersection(NUMBER_COLUMNS)]
     honest = _earlier(answers)
@@ -30,6 +32,9 @@ def main() -> None:
         "and a running accuracy that includes the answer": (answers, honest.join(own_result)),
         "earlier rows only, with a row for each concept": (repeated, _earlier(repeated)),
     }
+    scored = answers[student.isin(test)]
+    truth = roc_auc_score(scored["correct"], simulation.answers.loc[scored.index, "chance"])
+    print(f"{truth:.4f}  the simulator's true chances")
     for name, (rows, features) in cases.items():
         print(f"{_auc(rows, features, test):.4f}  {name}", flush=True)
 
@@ -48,7 +53,7 @@ def _earlier(answers: pd.DataFrame) -> pd.DataFrame:
 
 def _auc(answers: pd.DataFrame, features: pd.DataFrame, test: tuple[str, ...]) -> float:
     held_out, correct = answers["student"].isin(test), answers["correct"]
-    rates, questions = TargetEncoder(), answers[["question"]]
+    rates, questions = TargetEncoder(cv=KFold(shuffle=True, random_state=0)), answers[["question"]]
     training = features[~held_out].assign(rate=rates.fit_transform(questions[~held_out], correct[~held_out]))
     trees = HistGradientBoostingClassifier(random_state=0).fit(training, correct[~held_out])
     chance = trees.predict_proba(features[held_out].assign(rate=rates.transform(questions[held_out])))[:, 1]

@@ -8,20 +8,32 @@ A case is a data set, or a modality that alone carries signal in a simulated cou
 import argparse
 import time
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks.public_data import load
 from ktmodels.data.log import Log
 from ktmodels.data.readers import read_log
 from ktmodels.data.signals import BEHAVIOUR, OPTIONAL_MODALITIES
-from ktmodels.data.simulator import SimulationSettings, simulate
+from ktmodels.data.simulator import Curriculum, SimulationSettings, simulate
 from ktmodels.insights.gates import analyse
 from ktmodels.models.abilities.gates import WeighsModalities
 from ktmodels.models.cahf_lg.model import CahfLg
 from ktmodels.training.splits import plan_splits
 from ktmodels.training.trainer import train
 
-CASES = (*OPTIONAL_MODALITIES, "sample", "dbe-kt22", "csedm2019")
+SIMULATED = (*OPTIONAL_MODALITIES, "code-throughout")
+CASES = (*SIMULATED, "sample", "dbe-kt22", "csedm2019")
+
+
+class _CodeThroughout(Curriculum):
+    """Code events on every question, where the school's curriculum has them on a third."""
+
+    @cached_property
+    def is_coding(self) -> np.ndarray:
+        return np.ones(len(self.questions), bool)
 
 
 def main() -> None:
@@ -36,17 +48,20 @@ def main() -> None:
         print(f"\n{case}")
         _report(log, options.seed)
         # The simulated cases differ in their signals alone.
-        results = "simulated" if case in OPTIONAL_MODALITIES else case
+        results = "simulated" if case in SIMULATED else case
         if results not in without_signals:
             without_signals[results] = _auc_without_signals(log, options.seed)
         print(f"trained without signals: auc={without_signals[results]:.4f}", flush=True)
 
 
 def _course(folder: Path, case: str, seed: int) -> Log:
-    if case in OPTIONAL_MODALITIES:
-        others = [name for name in OPTIONAL_MODALITIES if name != case]
+    if case in SIMULATED:
+        others = [name for name in OPTIONAL_MODALITIES if not case.startswith(name)]
         noise = (*others, "ratings") if BEHAVIOUR in others else tuple(others)
-        return simulate(SimulationSettings(seed=seed, off_days=2, load=2, gaps=0, noise=noise)).log
+        curriculum = (Curriculum if case in OPTIONAL_MODALITIES else _CodeThroughout).school()
+        return simulate(
+            SimulationSettings(seed=seed, off_days=2, load=2, gaps=0, noise=noise), curriculum
+        ).log
     if case == "sample":
         return simulate(SimulationSettings()).log
     if case == "csedm2019":
