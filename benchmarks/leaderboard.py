@@ -69,7 +69,8 @@ def _section(title: str, results: Results) -> str:
     scores = results["scores"]
     points = {METRICS[name]: written(scores[name], ".4f") for name in METRICS if name != "auc"}
     table = readable(results, "scores").assign(**points, Seconds=written(scores["cpu_seconds"], ",.1f"))
-    about = "\n".join([results.protocol, results.method, *results.failures])
+    of_models = [note for note in results.notes if note.startswith(MODEL_NAMES)]
+    about = "\n".join([results.protocol, results.method, *results.failures, *of_models])
     return f"## {title}\n\n{about}\n\n{_markdown(table.drop(columns=['p', 'kB']))}"
 
 

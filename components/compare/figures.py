@@ -47,17 +47,18 @@ def sensitivity(rows: pd.DataFrame, metric: str) -> go.Figure:
             row=1,
             col=column,
         )
-        for usual in points.loc[points["label"] == points["versus"], "value"]:
-            figure.add_hline(usual, line={"color": palette.RULE, "dash": "dash", "width": 1}, col=column)
         figure.update_xaxes(title=str(setting), type="category", col=column)
+    versus = (rows["value"] - rows["difference"]).dropna()
+    if len(versus):
+        figure.add_hline(versus.iloc[0], line={"color": palette.RULE, "dash": "dash", "width": 1})
     figure.update_yaxes(title=metric, col=1)
     return figure.update_layout(height=340, margin=_MARGIN, showlegend=False)
 
 
 def roc(table: pd.DataFrame, labels: Sequence[str]) -> go.Figure:
     axes = {
-        "false_positive_rate": "Wrong answers called right",
-        "true_positive_rate": "Right answers called right",
+        "false_positive_rate": "False positive rate",
+        "true_positive_rate": "True positive rate",
     }
     return _against_diagonal(table, axes, labels, "lines")
 

@@ -13,6 +13,7 @@ from ktmodels.store.studies import StoredStudy
 from ktmodels.training.studies.readable import readable
 from ktmodels.training.studies.results import HIGHER_IS_BETTER, METRICS, Results
 from ktmodels.training.studies.slices import CLASS, COLD_START, DOMAIN
+from ktmodels.wording import quoted
 
 _MEANINGS = {
     "Δ AUC": "Its AUC minus that of the best or reference model, on the same resampled students.",
@@ -25,7 +26,7 @@ _MEANINGS = {
 }
 _SLICES_MEAN = {
     COLD_START: "First meetings: the student has not met one of the question's concepts. Rare: the fifth of "
-    "questions with the fewest training answers. Unseen: no training answer has one of its concepts.",
+    "questions with the fewest training answers. Unseen: one of its concepts is in no training answer.",
     DOMAIN: "By the domain of each question's primary concept.",
     CLASS: "By each scored student's class.",
 }
@@ -35,8 +36,10 @@ def scores(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
     st.markdown(plain(results.protocol))
     table = readable(results, "scores")
     columns = {name: st.column_config.TextColumn(help=meaning) for name, meaning in _MEANINGS.items()}
-    columns["Model"] = st.column_config.TextColumn(pinned=True)
-    st.dataframe(table, hide_index=True, column_config=columns, height="content")
+    # In two parts, because side by side the last columns would be out of sight.
+    others = [title for metric, title in METRICS.items() if metric != "auc"]
+    for part in (table.drop(columns=others), table[["Model", *others]]):
+        st.dataframe(part, hide_index=True, column_config=columns, height="content")
     st.caption(plain(results.method))
     for failure in results.failures:
         st.warning(plain(failure))
@@ -77,23 +80,22 @@ def details(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
 
 
 def _differences(rows: pd.DataFrame, metric: str, labels: Sequence[str]) -> None:
-    st.caption(
-        _reading(rows, metric) + " Left: each model alone. Such intervals can overlap where the pairs differ."
-    )
+    st.caption(f"{_reading(rows, metric)} It can be clear even where the bars on the left overlap.")
     figure.show(figures.differences(rows, METRICS[metric], labels), key="study_differences")
 
 
 def _slices(rows: pd.DataFrame, metric: str, labels: Sequence[str]) -> None:
     kinds = rows["kind"].unique().tolist()
     kind = st.segmented_control("By", kinds, default=kinds[0], format_func=str.capitalize, required=True)
-    st.caption(f"{_SLICES_MEAN[kind]} {_reading(rows, metric)} The correction also counts these slices.")
+    st.caption(_SLICES_MEAN[kind])
+    st.caption(f"{_reading(rows, metric)} The correction also counts these slices.")
     figure.show(figures.slices(rows[rows["kind"] == kind], METRICS[metric], labels), key="study_slices")
 
 
 def _sensitivity(rows: pd.DataFrame, metric: str, labels: Sequence[str]) -> None:
     st.caption(
-        "One setting varies, and the others stay. A bar is the 95% interval of the change from the model's "
-        "own value, which is the dashed line. Choose values by a search, not from these test students."
+        "One setting varies, and the others stay. A bar is the 95% interval of the difference from "
+        f"{_versus(rows)}, the dashed line. Choose values by a search, not from these test students."
     )
     figure.show(figures.sensitivity(rows, METRICS[metric]), key="study_sensitivity")
 
@@ -113,8 +115,11 @@ def _runs(rows: pd.DataFrame, metric: str, labels: Sequence[str]) -> None:
 
 
 def _reading(rows: pd.DataFrame, metric: str) -> str:
-    side = "right" if metric in HIGHER_IS_BETTER else "left"
     return (
-        f"Further {side} is better. Right: the difference from {plain(rows['versus'].iloc[0])}, which is "
-        "clear where its bar does not cross zero."
+        f"{'Higher' if metric in HIGHER_IS_BETTER else 'Lower'} is better. The left panel has each model's "
+        f"figure, and the right its difference from {_versus(rows)}, which is clear if its bar misses 0."
     )
+
+
+def _versus(rows: pd.DataFrame) -> str:
+    return plain(quoted(rows["versus"].iloc[0]))

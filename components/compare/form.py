@@ -18,6 +18,7 @@ from ktmodels.training.studies import study as limits
 from ktmodels.training.studies.study import FOLDS, STUDENTS, TIME, Study
 from ktmodels.training.studies.study_file import parse_study
 
+_BASELINE = "best-lr"
 _SPLITS = {STUDENTS: "Held-out students", FOLDS: "k folds of students", TIME: "In time"}
 _GRAPHS = "No graph, the graph before review, its accepted edges, and those edges shuffled."
 
@@ -85,7 +86,7 @@ def _protocol(log: Log) -> dict[str, Any]:
 
 def _comparison(gateway: Gateway, protocol: dict[str, Any]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        models = st.multiselect("Models", MODEL_NAMES, [DEFAULT_MODEL])
+        models = st.multiselect("Models", MODEL_NAMES, [DEFAULT_MODEL, _BASELINE])
         trials = st.number_input(
             "Search trials",
             0,

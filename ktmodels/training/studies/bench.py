@@ -86,4 +86,6 @@ def _digest(material: Material) -> str:
     for table in (log.answers, log.questions.sort_values("question"), log.concepts.sort_values("concept")):
         digest.update(repr(list(table)).encode())
         digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
+    for level in sorted(log.levels.items()):
+        digest.update(repr(level).encode())
     return digest.hexdigest()[:16]

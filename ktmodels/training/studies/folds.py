@@ -121,7 +121,7 @@ def _with_hidden_concepts(study: Study, log: Log, folds: Folds) -> Folds:
     return replace(
         folds,
         roles=np.where(is_hidden & (folds.roles != SCORED), UNUSED, folds.roles).astype(np.int8),
-        protocol=f"{folds.protocol} {len(hidden):,} of {len(concepts):,} concepts were hidden from training.",
+        protocol=f"{folds.protocol} Hidden from training: {len(hidden):,} of {len(concepts):,} concepts.",
     )
 
 

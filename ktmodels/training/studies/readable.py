@@ -17,6 +17,8 @@ _LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "–": "--",
+        "“": "``",
+        "”": "''",
         "−": "$-$",
         "Δ": r"$\Delta$",
     }

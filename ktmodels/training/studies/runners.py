@@ -77,7 +77,7 @@ def _on_cluster(material: Material, scheduler: str) -> Iterator[Runner]:
 
     with client:
         try:
-            (sent,) = client.scatter([material], broadcast=True, hash=False)
+            (sent,) = client.scatter([material], hash=False)
             yield run
         except (
             CancelledError,

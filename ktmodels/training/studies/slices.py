@@ -7,7 +7,7 @@ import pandas as pd
 
 from ktmodels.data.log import Log
 from ktmodels.training.splits import LEAST_ANSWERS_TO_SCORE
-from ktmodels.training.studies.folds import SCORED, TRAIN
+from ktmodels.training.studies.folds import SCORED, TRAIN, UNUSED
 
 COLD_START, DOMAIN, CLASS = "cold start", "domain", "class"
 _FIRST_ANSWERS = 5
@@ -22,13 +22,16 @@ def slices_of(log: Log, roles: np.ndarray, classes: Mapping[str, str] | None) ->
     scored = (roles == SCORED).any(axis=0)
     answers = log.answers.reset_index(drop=True)
     tagged = answers[["student", "question"]].reset_index(names="row").merge(log.tags)
+    unseen = [_unseen(tagged, fold) for fold in roles]
     cold = {
         "First five answers": answers.groupby("student", sort=False).cumcount().to_numpy() < _FIRST_ANSWERS,
         "First meetings with a concept": answers.index.isin(
             tagged.drop_duplicates(["student", "concept"])["row"]
         ),
-        "Rare questions": np.any([_rare(answers["question"], fold) for fold in roles], axis=0),
-        "Unseen concepts": np.any([_unseen(tagged, fold) for fold in roles], axis=0),
+        "Rare questions": np.any(
+            [_rare(answers["question"], *fold) for fold in zip(roles, unseen, strict=True)], axis=0
+        ),
+        "Unseen concepts": np.any(unseen, axis=0),
     }
     thin = [name for name, rows in cold.items() if rows[scored].sum() < LEAST_ANSWERS_TO_SCORE]
     slices = {(COLD_START, name): rows[scored] for name, rows in cold.items() if name not in thin}
@@ -45,9 +48,10 @@ def slices_of(log: Log, roles: np.ndarray, classes: Mapping[str, str] | None) ->
     return slices, notes
 
 
-def _rare(questions: pd.Series, roles: np.ndarray) -> np.ndarray:
-    """Scored answers to the fifth of questions that training saw least. Where all are alike, none is rare."""
-    counts = questions[roles == TRAIN].value_counts().reindex(questions.unique(), fill_value=0)
+def _rare(questions: pd.Series, roles: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+    """Scored answers to the fifth of questions that training saw least, those on unseen concepts aside."""
+    asked = questions[(roles != UNUSED) & ~unseen].unique()
+    counts = questions[roles == TRAIN].value_counts().reindex(asked, fill_value=0)
     rare = counts.index[(counts <= counts.quantile(_RARE_SHARE)) & (counts < counts.max())]
     return questions.isin(rare).to_numpy() & (roles == SCORED)
 

@@ -146,7 +146,7 @@ def _method(study: Study, entries: int, role: str, pairs: int) -> str:
         else "Intervals are 95%, from resampling students. With one seed they leave out the luck of training."
     ]
     if entries > 1:
-        other = study.reference if role == REFERENCE else "the best model"
+        other = f"“{study.reference}”" if role == REFERENCE else "the best model"
         corrected = f", with Bonferroni's correction for {counted(pairs, 'comparison')}" if pairs > 1 else ""
         sentences.append(f"Differences from {other} are paired{corrected}.")
     return " ".join(sentences)

@@ -1,9 +1,12 @@
 """A course and models that are cheap enough to study many times."""
 
+from dataclasses import replace
+
 from ktmodels.training.studies.study import Entry, Study
 from tests.models.courses import course
 
-LOG = course(30)
+_FULL = course(30)
+LOG = replace(_FULL, answers=_FULL.answers[["student", "question", "correct", "timestamp"]])
 LR = Entry("best-lr", "best-lr")
 # Its weights barely leave zero.
 STIFF = Entry("stiff", "best-lr", {"penalty": 1000.0})

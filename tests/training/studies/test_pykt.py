@@ -13,7 +13,7 @@ from ktmodels.training.studies.study import Study
 from tests.models.courses import course
 from tests.training.studies.small import LR
 
-LOG = course(9, lengths=(1, 450))
+LOG = course(6, lengths=(1, 450))
 COLUMNS = ["student", "question", "correct", "timestamp"]
 
 

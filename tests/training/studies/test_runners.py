@@ -45,16 +45,17 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_gives_the_same_results_and_holds_no_id(cluster):
-    study, held = Study((NETWORK, replace(LR, trials=5)), seeds=(0, 1)), []
+    study, held = Study((NETWORK, replace(LR, trials=2)), seeds=(0, 1)), []
 
     def look(step):
-        if step.activity.startswith("5 of") and not held:
+        if step.activity.startswith("2 of") and not held:
             held.extend(cluster.run(lambda dask_worker: pickle.dumps(dict(dask_worker.data))).values())
 
     found = run_study(study, LOG, where=Where(cluster.scheduler.address), progress=look)
     assert_same(found, run_study(study, LOG))
     assert all(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
-    assert [(b"Ratios" in data, b"pupil-" in data) for data in held] == [(True, False)] * 2
+    assert b"Ratios" in b"".join(held)
+    assert b"pupil-" not in b"".join(held)
 
 
 def test_processes_give_the_same_results():

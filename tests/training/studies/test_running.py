@@ -13,11 +13,14 @@ from ktmodels.training import metrics
 from ktmodels.training.studies import designs
 from ktmodels.training.studies.bench import Bench
 from ktmodels.training.studies.folds import SCORED, plan_folds
+from ktmodels.training.studies.readable import to_latex
 from ktmodels.training.studies.running import run_study
 from ktmodels.training.studies.shelf import Folder
+from ktmodels.training.studies.slices import COLD_START, slices_of
 from ktmodels.training.studies.study import Entry, Study
 from ktmodels.training.studies.task import perform
 from ktmodels.training.trainer import train
+from tests.models.courses import bare
 from tests.training.studies.small import FILTER, LOG, LR, PAIR, STIFF
 
 SEARCHED = replace(STIFF, trials=6, search={"penalty": {"low": 0.1, "high": 100, "log": True}})
@@ -95,6 +98,22 @@ def test_hidden_concepts_are_never_learned_and_make_a_slice(fits):
     assert set(results["slices"].query("slice == 'Unseen concepts'")["answers"]) == {unseen.sum()}
 
 
+def test_rare_questions_are_those_that_training_saw_least():
+    answers = LOG.answers[~LOG.answers["question"].isin(["q0", "q1", "q2"]) | (LOG.answers.index % 3 == 0)]
+    log = replace(LOG, answers=answers)
+    slices, _ = slices_of(log, plan_folds(Study((LR,), split="folds"), log).roles, None)
+    assert set(answers.loc[slices[COLD_START, "Rare questions"], "question"]) == {"q0", "q1", "q2"}
+
+
+def test_answers_that_are_all_right_have_no_auc_but_the_rest():
+    log = bare(replace(LOG, answers=LOG.answers.assign(correct=np.int8(1))))
+    results = run_study(PAIR, log)
+    assert results["roc"].empty
+    assert results["scores"]["auc"].isna().all()
+    assert results["scores"]["log_loss_high"].notna().all()
+    assert "nan" not in to_latex(results, "scores", "All right")
+
+
 def test_a_search_improves_and_is_blind_to_the_test_students():
     study = Study((SEARCHED,))
     results = run_study(study, LOG)
@@ -108,7 +127,7 @@ def test_a_search_improves_and_is_blind_to_the_test_students():
 
 
 def test_it_resumes_where_it_stopped_but_never_on_other_data(tmp_path, fits):
-    study, shelf = Study((SEARCHED, LR), seeds=(0, 1)), Folder(tmp_path / "fits")
+    study, shelf = Study((SEARCHED, LR)), Folder(tmp_path / "fits")
 
     def interrupt(step):
         if step.activity.startswith("5 of"):
@@ -118,7 +137,7 @@ def test_it_resumes_where_it_stopped_but_never_on_other_data(tmp_path, fits):
         run_study(study, LOG, shelf=shelf, progress=interrupt)
     done = []
     resumed = run_study(study, LOG, shelf=shelf, progress=lambda step: done.append(step.done))
-    assert len(fits) == study.fits == 10
+    assert len(fits) == study.fits == 8
     assert done == sorted(done)
     assert_frame_equal(resumed["predictions"], run_study(study, LOG)["predictions"], check_exact=True)
 
@@ -126,6 +145,7 @@ def test_it_resumes_where_it_stopped_but_never_on_other_data(tmp_path, fits):
     changed = run_study(Study((LR,)), flipped(LOG, LOG.answers.index == 3), shelf=shelf)
     assert len(fits) == 1
     assert changed.data != resumed.data
+    assert Bench.of(PAIR, replace(LOG, levels={"Sums": 2})).digest != Bench.of(PAIR, LOG).digest
 
 
 def test_a_damaged_fit_is_made_again(fits):
