@@ -100,7 +100,7 @@ def _picking_prompt(material: Mapping[str, object], offered: Mapping[str, Sequen
 
 def picks_of(names: Sequence[str]) -> dict[str, Any]:
     entry = record(concept=one_of(names), reason=TEXT, confidence=SURE)
-    return {"type": "array", "maxItems": min(MOST_PICKS, len(names)),  # A small model fills the list with repeats. "items": entry}
+    return {"type": "array", "maxItems": min(MOST_PICKS, len(names)), "items": entry}
 
 
 def as_json(material: Mapping[str, object]) -> str:
