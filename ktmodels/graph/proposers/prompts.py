@@ -32,7 +32,7 @@ MOST_PICKS = 3
 
 @dataclass(frozen=True)
 class Prompt:
-    """`offered` has, for each list that the reply must hold, the concepts that it may name. `images` are data URIs."""
+    """`offered` has the concepts that each of the reply's lists may name. `images` are data URIs."""
 
     text: str
     schema: dict[str, Any]
