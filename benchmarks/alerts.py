@@ -1,9 +1,10 @@
 """How often alerts are raised when nothing is wrong, and how often planted faults are found. All simulated.
 
-python -m benchmarks.alerts [--classes 30] [--first-seed 1000]
+python -m benchmarks.alerts [--classes 30] [--first-seed 2000]
 """
 
 import argparse
+from collections.abc import Callable
 from dataclasses import replace
 
 import pandas as pd
@@ -17,7 +18,7 @@ from ktmodels.insights.teaching.questions import CHECK_KEY, VERY_HARD, question_
 from ktmodels.models.lens.model import Lens
 from ktmodels.models.lens.settings import FILTER, LensSettings
 
-HARDER = 0.8
+HARDER, LARGE_DROP = 0.8, 2.5  # probits
 SLIPPERS = 3
 TERMS = {
     "10 questions": Term(),
@@ -57,6 +58,18 @@ def slippers_found(term: Term, seed: int) -> float:
     return found["student"].isin([f"s{number}" for number in range(SLIPPERS)]).sum() / SLIPPERS
 
 
+def falls_found(term: Term, seed: int) -> dict[str, float]:
+    falls = {
+        "large, one quiz": replace(term, drop=LARGE_DROP),
+        "moderate, one quiz": term,
+        "moderate, two quizzes": replace(term, slipping_weeks=2),
+        "large, in a harder quiz": replace(term, drop=LARGE_DROP, harder=HARDER),
+    }
+    return {
+        name: slippers_found(fall, seed) for name, fall in falls.items() if fall.slipping_weeks < fall.weeks
+    }
+
+
 def key_check(term: Term, seed: int) -> dict[str, float]:
     verdicts = question_table(replace(term, wrong_key=True).log(seed)).set_index("question")["verdict"]
     planted = verdicts.pop(f"Quiz {term.weeks} / Q{term.questions}")
@@ -67,31 +80,23 @@ def key_check(term: Term, seed: int) -> dict[str, float]:
     }
 
 
+def report(title: str, terms: dict[str, Term], measure: Callable[[Term, int], dict], seeds: range) -> None:
+    means = {name: pd.DataFrame(measure(term, seed) for seed in seeds).mean() for name, term in terms.items()}
+    print(f"{title}, in %", (100 * pd.DataFrame(means).T).round(1).to_string(), sep="\n", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", help="not used: no public data is needed")
     parser.add_argument("--classes", type=int, default=30)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.classes)
 
-    rows = {}
-    for name, term in TERMS.items():
-        harder = replace(term, harder=HARDER)
-        rows[name] = pd.DataFrame(
-            newly_flagged(harder, seed)
-            | {"slippers found": slippers_found(term, seed), "in a harder quiz": slippers_found(harder, seed)}
-            for seed in seeds
-        ).mean()
-    print("Students newly flagged by a harder quiz, and planted slippers found, in %")
-    print((100 * pd.DataFrame(rows).T).round(1).to_string())
-
+    harder = {name: replace(term, harder=HARDER) for name, term in TERMS.items()}
+    report("Students newly flagged by a harder quiz", harder, newly_flagged, seeds)
+    report("Planted slippers found", TERMS, falls_found, seeds)
     terms = {"one quiz": Term(weeks=1), "six quizzes": Term(), "100 students, one quiz": Term(100, weeks=1)}
-    keys = {
-        name: pd.DataFrame(key_check(term, seed) for seed in seeds).mean() for name, term in terms.items()
-    }
-    print("Verdicts on a planted wrong key, in %")
-    print((100 * pd.DataFrame(keys).T).round(1).to_string())
+    report("Verdicts on a planted wrong key", terms, key_check, seeds)
 
 
 if __name__ == "__main__":

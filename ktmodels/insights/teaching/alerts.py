@@ -38,8 +38,8 @@ STUCK_RATIO = 0.55  # of classmates' marks, over all the work
 # Shares of the marks.
 LEAST_SHIFT, LEAST_LAG = 0.15, 0.25
 # Standard deviations.
-SHIFT, STRONG_SHIFT = 2.15, 3.0
-GAP, STRONG_GAP, FOLLOWING_GAP = 3.4, 4.2, 1.5
+SHIFT, STRONG_SHIFT = 2.25, 3.0
+GAP, STRONG_GAP, FOLLOWING_GAP = 3.6, 4.4, 1.5
 OVERALL_GAP = 5.0
 
 
