@@ -1,6 +1,6 @@
 """Steps to true mastery in a closed loop on simulated students, for the planner and its rivals.
 
-python -m benchmarks.paths [sample|other|half-graph ...] [--students N] [--seed N] [--dkt-cle]
+python -m benchmarks.paths [sample|other|half-graph ...] [--students N] [--seed N]
 
 Every constant was chosen on seeds 100 to 111. This is evidence from simulation only.
 """
@@ -14,9 +14,6 @@ import pandas as pd
 from benchmarks.paths_loop import MOST_STEPS, School, practise
 from benchmarks.paths_policies import PLANNER, POLICIES
 from ktmodels.data.simulator import SimulationSettings
-from ktmodels.models.abilities.load import EstimatesLoad
-from ktmodels.planning.planner import Planner
-from ktmodels.training.trainer import train
 
 SETTINGS = {
     "sample": SimulationSettings(known_edges=1.0),
@@ -24,15 +21,6 @@ SETTINGS = {
     "half-graph": SimulationSettings(),
 }
 _RESAMPLES = 2000
-
-
-def with_dkt_cle(school: School) -> School:
-    model = train(school.training, "dkt-cle", device="cpu").model
-    assert isinstance(model, EstimatesLoad)
-    planner = Planner.fit(school.training, school.lens, model.load(school.training))
-    return replace(
-        school, planner=planner, learners=planner.learners(school.log, None, model.load(school.log))
-    )
 
 
 def row(name: str, own: pd.DataFrame, planner: pd.DataFrame) -> str:
@@ -64,10 +52,9 @@ def row(name: str, own: pd.DataFrame, planner: pd.DataFrame) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("settings", nargs="*", default=list(SETTINGS))
+    parser.add_argument("settings", nargs="*", default=["sample", "other"])
     parser.add_argument("--students", type=int, default=240)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--dkt-cle", action="store_true", help="Add the planner with load from dkt-cle.")
     arguments = parser.parse_args()
     for setting in arguments.settings:
         school = School.of(replace(SETTINGS[setting], seed=arguments.seed), arguments.students)
@@ -81,15 +68,6 @@ def main() -> None:
         for name, policy in POLICIES.items():
             results[name] = practise(school, policy(school))
             print(row(name, results[name], results[PLANNER]), flush=True)
-        if arguments.dkt_cle:
-            school = with_dkt_cle(school)
-            print(
-                row(
-                    f"{PLANNER}, with `dkt-cle`",
-                    practise(school, POLICIES[PLANNER](school)),
-                    results[PLANNER],
-                )
-            )
 
 
 if __name__ == "__main__":

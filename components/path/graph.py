@@ -14,7 +14,7 @@ from ktmodels.planning.path import Path
 from ktmodels.store.graphs import StoredGraph
 
 _STRETCH = 1.7  # The steps take another line in each box.
-_LEAST_HEIGHT, _MOST_HEIGHT, _MARGIN = 200, 620, 130
+_HEIGHT = 400
 
 
 def show_on_graph(graph: StoredGraph, path: Path, mastery: pd.DataFrame) -> None:
@@ -45,10 +45,8 @@ def show_on_graph(graph: StoredGraph, path: Path, mastery: pd.DataFrame) -> None
         if concept in steps:
             node["label"] += f"\n{'Step' if len(steps[concept]) == 1 else 'Steps'} {_spans(steps[concept])}"
             node["borderWidth"], node["color"]["border"] = 3, palette.SELECTED
-    heights = [node["y"] for node in network.nodes]
-    height = int(min(max(max(heights) - min(heights) + _MARGIN, _LEAST_HEIGHT), _MOST_HEIGHT))
     st.html(legend_html())
-    show_canvas(network, key="path_graph", view=" ".join(concepts["key"]), height=height)
+    show_canvas(network, key="path_graph", view=" ".join(concepts["key"]), height=_HEIGHT)
 
 
 def _spans(numbers: list[int]) -> str:

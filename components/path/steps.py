@@ -39,15 +39,18 @@ def show_steps(gateway: Gateway, path: Path, tried: dict[int, bool]) -> None:
         with st.container(border=True, gap="xsmall", key=f"step_{step.step}"):
             text = texts[step.question]
             shortened = text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
-            st.markdown(f"**{step.step}\\. {plain(step.question)}** {plain(shortened)}")
-            st.caption(plain(step.reason))
+            st.markdown(f"**Step {step.step} · Question {plain(step.question)}**  \n{plain(shortened)}")
+            first = path.steps["step"][path.steps["question"] == step.question].min()
+            st.caption(plain(step.reason) + (f" A repeat of step {first}." if first < step.step else ""))
             with st.container(horizontal=True, vertical_alignment="center"):
                 _show_controls(gateway, step, tried)
 
 
 def _show_controls(gateway: Gateway, step: Any, tried: dict[int, bool]) -> None:
     colour = _BADGES.get(step.feels, "gray")
-    st.markdown(f":gray-badge[{percent(step.p)} chance] :{colour}-badge[Load: {step.feels}]", width="stretch")
+    st.markdown(
+        f":gray-badge[{percent(step.p)} chance right] :{colour}-badge[Load: {step.feels}]", width="stretch"
+    )
     widget = f"try_{step.step}"
     st.session_state[widget] = tried.get(step.step)
     st.segmented_control(

@@ -1,5 +1,6 @@
 """A whole path: search for a step, project it, and search again, until the goals are met or steps run out."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,6 +27,7 @@ MET, REACHED, UNFINISHED, BLOCKED, NO_QUESTIONS = (
 )
 COLUMNS = ["step", "question", "concept", "p", "load", "reason"]
 _MORE_COLUMNS = ["purpose", "feels", "ready", "gain", "minutes"]
+_ENOUGH_TIMES = 2  # A question comes more often only where no other would serve.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +61,11 @@ def plan_path(
     while len(asked) < request.steps and (scope.unmet or aim.pinned):
         search = Search()._replace(horizon=min(Search().horizon, request.steps - len(asked)))
         seed = int(random.integers(2**31))
-        choice = next_question(planner, learner, scope, search, seed)
+        worn = {question for question, times in Counter(asked).items() if times >= _ENOUGH_TIMES}
+        fresh = replace(scope, aim=replace(aim, excluded=aim.excluded | worn))
+        choice = next_question(planner, learner, fresh, search, seed) or next_question(
+            planner, learner, scope, search, seed
+        )
         if needs_break := choice is None:  # It may be only the change of domain that is too much.
             learner = learner.paused()
             choice = next_question(planner, learner, scope, search, seed)

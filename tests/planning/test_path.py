@@ -95,6 +95,7 @@ def test_the_same_seed_gives_the_same_path_and_no_question_comes_twice_running()
     first, again = (plan(knowing(A=0.5, D=0.5), steps=20, seed=3).steps for _ in range(2))
     pd.testing.assert_frame_equal(first, again)
     assert (first["question"] != first["question"].shift()).all()
+    assert first["question"].head(12).value_counts().max() <= 2
 
 
 @pytest.mark.parametrize(
