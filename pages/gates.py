@@ -11,9 +11,15 @@ GROUPS_MEAN = {
     views.DOMAIN: "The domain of the question being predicted.",
 }
 FEEDS_COLUMNS = {
-    **{name: st.column_config.TextColumn(name.capitalize()) for name in ("modality", "status", "columns")},
-    "answers": st.column_config.ProgressColumn("Answers with a value", format="percent", color="gray"),
-    "students": st.column_config.ProgressColumn("Students with any", format="percent", color="gray"),
+    "modality": st.column_config.TextColumn("Modality", width=90),
+    "columns": st.column_config.TextColumn("Columns", width=380),
+    "status": st.column_config.TextColumn("Status", width=130),
+    "answers": st.column_config.ProgressColumn(
+        "Answers with a value", width=150, format="percent", color="gray"
+    ),
+    "students": st.column_config.ProgressColumn(
+        "Students with any", width=150, format="percent", color="gray"
+    ),
 }
 
 text.heading("Modality gates", "Which kinds of signal does the model lean on, and which does it really need?")
@@ -40,13 +46,15 @@ figure.download(modalities, gateway.course, "modality weights")
 
 st.subheader("What feeds each modality", anchor=False)
 feeds = views.feeds(tables["columns"])
-st.dataframe(feeds, hide_index=True, height="content", column_config=FEEDS_COLUMNS)
+st.dataframe(
+    feeds, hide_index=True, height="content", column_config=FEEDS_COLUMNS, column_order=list(FEEDS_COLUMNS)
+)
 figure.download(feeds, gateway.course, "modality columns")
 
 if tables["missing"]["auc"].count() > 1:
     st.subheader("As signals go missing", anchor=False)
     st.caption(
-        "Everything but results is removed from a growing share of answers, at random. "
+        "Each modality but knowledge is removed from a growing share of answers, at random. "
         "A bar is the 95% interval of the change from removing nothing."
     )
     figure.show(gate_figures.auc_as_signals_go(tables["missing"]), key="gate_missing")
