@@ -35,7 +35,7 @@ def sees_as_text(tab, names=ODD_NAMES):
 
 
 def tag_the_rest(tab, concept):
-    tab.press("Tag the questions").press("Questions", role="combobox").press("Select all", role="option")
+    tab.press("Questions", role="combobox").press("Select all", role="option")
     tab.page.keyboard.press("Escape")
     tab.settle().choose("Concept", concept).press("Tag them")
 
@@ -43,18 +43,18 @@ def tag_the_rest(tab, concept):
 def test_from_a_moodle_export_to_next_steps_and_a_report(visit, workspace, tmp_path):
     tab = visit(workspace).open("questions").sees("There are no answers here yet").press("Upload answers")
     tab.upload(moodle_export(tmp_path, "Week 1", 2, failing=ODD_NAMES[:1])).sees("Moodle")
-    tab.type("Name of the new course", "Maths").press("Import").press("See the class")
+    tab.type("Name of the new course", "Maths").press("Import").sees("Imported into").press("See the class")
     tab.sees("Full marks")
     sees_as_text(tab)
 
-    tag_the_rest(tab, "Fractions")
+    tag_the_rest(tab.press("Tag the questions"), "Fractions")
     tab.go("Class").sees("Too few answers to say")
     heat_map = tab.page.locator(".st-key-class_heatmap")
     expect(heat_map.locator(".xtick text")).to_have_text(["Fractions"])
     expect(heat_map.locator(".ytick text").nth(1)).to_have_text("=1+1")
 
-    tab.go("Data").upload(moodle_export(tmp_path, "Week 2", 9, failing=ODD_NAMES)).press("Import")
-    tab.press("See the class")
+    tab.go("Data").upload(moodle_export(tmp_path, "Week 2", 9, failing=ODD_NAMES)).sees("160 answers read")
+    tab.press("Import").sees("Next: tag 8 questions")
     tag_the_rest(tab, "Fractions")
     tab.go("Class").sees("Stuck").sees("Slipping")
     expect(tab.page.get_by_text("Updating these figures")).to_have_count(0)

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ktmodels.data.log import Log
-from ktmodels.insights.teaching.levels import Thresholds
+from ktmodels.insights.teaching.levels import LEVELS, Thresholds
 from ktmodels.insights.teaching.prerequisites import in_working_order, ready_to_learn
 from ktmodels.wording import listed, quoted
 
@@ -13,6 +13,7 @@ READY = "Ready to learn"
 def student_lists(table: pd.DataFrame, log: Log) -> pd.DataFrame:
     """From one student's `with_levels`: `list, concept, mastery, low, high, answers, note`."""
     known = in_working_order(table[table["level"] != ""], log)
+    known = known.sort_values("level", key=pd.Index(LEVELS).get_indexer, kind="stable")
     notes = [f"after {quoted(first)}" if first else "" for first in known["start_with"]]
     ready = ready_to_learn(table, log)
     reasons = [

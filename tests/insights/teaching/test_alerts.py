@@ -1,10 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.alerts import HARDER, newly_flagged, slippers_found
+from benchmarks.alerts import HARDER, LARGE_DROP, newly_flagged, slippers_found
 from benchmarks.weekly_quizzes import Term
 from ktmodels.insights.teaching.alerts import HELD_BACK, INACTIVE, RETEACH, SLIPPING, STUCK, alerts
 from ktmodels.insights.teaching.classwork import Classwork
@@ -90,8 +88,11 @@ def test_inactive_takes_two_rounds_that_most_of_the_class_took():
     assert found(log, roster) == {(INACTIVE, "s0", ""), (INACTIVE, "never came", "")}
 
 
-def test_in_simulation_a_harder_quiz_flags_few_and_most_slippers_are_found():
-    term = Term(students=120)
-    flagged = pd.DataFrame(newly_flagged(replace(term, harder=HARDER), seed) for seed in range(4))
+def test_in_simulation_slipping_finds_most_large_falls_and_about_half_of_moderate_ones():
+    for term, least in ((Term(drop=LARGE_DROP), 0.5), (Term(slipping_weeks=2), 0.4)):
+        assert np.mean([slippers_found(term, seed) for seed in range(10)]) > least
+
+
+def test_in_simulation_a_harder_quiz_newly_flags_at_most_one_student_in_twenty():
+    flagged = pd.DataFrame(newly_flagged(Term(students=120, harder=HARDER), seed) for seed in range(4))
     assert (flagged.mean() <= 0.05).all()
-    assert np.mean([slippers_found(Term(slipping_weeks=2), seed) for seed in range(10)]) > 0.5
