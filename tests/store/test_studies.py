@@ -52,12 +52,13 @@ def test_a_study_makes_no_run_and_names_students_only_on_the_way_out(workspace, 
 
     named, hidden = now(workspace, naming=NAMES), now(workspace, naming=HIDDEN)
     assert {"7A", "7B"} < set(study_results(named, stored)["slices"]["slice"])
+    tested = set()
     for gateway, expected in ((named, IDS), (hidden, set(hidden.log.students))):
         assert set(study_results(gateway, stored)["predictions"]["student"]) == expected
         archive = zipfile.ZipFile(io.BytesIO(pykt_export(gateway, STUDY)))
         assert set(json.loads(archive.read("keyid2idx.json"))["uid"]) == expected
-    same = [zipfile.ZipFile(io.BytesIO(pykt_export(each, STUDY))) for each in (named, hidden)]
-    assert len({archive.read("fold1/test_sequences.csv") for archive in same}) == 1
+        tested.add(archive.read("fold1/test_sequences.csv"))
+    assert len(tested) == 1
 
     delete_study(workspace, stored)
     assert kept(workspace) == []

@@ -2,6 +2,7 @@ import pickle
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -11,10 +12,12 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from ktmodels.errors import UserError
+from ktmodels.training.studies.bench import Bench
 from ktmodels.training.studies.runners import Where
 from ktmodels.training.studies.running import run_study
 from ktmodels.training.studies.study import Entry, Study
-from tests.training.studies.small import LOG, LR, PAIR
+from ktmodels.training.studies.task import perform
+from tests.training.studies.small import LOG, LR, PAIR, STIFF
 
 NETWORK = Entry("network", "lens", {"predictor": "network", "epochs": 1, "width": 4, "networks": 1})
 TIMES = ["seconds", "cpu_seconds"]
@@ -45,10 +48,10 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_gives_the_same_results_and_holds_no_id(cluster):
-    study, held = Study((NETWORK, replace(LR, trials=2)), seeds=(0, 1)), []
+    study, held = Study((STIFF, replace(LR, trials=3)), seeds=(0, 1)), []
 
     def look(step):
-        if step.activity.startswith("2 of") and not held:
+        if step.activity.startswith("3 of") and not held:
             held.extend(cluster.run(lambda dask_worker: pickle.dumps(dict(dask_worker.data))).values())
 
     found = run_study(study, LOG, where=Where(cluster.scheduler.address), progress=look)
@@ -56,6 +59,14 @@ def test_a_cluster_gives_the_same_results_and_holds_no_id(cluster):
     assert all(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
     assert b"Ratios" in b"".join(held)
     assert b"pupil-" not in b"".join(held)
+
+
+def test_networks_in_two_threads_do_not_share_random_numbers():
+    bench = Bench.of(Study((NETWORK,)), LOG)
+    task = bench.task(NETWORK, {}, 0, 0, "cpu", is_trial=False)
+    with ThreadPoolExecutor(2) as threads:
+        first, second = threads.map(perform, [bench.material] * 2, [task] * 2)
+    assert first.chance.tolist() == second.chance.tolist() != []
 
 
 def test_processes_give_the_same_results():
