@@ -34,7 +34,7 @@ def main() -> None:
         clock.append(time.process_time())
         fit, first, second, whole = (clock[place + 1] - clock[place] for place in range(len(clock) - 1))
         print(
-            f"{name}: CPU seconds to fit {fit:.2f}, for the first plan {first:.2f}, for the next {second:.2f}, "
+            f"{name}: CPU seconds to fit {fit:.2f}, for one plan {first:.2f}, for the next {second:.2f}, "
             f"for {len(students)} students {whole:.2f}. A question adds {planner.practice.peak:.3f} "
             f"± {planner.practice.error:.3f} logits. {summary['ending'].value_counts().to_dict()}"
         )

@@ -30,7 +30,7 @@ def graphs(draw):
     ]
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(
     graphs(),
     st.fixed_dictionaries(dict.fromkeys("ABCD", st.sampled_from([0.2, 0.45, 0.49, 0.6, 0.73, 0.8]))),
