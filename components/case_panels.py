@@ -37,7 +37,7 @@ class Panels:
                 f"**Answer {step}: {'right' if answer['correct'] else 'wrong'}**, where a right answer "
                 f"had a chance of {percent(answer['p'])}. Its load was {load['group']} ({load['load']:.2f})."
             )
-            st.text(f"{answer['question']} ({', '.join(answer['concepts'])})\n{answer['text']}")
+            st.text(f"Question {answer['question']} ({', '.join(answer['concepts'])})\n{answer['text']}")
         senders = self.case.senders_at(step)
         if senders.empty:
             attending.caption("This question's concepts receive nothing along the run's graph.")

@@ -115,7 +115,7 @@ def state_maps(points: pd.DataFrame, separation: pd.DataFrame, colouring: str, m
     figure.update_yaxes(bare, linecolor=palette.RULE).update_yaxes(title=f"{method} 2", col=1)
     return figure.update_annotations(font_size=14, yshift=8).update_layout(
         height=540,
-        margin={"t": 50, "b": 10, "r": 2},
+        margin={"t": 65, "b": 10, "r": 10},
         dragmode="lasso",
         legend={"orientation": "h", "y": -0.08, "itemsizing": "constant"},
     )

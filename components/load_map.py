@@ -25,7 +25,7 @@ def show_map(gateway: Gateway, run: StoredRun) -> None:
         method, tables = "PCA", analysis.results(gateway, run, PREVIEW, "Reading the students' states")
         if not tables:
             return
-        st.info("This is a quick look by PCA. The UMAP, with and without load, will replace it by itself.")
+        st.info("This is a quick look by PCA. The UMAP, with and without load, replaces it when ready.")
         analysis.results(gateway, run, FULL, "Training the model's twin and laying out the UMAP")
     points = tables["points"]
     if method == "UMAP":
@@ -42,7 +42,8 @@ def show_map(gateway: Gateway, run: StoredRun) -> None:
         f"{counted(len(answers), 'answer')} of {counted(answers['student'].nunique(), 'held-out student')}. "
         f"Separation is the share of a point's {NEIGHBOURS} nearest neighbours, from other students, that "
         "are in its load group, with a 95% interval. A state knows the question's concepts, which go with "
-        "difficulty, so even a model without load can beat chance."
+        "difficulty, so even a model without load can beat chance. It may even do better, by keeping in "
+        "its state what the other is told directly."
     )
     with st.container(horizontal=True):
         figure.download(points, gateway.course, "state map", "Download the points")
