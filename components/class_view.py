@@ -1,5 +1,7 @@
 """A group's heat map with its key and pages. A click opens the student."""
 
+from typing import Any
+
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
@@ -55,7 +57,7 @@ def _without_loose_questions(briefing: Briefing) -> pd.DataFrame:
 
 
 def _choices(table: pd.DataFrame, start: str) -> tuple[str, pd.DataFrame, str, str | None]:
-    quiet = {"label_visibility": "collapsed", "width": 210}
+    quiet: dict[str, Any] = {"label_visibility": "collapsed", "width": 210}
     with st.container(horizontal=True):
         view = st.segmented_control(
             "Show", _VIEWS, default=start, required=True, label_visibility="collapsed"

@@ -82,7 +82,7 @@ def _show_disk(gateway: Gateway) -> None:
     if run is None:
         return
     learned = gateway.model(run, LearnsHierarchy).hierarchy()
-    names = st.toggle("Show names", len(learned.places) <= _MOST_NAMES)
+    names = st.toggle("Label the concepts", len(learned.places) <= _MOST_NAMES)
     figure.show(
         disk_figure(learned.places, gateway.log.edges, curved=learned.curvature < 0, names=names), key="disk"
     )

@@ -22,7 +22,7 @@ _COLUMNS = {
     "decision": st.column_config.SelectboxColumn("Your decision ✎", options=[_ACCEPT, *_SETTING, _REJECT]),
     "proposed": "Proposed",
     "confidence": st.column_config.NumberColumn("Confidence", format="%.2f"),
-    "reason": "Reason",
+    "reason": st.column_config.TextColumn("Reason", width="medium"),
     "model": "Model",
     "reviewer": "Decided by",
     "when": "When (UTC)",
@@ -33,19 +33,17 @@ def review_levels(gateway: Gateway) -> None:
     scale = "; ".join(f"**{level}** is {meaning}" for level, meaning in LEVELS.items())
     st.markdown(
         f"A concept's level says how advanced it is: {scale}. Only the research model l-hakt reads levels. "
-        "Where none stands, it goes by the concept's depth among the prerequisites."
+        "Where none stands, it goes by the concept's depth among the prerequisites. "
+        "A language model can propose levels: see below the table."
     )
-    levels = list_levels(gateway.workspace, gateway.course.key)
-    with st.expander(
-        "Have a language model propose levels and parents", expanded=levels["proposed"].isna().all()
-    ):
-        proposal_form(gateway, levels=True)
-    _level_table(gateway, levels)
+    _level_table(gateway, list_levels(gateway.workspace, gateway.course.key))
     if len(gateway.log.questions):
         with st.expander("Each question's difficulty: the mean level of its concepts"):
             difficulty = question_difficulty(gateway.log)
             st.dataframe(difficulty.round(2).rename(columns=str.capitalize), hide_index=True)
             figure.download(difficulty, gateway.course, "difficulty from levels")
+    st.subheader("Have levels and parents proposed", anchor=False)
+    proposal_form(gateway, levels=True)
 
 
 def _level_table(gateway: Gateway, levels: pd.DataFrame) -> None:
@@ -53,7 +51,7 @@ def _level_table(gateway: Gateway, levels: pd.DataFrame) -> None:
     table = levels.set_index("key").assign(
         used=lambda rows: rows["concept"].map(concept_levels(gateway.log)["level"]),
         standing=lambda rows: rows["status"].replace("", "from depth"),
-        decision=None,
+        decision=pd.Series(dtype="str"),
         when=lambda rows: rows["decided"].str[:19].str.replace("T", " "),
     )
     # A click was meant for the table as it was last drawn, which a running job may have changed since.

@@ -1,6 +1,7 @@
 """The two parts of the Questions page."""
 
 import textwrap
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -67,7 +68,7 @@ def show_curves(course: Course, work: Classwork, thresholds: Thresholds) -> None
 
 
 def _narrowed(table: pd.DataFrame) -> pd.DataFrame:
-    looks = {"index": None, "label_visibility": "collapsed", "width": 260}
+    looks: dict[str, Any] = {"index": None, "label_visibility": "collapsed", "width": 260}
     with st.container(horizontal=True):
         quizzes = table.loc[table["quiz"] != "", "quiz"]
         if quizzes.nunique() > 1 and (

@@ -61,10 +61,11 @@ def predict(course: str, file: str, model: str | None, **options: Any) -> None:
     run = open_course_run(gateway, model)
     reading = read_file(Source.from_path(file), ReadOptions(**options), table="answers", keep_unanswered=True)
     note_reading(reading)
-    asked = reading.answers["question"].drop_duplicates()
+    log = Log.build(reading.answers, reading.questions, reading.concepts)
+    asked = log.answers["question"].drop_duplicates()
     if len(unknown := asked[~asked.isin(gateway.log.questions["question"])]):
         note(
             f"The course does not have {len(unknown):,} of the {counted(len(asked), 'question')}, such as "
             f"{listed(unknown.head(3))}, so their own difficulty is not known."
         )
-    print_table(gateway.predict(run, Log.build(reading.answers, reading.questions, reading.concepts)))
+    print_table(gateway.predict(run, log))

@@ -85,7 +85,8 @@ def _judge(answers: pd.DataFrame, thresholds: Thresholds) -> tuple[str, str, flo
     caveat = _CAVEAT.format("easier" if verdict == RISING else "harder") if doubtful else ""
     if verdict in (RISING, UNCLEAR) and late_marks < thresholds.shaky:
         caveat += f" Later answers still earn only {late_marks:.0f}%."
-    return verdict, _GUIDANCE[verdict] + caveat, *np.clip([change, low, high], -1, 1)
+    change, low, high = np.clip([change, low, high], -1, 1)
+    return verdict, _GUIDANCE[verdict] + caveat, change, low, high
 
 
 def _trend(answers: pd.DataFrame) -> tuple[float, float, bool]:

@@ -54,7 +54,8 @@ class CausalLayer(_Heads):
         present = functional.pad(present, (0, -steps % size)).view(students, -1, 1, size, 1)
         bias = self._bias(_with_block_before(present).transpose(-1, -2), size)
         parts = (query, _with_block_before(key), _with_block_before(value), bias)
-        attended = functional.scaled_dot_product_attention(*(part.flatten(0, 1) for part in parts))
+        query, key, value, bias = (part.flatten(0, 1) for part in parts)
+        attended = functional.scaled_dot_product_attention(query, key, value, bias)
         values = values + self.joined(attended).view(students, -1, width)[:, :steps]
         return values + self.feed_forward(values)
 
@@ -74,7 +75,8 @@ class CrossModalAttention(_Heads):
         """values: (students, steps, modalities, width); present: (students, steps, modalities)."""
         itself = torch.eye(present.shape[-1], dtype=torch.bool, device=present.device)
         seen = present.flatten(0, 1)[:, None, None] | itself
-        attended = functional.scaled_dot_product_attention(*self.split(values.flatten(0, 1)), seen)
+        query, key, value = self.split(values.flatten(0, 1))
+        attended = functional.scaled_dot_product_attention(query, key, value, seen)
         return values + self.joined(attended).view_as(values)
 
 

@@ -89,9 +89,8 @@ class CahfNetwork(nn.Module):
         """(students, steps) for each modality: False where the caller, or modality dropout, hides it."""
         shown = ~batch.tables["hidden"].expand(*batch.mask.shape, -1)
         if self.training:
-            shown = shown & kept_modalities(*batch.mask.shape, self.settings.modality_dropout).to(
-                shown.device
-            )
+            students, steps = batch.mask.shape
+            shown = shown & kept_modalities(students, steps, self.settings.modality_dropout).to(shown.device)
         return dict(zip(MODALITIES, shown.unbind(-1), strict=True))
 
 

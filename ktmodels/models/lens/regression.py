@@ -30,7 +30,7 @@ class Regression:
     pair_weights: np.ndarray
 
     @classmethod
-    def fit(cls, training: Evidence, validation: Evidence | None, seed: int) -> Self:
+    def fit(cls, training: Evidence, validation: Evidence | None, seed: int) -> "Regression":
         from scipy import sparse  # Slow to import, and browsing never fits.
 
         training = training.where(training.histories.sample(_MOST_ANSWERS, seed))
@@ -43,7 +43,7 @@ class Regression:
         kept = counts >= _LEAST_MEETINGS
         design = sparse.csr_array((values, (rows, columns)), (len(correct), len(pairs)))[:, kept]
 
-        def with_penalty(penalty: float) -> Self:
+        def with_penalty(penalty: float) -> "Regression":
             weights = fit_logistic(design, correct, penalty, offset) if kept.any() else np.empty(0)
             return cls(feature_weights, pairs[kept], weights.astype(np.float32))
 
