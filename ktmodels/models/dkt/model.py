@@ -19,15 +19,16 @@ if TYPE_CHECKING:
 
 class DKT(ProbedModel):
     name = "dkt"
-    summary = "The first deep baseline: an LSTM over the concepts and results of earlier answers."
+    summary = "The first deep baseline: an LSTM over the questions and results of earlier answers."
     Settings = DKTSettings
     experiments = Experiments(
+        ablations={"concepts only": {"questions": False}},
         search={
             "learning_rate": (1e-3, 2e-3, 5e-3, 1e-2),
             "weight_decay": (0.01, 0.1, 0.3),
             "width": (32, 64, 128, 200),
             "dropout": (0.05, 0.2, 0.5),
-        }
+        },
     )
     quick_settings: ClassVar[Mapping[str, object]] = {"epochs": 2, "width": 8, "learning_rate": 0.02}
 
@@ -42,7 +43,7 @@ class DKT(ProbedModel):
         return DKTNetwork(known.trained_concepts, groups, self.facts["partial_credit"], self.settings)
 
     def _groups(self, curriculum: Curriculum) -> np.ndarray:
-        """Questions with the same set of concepts are a group. Those of trained questions come first."""
+        """A number for each question, or for each set of concepts. Those met in training come first."""
         if self.settings.questions:
             return np.arange(len(curriculum.questions))
         numbers: dict[frozenset[str], int] = {}

@@ -1,4 +1,4 @@
-"""DKT's network: an LSTM over what was answered and how, with a linear read-out for each concept."""
+"""DKT's network: an LSTM over what was answered and how, with a linear read-out for each skill."""
 
 from collections.abc import Mapping
 

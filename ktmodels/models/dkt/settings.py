@@ -12,4 +12,4 @@ class DKTSettings(LoopSettings):
     weight_decay: float = loop_setting("weight_decay", 0.1)
     width: int = setting(64, "The size of the LSTM's input and memory.", min=2, max=1024)
     dropout: float = setting(0.2, "The share of the memory dropped before each prediction.", min=0.0, max=0.9)
-    questions: bool = setting(False, "Tell apart questions that have the same concepts.")
+    questions: bool = setting(True, "Tell apart questions that have the same concepts.")

@@ -41,12 +41,12 @@ def test_before_any_answer_all_students_are_alike(kind):
     assert mastery["mastery"].std().max() < 1e-6
 
 
-def test_dkt_tells_questions_apart_by_their_set_of_concepts_unless_asked_to():
+def test_dkt_on_concepts_only_tells_sets_of_concepts_apart_and_not_questions():
     questions = pd.DataFrame({"question": ["a", "b", "c"], "concepts": ["X|Y", "Y|X", "X"]})
     answers = pd.DataFrame({"student": ["s1", "s2", "s3"], "question": ["a", "b", "c"], "correct": [1, 0, 0]})
     log = Log.build(answers, questions)
-    first, same_set, other = fitted(DKT, log).predict(log)
+    first, same_set, other = fitted(DKT, log, questions=False).predict(log)
     assert first == pytest.approx(same_set)
     assert first != pytest.approx(other)
-    first, same_set, _ = fitted(DKT, log, questions=True).predict(log)
+    first, same_set, _ = fitted(DKT, log).predict(log)
     assert first > same_set

@@ -1,0 +1,137 @@
+"""A baseline beside its peer from pyBKT or pyKT, on the same students.
+
+python -m benchmarks.peers ../shared/data {bkt,dkt,akt} [NAME...] [--size small|large] [--speed]
+
+docs/baselines.md says how to install the peers. The baseline's own fit is shared with the leaderboard.
+"""
+
+import argparse
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_cache_path
+from threadpoolctl import threadpool_limits
+
+from benchmarks.public_data import DATA_SETS, load, students_in
+from ktmodels.data.log import Log
+from ktmodels.models.bkt.chains import FORGET, GUESS, LEARN, SLIP
+from ktmodels.models.bkt.model import BKT
+from ktmodels.models.curriculum import Curriculum
+from ktmodels.models.registry import model_class
+from ktmodels.models.settings import parse_settings
+from ktmodels.training import metrics
+from ktmodels.training.studies.designs import comparison
+from ktmodels.training.studies.results import PREDICTIONS
+from ktmodels.training.studies.running import run_study
+from ktmodels.training.studies.shelf import Folder
+
+# The large sizes are those of pyKT's example scripts.
+SIZES: dict[str, dict[str, dict[str, object]]] = {
+    "dkt": {"small": {"width": 64}, "large": {"width": 200}},
+    "akt": {
+        "small": {"width": 64, "blocks": 1, "heads": 4, "head_width": 512, "dropout": 0.2},
+        "large": {"width": 256, "blocks": 4, "heads": 8, "head_width": 512, "dropout": 0.2},
+    },
+}
+_LEAST_SANE_AUC = 0.55
+
+
+def main() -> None:
+    options = _parser().parse_intermixed_args()
+    for name in options.names or DATA_SETS:
+        log = load(options.folder, name)
+        parts = [log.of_students(students_in(log, split)) for split in ("train", "validation", "test")]
+        if options.model == BKT.name:
+            figures = _against(*_pybkt(parts, options), log, options)
+        elif options.speed:
+            figures = _speed(parts, options)
+        else:
+            figures = _against(*_pykt(parts, options), log, options)
+        print(options.model, name, *(f"{key}={value:.4g}" for key, value in figures.items()), flush=True)
+
+
+def _pybkt(parts: list[Log], options: argparse.Namespace) -> tuple[np.ndarray, dict[str, float]]:
+    from benchmarks import peers_pybkt
+
+    training, _, test = parts
+    known, began = Curriculum.of(training), time.process_time()
+    peer = peers_pybkt.fit(training, known, options.starts)
+    seconds = time.process_time() - began
+    chance, table = peers_pybkt.predict(peer, test, known), peers_pybkt.table_of(peer, known)
+    twin = BKT().fit(training)
+    twin.table[:-1] = table
+    degenerate = (table[:, GUESS] + table[:, SLIP] >= 1) | (table[:, LEARN] + table[:, FORGET] >= 1)
+    return chance, {
+        "peer_cpu_seconds": seconds,
+        "peer_degenerate_concepts": degenerate.sum(),
+        "largest_gap_with_its_parameters": np.abs(twin.predict(test) - chance).max(),
+    }
+
+
+def _pykt(parts: list[Log], options: argparse.Namespace) -> tuple[np.ndarray, dict[str, float]]:
+    from benchmarks import peers_pykt
+
+    training, validation, test = parts
+    with threadpool_limits(1):
+        peer = peers_pykt.peer_like(_settings(options), training)
+        seconds, epochs = peers_pykt.train(peer, training, validation, options.epochs)
+        return peers_pykt.predict(peer, test), {"peer_epochs": epochs, "peer_epoch_seconds": seconds}
+
+
+def _speed(parts: list[Log], options: argparse.Namespace) -> dict[str, float]:
+    """One epoch of each at the same size, with its preparation and validation."""
+    from benchmarks import peers_pykt
+
+    training, validation, _ = parts
+    kind, settings = model_class(options.model), _settings(options)
+    with threadpool_limits(1):
+        # The first step of an optimiser imports much of torch.
+        kind(parse_settings(kind, kind.quick_settings)).fit(training.of_students(training.students[:1]))
+        began = time.process_time()
+        model = kind(settings).fit(training, validation)
+        seconds = time.process_time() - began
+        peer = peers_pykt.peer_like(settings, training)
+        peer_seconds, _ = peers_pykt.train(peer, training, validation, 1)
+    return {
+        "epoch_seconds": seconds,
+        "peer_epoch_seconds": peer_seconds,
+        "parameters": sum(values.size for values in model.learned().part("network.").arrays.values()),
+        "peer_parameters": sum(weights.numel() for weights in peer.network.parameters()),
+    }
+
+
+def _against(
+    peer: np.ndarray, about: dict[str, float], log: Log, options: argparse.Namespace
+) -> dict[str, float]:
+    """The test AUC of the baseline with its defaults, the peer's, and a 95% interval for the difference."""
+    scored = run_study(comparison([options.model], seeds=(0,)), log, shelf=Folder(options.cache))[PREDICTIONS]
+    correct, own = scored["correct"].to_numpy(float), scored.iloc[:, -1].to_numpy(float)
+    area, peer_area = (metrics.auc(correct, chance) or np.nan for chance in (own, peer))
+    if not (np.isfinite(peer).all() and peer_area > _LEAST_SANE_AUC):
+        raise SystemExit(f"The peer's fit failed (AUC {peer_area:.3f}), so there is nothing to compare with.")
+    students = scored["student"].factorize()[0]
+    low, high = metrics.auc_difference_interval(correct, own, peer, students, 0) or (np.nan, np.nan)
+    return {"auc": area, "peer_auc": peer_area, "difference_low": low, "difference_high": high, **about}
+
+
+def _settings(options: argparse.Namespace) -> Any:
+    return parse_settings(model_class(options.model), {**SIZES[options.model][options.size], "epochs": 1})
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("model", choices=(BKT.name, *SIZES))
+    parser.add_argument("names", nargs="*", help=f"data sets; by default {', '.join(DATA_SETS)}")
+    parser.add_argument("--size", default="large", choices=("small", "large"), help="of pyKT's network")
+    parser.add_argument("--speed", action="store_true", help="time one epoch of both networks at that size")
+    parser.add_argument("--epochs", type=int, default=200, help="the most for pyKT")
+    parser.add_argument("--starts", type=int, default=5, help="pyBKT's starting points for each concept")
+    parser.add_argument("--cache", type=Path, default=user_cache_path("masterylens", False) / "leaderboard")
+    return parser
+
+
+if __name__ == "__main__":
+    main()
