@@ -17,7 +17,7 @@ from benchmarks.public_data import load, one_class
 from ktmodels.models.registry import MODEL_NAMES
 from ktmodels.progress import Progress, Step
 from ktmodels.training.studies.designs import comparison
-from ktmodels.training.studies.readable import readable, written
+from ktmodels.training.studies.readable import readable, short, written
 from ktmodels.training.studies.results import METRICS, Results
 from ktmodels.training.studies.runners import Where
 from ktmodels.training.studies.running import run_study
@@ -36,7 +36,8 @@ and resumes if it is interrupted:
 {command}
 ```
 
-Seconds are CPU seconds for one fit on {hardware}, one thread. No GPU figure has been measured.
+Seconds are CPU seconds for one fit on {hardware}, one thread. The first network that a process
+trains also pays a few seconds of loading. No GPU figure has been measured.
 """
 
 
@@ -61,17 +62,18 @@ def _overview(found: dict[str, Results]) -> str:
     """Each column is its own study: figures compare down it, never across."""
     table = pd.DataFrame({title: each["scores"].set_index("label")["auc"] for title, each in found.items()})
     table = table.reindex([name for name in MODEL_NAMES if name in table.index])
-    cells = {title: written(table[title], ".4f") for title in found}
+    cells = {title: list(map(short, table[title])) for title in found}
     return _markdown(pd.DataFrame({"Test AUC": list(table.index)} | cells))
 
 
 def _section(title: str, results: Results) -> str:
     scores = results["scores"]
-    points = {METRICS[name]: written(scores[name], ".4f") for name in METRICS if name != "auc"}
+    points = {METRICS[name]: list(map(short, scores[name])) for name in METRICS if name != "auc"}
     table = readable(results, "scores").assign(**points, Seconds=written(scores["cpu_seconds"], ",.1f"))
     of_models = [note for note in results.notes if note.startswith(MODEL_NAMES)]
-    about = "\n".join([results.protocol, results.method, *results.failures, *of_models])
-    return f"## {title}\n\n{about}\n\n{_markdown(table.drop(columns=['p', 'kB']))}"
+    notes = "".join(f"- {note}\n" for note in (*results.failures, *of_models))
+    about = f"## {title}\n\n{results.protocol}\n{results.method}\n"
+    return "\n".join(filter(None, [about, _markdown(table.drop(columns=["p", "kB"])), notes]))
 
 
 def _markdown(table: pd.DataFrame) -> str:

@@ -59,5 +59,6 @@ def _button(
         key=f"download_{name}_{extension}",
         icon=":material/download:",
         on_click="ignore",
-        **{"type": "tertiary"} | looks,
+        type=looks.pop("type", "tertiary"),
+        **looks,
     )

@@ -52,7 +52,7 @@ def details(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
     st.subheader("A closer look", anchor=False)
     labels = results["differences"]["label"].unique().tolist()
     metric = st.segmented_control(
-        "Metric", list(METRICS), default="auc", format_func=METRICS.get, required=True
+        "Metric", list(METRICS), default="auc", format_func=METRICS.__getitem__, required=True
     )
     views = {
         "sensitivity": ("Sensitivity", _sensitivity),

@@ -52,7 +52,7 @@ def train(
 
     splits = [*plan.folds, plan.final]
     marks = np.linspace(0, _FITTING_SHARE, len(splits) + 1).tolist()
-    held_out = []
+    held_out: list[pd.DataFrame] = []
     for split, start, end in zip(splits, marks, marks[1:], strict=False):
         fitted = kind(chosen, seed=seed, device=device)
         fit_soundly(

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
 import pandas as pd
 
 from ktmodels.data.form import NUMBER_COLUMNS, REJECTED, REQUIRED_COLUMNS, SIGNAL_PREFIX
@@ -82,7 +81,7 @@ def _without_identities(log: Log) -> Log:
 
 
 def _digest(material: Material) -> str:
-    log, digest = material.log, hashlib.sha256(np.ascontiguousarray(material.roles))
+    log, digest = material.log, hashlib.sha256(material.roles.tobytes())
     for table in (log.answers, log.questions.sort_values("question"), log.concepts.sort_values("concept")):
         digest.update(repr(list(table)).encode())
         digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())

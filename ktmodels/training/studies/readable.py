@@ -54,12 +54,13 @@ def to_latex(results: Results, name: str, title: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def with_interval(table: pd.DataFrame, value: str, low: str, high: str, sign: str = "") -> list[str]:
-    def short(number: float) -> str:
-        return re.sub(r"\b0\.", ".", f"{number:{sign}.4f}").replace("-", "−")
+def short(number: float, sign: str = "") -> str:
+    return _NONE if pd.isna(number) else re.sub(r"\b0\.", ".", f"{number:{sign}.4f}").replace("-", "−")
 
+
+def with_interval(table: pd.DataFrame, value: str, low: str, high: str, sign: str = "") -> list[str]:
     return [
-        _NONE if pd.isna(at) else short(at) + ("" if pd.isna(a) else f" [{short(a)}, {short(b)}]")
+        short(at, sign) + ("" if pd.isna(a) else f" [{short(a, sign)}, {short(b, sign)}]")
         for at, a, b in table[[value, low, high]].to_numpy(float)
     ]
 

@@ -50,7 +50,7 @@ def run_study(
             for entry, seed, fold in wanted
         ]
         outcomes = work.outcomes(tasks)
-    fits = [Fit(entry.label, *made) for (entry, _, _), *made in zip(wanted, tasks, outcomes, strict=True)]
+    fits = list(map(Fit, [entry.label for entry, _, _ in wanted], tasks, outcomes))
     trials = [row for search in searches for row in search.rows()]
     results = summarise(bench, fits, trials, classes, stage(progress, _FITTING_SHARE, 1))
     progress(Step(1.0, "Done"))

@@ -130,7 +130,7 @@ def _scores(differences: pd.DataFrame, runs: pd.DataFrame, *, ranked: bool) -> p
         by_metric.xs(name)[["value", "low", "high"]].set_axis([name, f"{name}_low", f"{name}_high"], axis=1)
         for name in METRICS
     ]
-    gaps = by_metric.xs("auc").loc[:, "seed_sd":"verdict"]  # type: ignore[misc]
+    gaps = by_metric.xs("auc").loc[:, "seed_sd":"verdict"]
     against = fits["moves_against"].sum() / fits["moves"].sum().replace(0, np.nan)
     table = pd.concat(
         [fits["model"].first(), *parts, gaps, against.rename("against"), fits[_COSTS].median()], axis=1
