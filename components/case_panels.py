@@ -1,5 +1,6 @@
 """The parts of a case study under its figure: one answer, another run, and what if."""
 
+import re
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -74,16 +75,7 @@ class Panels:
         )
         if key:
             other = study(self.gateway.model(runs[key], TracesMastery), self.log, view, self.case.concepts)
-            shown = st.radio("Cells show", ("Its mastery", "Its difference from this run"), horizontal=True)
-            against = None if shown == "Its mastery" else self.case
-            chances = {"This run": self.case, "The other run": other}
-            figure.show(case_figure(other, view.step, self.load, chances, against), key="case_other")
-            figure.download(
-                side_by_side(self.case, other, "other"),
-                self.gateway.course,
-                "case comparison",
-                "Download the comparison",
-            )
+            self._show_beside(other, view.step, "other run", difference_first=False)
         return replace(view, other_run=key or "")
 
     def what_if(self, view: View) -> View:
@@ -112,18 +104,18 @@ class Panels:
         if flipped or dropped:
             changed = what_if(self.gateway.model(self.run, AttendsToEdges), self.log, view, self.case)
             st.markdown(plain(largest_change(self.case, changed)))
-            shown = st.radio("Cells show", ("The change", "The new mastery"), horizontal=True)
-            against = self.case if shown == "The change" else None
-            chances = {"As it was": self.case, "What if": changed}
-            figure.show(case_figure(changed, view.step, self.load, chances, against), key="case_what_if")
-            figure.download(
-                side_by_side(self.case, changed, "what_if"),
-                self.gateway.course,
-                "case what if",
-                "Download the what-if",
-            )
+            self._show_beside(changed, view.step, "what-if", difference_first=True)
         st.caption(
             "This shows how the trained model responds, not what the student would have done. "
             "Nothing stored is changed."
         )
         return view
+
+    def _show_beside(self, other: Case, step: int, name: str, *, difference_first: bool) -> None:
+        views = (f"Mastery in the {name}", "Its difference from the case above")
+        shown = st.radio("Cells show", views, int(difference_first), horizontal=True)
+        against, key = None if shown == views[0] else self.case, re.sub(r"\W", "_", name)
+        chances = {"The case above": self.case, f"The {name}": other}
+        figure.show(case_figure(other, step, self.load, chances, against), key=f"case_{key}")
+        table = side_by_side(self.case, other, key)
+        figure.download(table, self.gateway.course, f"case {name}", f"Download the {name}")
