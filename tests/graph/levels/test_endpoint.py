@@ -106,3 +106,20 @@ def test_what_is_no_image_too_large_or_one_too_many_is_left_out():
     images = []
     assert take_images(" ".join(unfit + fit), images).count("[image left out]") == 4
     assert images == fit[:-1]
+
+
+def test_the_command_prints_levels_and_sends_nothing_of_any_student(endpoint, masterylens):
+    answers = "student,question,correct,concepts\npupil-7,q1,1,A\npupil-7,q2,0,B"
+    masterylens("import", "Maths", masterylens.file("answers.csv", answers))
+    endpoint.script = [judged("1"), judged("3", "A")]
+    levels = masterylens.table(
+        "graph", "propose", "Maths", "--levels", "--url", endpoint.url, "--llm", "mock"
+    )
+    assert levels[["concept", "level", "status"]].to_numpy().tolist() == [
+        ["A", 1, "proposed"],
+        ["B", 3, "proposed"],
+    ]
+    assert masterylens.table("export", "Maths", "edges")[["source", "status"]].to_numpy().tolist() == [
+        ["A", "proposed"]
+    ]
+    assert "pupil" not in str(endpoint.requests)
