@@ -1,6 +1,6 @@
 """L-HAKT and its ablations on the test students, as a Markdown table.
 
-python -m benchmarks.l_hakt ../shared/data [NAME] [--one-class] [--seeds N]
+python -m benchmarks.l_hakt ../shared/data [NAME] [--one-class] [--seeds N] [--edges FILE]
 
 A change is from the full model of the same seed, with a 95% interval over students.
 """
@@ -13,6 +13,7 @@ import numpy as np
 
 from benchmarks.public_data import class_of_thirty, load, students_in
 from ktmodels.data.log import Log
+from ktmodels.data.readers import Source, read_file
 from ktmodels.models.l_hakt.model import LHakt
 from ktmodels.models.settings import parse_settings
 from ktmodels.training import metrics
@@ -23,6 +24,9 @@ FULL = "Full model"
 def main() -> None:
     options = _parser().parse_intermixed_args()
     log = load(options.folder, options.name)
+    if options.edges:
+        edges = read_file(Source.from_path(options.edges)).edges
+        log = Log.build(log.answers.sort_index(), log.questions, log.concepts, edges)
     training, validation, test = (
         log.of_students(students_in(log, s)) for s in ("train", "validation", "test")
     )
@@ -61,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("name", nargs="?", default="dbe-kt22")
     parser.add_argument("--one-class", action="store_true", help="train on one class of 30 students")
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--edges", help="from `export COURSE edges`, in place of the data set's own")
     return parser
 
 
