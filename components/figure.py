@@ -11,6 +11,7 @@ import streamlit as st
 from ktmodels.data.spreadsheet import to_csv
 from ktmodels.store.courses import Course
 
+_LAPTOP_WIDTH = 1000  # pixels, beside the navigation
 _TOOLBAR = {
     "displaylogo": False,
     "modeBarButtons": [["toImage"]],
@@ -25,6 +26,8 @@ def show(figure: go.Figure, *, key: str, clickable: bool = False) -> Any:
             f"<style>.st-key-scroll_{key} {{overflow-x: auto}} "
             f".st-key-{key} {{min-width: {least_width}px}}</style>"
         )
+        if least_width > _LAPTOP_WIDTH:
+            st.caption("This is wider than a laptop's screen: scroll it sideways for the rest.")
     with st.container(key=f"scroll_{key}"):
         if not clickable:
             st.plotly_chart(figure, key=key, config=_TOOLBAR)

@@ -77,7 +77,14 @@ def _actions(gateway: Gateway, run: StoredRun, is_published: bool) -> None:
             on_click="ignore",
         )
         if run.offers(TracesMastery) and not is_published:
-            st.button("Publish to teachers", on_click=publish, args=(workspace, course, run))
+            st.button(
+                "Publish to teachers",
+                help="Teachers then act on this run. The default model's mastery has "
+                "intervals, and "
+                "never moves against an answer; check that this one's does as well.",
+                on_click=publish,
+                args=(workspace, course, run),
+            )
         if course.published_run:
             st.button(
                 "Unpublish",

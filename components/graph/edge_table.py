@@ -21,8 +21,8 @@ from ktmodels.wording import counted
 _COLUMNS = {
     "source": "First",
     "target": "Then",
-    "vote": st.column_config.SelectboxColumn("Your vote ✎", options=[ACCEPTED, REJECTED]),
-    "note": st.column_config.TextColumn("Your note ✎"),
+    "vote": st.column_config.SelectboxColumn("Your vote", options=[ACCEPTED, REJECTED]),
+    "note": st.column_config.TextColumn("Your note"),
     "kind": "Kind",
     "standing": "Status",
     "confidence": st.column_config.NumberColumn("Confidence", format="%.2f"),

@@ -83,7 +83,8 @@ def explore(gateway: Gateway, graph: StoredGraph, view: View) -> None:
         st.html(mastery_marks.legend_html())
     if len(view.edges) > CROWDED:
         st.caption(
-            "A large graph, so its edges are faint. Point at a concept to light up its own, or find one and show only its neighbours."
+            "A large graph, so its edges are faint. Point at a concept to light up its own, "
+            "or find one and show only its neighbours."
         )
     picture, side = st.columns([5, 2])
     with side:

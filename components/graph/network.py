@@ -70,7 +70,8 @@ def legend_html(domains: Mapping[str, str]) -> str:
     def line(standing: str, ends: str = "") -> str:
         colour, width, dashes = _LINES[standing]
         style = "solid" if not dashes else "dotted" if standing == REJECTED else "dashed"
-        stroke = f"display: inline-block; width: 28px; vertical-align: middle; border-top: {width + 0.6}px {style} {colour}"
+        stroke = "display: inline-block; width: 28px; vertical-align: middle; "
+        stroke += f"border-top: {width + 0.6}px {style} {colour}"
         return f'<span style="{stroke}"></span>{ends} '
 
     swatch = "display: inline-block; width: 14px; height: 14px; vertical-align: -2px; border-radius: 3px"

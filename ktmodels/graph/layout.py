@@ -5,10 +5,12 @@ import math
 import networkx as nx
 import pandas as pd
 
-from ktmodels.data.form import CORRELATION
+from ktmodels.data.form import CORRELATION, PROPOSED
 from ktmodels.graph.rules import prerequisite_graph
 
 _SWEEPS = 4
+_LIKELY = 0.6
+_STAGGER = (0.0, 0.7, 0.2, 0.9)
 _ROWS_A_COLUMN = 4  # Labels are about this many times as wide as they are high.
 
 
@@ -20,7 +22,11 @@ def depths(edges: pd.DataFrame) -> dict[str, int]:
 
 def layered(concepts: pd.DataFrame, edges: pd.DataFrame) -> pd.DataFrame:
     """`column, row` by concept. Concepts without prerequisite edges fill rows under their domain's others."""
-    depth, graph = depths(edges), prerequisite_graph(edges).to_undirected()
+    # Doubtful proposals join almost everything, and would stretch each domain into one long row.
+    firm = edges[
+        ~((edges["status"] == PROPOSED) & (edges.reindex(columns=["confidence"])["confidence"] < _LIKELY))
+    ]
+    depth, graph = depths(firm), prerequisite_graph(firm).to_undirected()
     related = nx.Graph(edges.loc[edges["kind"] == CORRELATION, ["source", "target"]].to_numpy().tolist())
     width = max(max(depth.values(), default=0) + 1, math.ceil(math.sqrt(len(concepts) / _ROWS_A_COLUMN)))
     places: dict[str, tuple[int, float]] = {}
@@ -50,7 +56,8 @@ def _untangled(depth: dict[str, int], graph: nx.Graph) -> dict[str, tuple[int, f
         for column in columns[:: -1 if sweep % 2 else 1]:
             column.sort(key=pull)
             rows |= {name: place + (height - len(column)) / 2 for place, name in enumerate(column)}
-    return {name: (depth[name], row) for name, row in rows.items()}
+    # Columns are staggered, so that an edge that skips one does not run through its concepts.
+    return {name: (depth[name], row + _STAGGER[depth[name] % len(_STAGGER)]) for name, row in rows.items()}
 
 
 def _neighbours_together(names: list[str], related: nx.Graph) -> list[str]:

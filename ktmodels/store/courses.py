@@ -15,7 +15,8 @@ class Course:
     """A course as it stood when it was read.
 
     `revision` counts every change. The versions are digests: of the answers (empty without any), of the tags,
-    domains and accepted edges, and of all edges and levels not rejected. `published_run` is set only where someone chose.
+    domains and accepted edges, and of all edges and levels not rejected.
+    `published_run` is set only where someone chose a run.
     """
 
     key: str

@@ -50,9 +50,10 @@ def test_predict_keeps_the_files_order_and_reads_earlier_rows_only(masterylens, 
 
 
 def test_browsing_a_stored_run_imports_no_model_library(masterylens, trained):
+    home = str(masterylens.folder / "home")
     script = (
         "import sys; from ktmodels.cli import main; "
-        f"main(['export', 'Maths', 'mastery', '--workspace', {str(masterylens.folder / 'home')!r}], standalone_mode=False); "
+        f"main(['export', 'Maths', 'mastery', '--workspace', {home!r}], standalone_mode=False); "
         "sys.exit(' '.join({'torch', 'umap', 'sklearn', 'streamlit'} & set(sys.modules)) or 0)"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -63,7 +63,8 @@ def test_proposals_are_displaced_only_as_far_as_needed_and_laid_out_left_to_righ
     places = layered(pd.DataFrame({"concept": list("abcdefg"), "domain": list("xxyyxyy")}), settled)
     assert len(places) == 7
     assert not places.duplicated().any()
-    assert all(places.at[source, "column"] < places.at[target, "column"] for source, target in graph.edges)
+    likely = prerequisite_graph(settled[settled["confidence"] >= 0.6])
+    assert all(places.at[source, "column"] < places.at[target, "column"] for source, target in likely.edges)
 
 
 def test_an_implied_edge_names_the_chain_that_implies_it():
