@@ -82,11 +82,11 @@ def probe(
 
     logits = np.empty(probes.concepts.shape)
     firsts = np.searchsorted(probes.student, np.arange(inputs.histories.students + 1))
-    size = int(np.clip(_MOST_PROBES // logits.shape[1], 1, _MOST_MOMENTS))
+    size = int(np.clip(_MOST_PROBES // probes.concepts.shape[1], 1, _MOST_MOMENTS))
     groups = batches.groups(batches.students, batch_answers)
     for group, batch in zip(groups, batches.of(groups), strict=True):
         read = network.reader(batch)
-        moments = np.concatenate([np.arange(firsts[student], firsts[student + 1]) for student in group])
+        moments = np.concatenate([np.arange(int(firsts[s]), int(firsts[s + 1])) for s in group.tolist()])
         places = np.arange(len(group)).repeat(np.diff(firsts)[group])
         for start in range(0, len(moments), size):
             some = moments[start : start + size]
