@@ -1,7 +1,7 @@
 """The one way by which pages and commands read students' data, under the names that the reader may see."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TypeVar
 
@@ -129,7 +129,7 @@ class Gateway:
         questions = pd.concat([tagged, log.questions, self.log.questions]).drop_duplicates("question")
         concepts = pd.concat([self.log.concepts, log.concepts]).drop_duplicates("concept")
         known = Log.build(log.answers.sort_index(), questions, concepts, self.log.edges)
-        return forecast(open_run(self.workspace, run), known)
+        return forecast(open_run(self.workspace, run), replace(known, levels=self.log.levels))
 
     def _tracer(self, run: StoredRun) -> TracesMastery:
         if not run.offers(TracesMastery):

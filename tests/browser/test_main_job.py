@@ -35,7 +35,12 @@ def test_upload_train_and_read_a_real_course(visit, workspace, public_data):
     assert scores["auc"].iloc[0] > scores["auc"].iloc[1] > 0.78
 
     tab.go("Class").sees("Students 1 to 40 of 1,264")
-    cell = tab.page.locator(".st-key-class_heatmap .scatterlayer .trace").last.locator(".point").first
+    plot = tab.page.locator(".st-key-class_heatmap .js-plotly-plot")
+    cells = plot.locator(".scatterlayer .trace").last.locator(".point")
+    cells.first.wait_for(state="attached")
+    cell = cells.nth(
+        plot.evaluate("plot => plot.data.at(-1).hovertext.findIndex(text => /Mastery/.test(text))")
+    )
     cell.hover(force=True)
     tab.sees("likely between")
     cell.click(force=True)

@@ -1,0 +1,66 @@
+"""Writes the fixture of a format that is about to be released: `python -m tests.store.formats.make NUMBER`."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from ktmodels.graph.proposers import Batch, EdgeProposal
+from ktmodels.models.registry import MODEL_NAMES, model_class
+from ktmodels.store import editing, reviewing, roster
+from ktmodels.store.gateway import NAMES
+from ktmodels.store.graphs import read_graph
+from ktmodels.store.importing import list_imports
+from ktmodels.store.proposing import keep_proposals
+from ktmodels.store.runs import list_runs, train_course
+from ktmodels.store.workspace import Workspace
+from tests.store.files import add, now, quiz
+
+
+def contents(workspace):
+    """What a user would see of the workspace, as tables by name."""
+    gateway = now(workspace, naming=NAMES)
+    graph = read_graph(workspace, gateway.course.key)
+    tables = {
+        "answers": gateway.answers(),
+        "imports": list_imports(workspace, gateway.course.key),
+        "edges": graph.exported_edges,
+        "votes": graph.votes,
+        "history": graph.actions,
+    }
+    for run in list_runs(workspace, gateway.course.key):
+        tables[f"predictions {run.report.model}"] = gateway.predict(run, gateway.log)
+        if run.report.model == "lens":
+            tables["mastery"] = gateway.mastery(run)
+    return tables
+
+
+def fill(workspace):
+    add(
+        workspace,
+        quiz(5),
+        quiz(5, day=8),
+        "concept,domain\nA,X\nB,X\nC,Y",
+        "student,name,class\ns0,Student Zero,7A",
+    )
+    at = (workspace, now(workspace).course.key)
+    keep_proposals(
+        *at, Batch([EdgeProposal("A", "C", "correlation", 0.7, "Alike.")]), origin="endpoint", model="mock"
+    )
+    reviewing.add_edge(*at, "Reviewer 1", "A", "B", "prerequisite", "A note.")
+    students = now(workspace).roster["key"]
+    roster.merge_students(*at, merged=students.iloc[4], kept=students.iloc[3])
+    for name in MODEL_NAMES:
+        train_course(*at, model=name, device="cpu", settings=model_class(name).quick_settings)
+    renamed = read_graph(*at).concepts["key"].iloc[0]
+    editing.edit_concepts(*at, "Reviewer 1", {(renamed, "concept"): editing.Edit("A", "Adding")})
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        made = Workspace.open(Path(folder, "workspace"))
+        fill(made)
+        for name, table in contents(made).items():
+            table.to_csv(Path(folder, f"{name}.csv"), index=False)
+        made.compact()
+        shutil.make_archive(str(Path(__file__).with_name(sys.argv[1])), "zip", folder)
