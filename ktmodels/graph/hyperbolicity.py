@@ -33,7 +33,7 @@ class Hyperbolicity(NamedTuple):
 
 def hyperbolicity(graph: nx.Graph, seed: int = 0) -> Hyperbolicity | None:
     """None where no four nodes are connected. A large graph is measured on a random sample."""
-    names = max(nx.connected_components(graph), key=len, default=set())
+    names: set[object] = max(nx.connected_components(graph), key=len, default=set())
     if len(names) < _CORNERS:
         return None
     links = nx.to_scipy_sparse_array(graph, [node for node in graph if node in names], weight=None)

@@ -104,9 +104,10 @@ def plan_class(
     planning = CoursePlanner(gateway, _run(gateway, run))
     keys = gateway.roster.set_index("student")["key"]
     log = gateway.log.of_students(keys.index[keys.isin(students)])
-    wishes = Request(
-        **{field: tuple(value) if isinstance(value, list) else value for field, value in request.items()}
-    )
+    fields: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in request.items()
+    }
+    wishes = Request(**fields)
     tables = assignments(planning.planner, log, wishes, gateway.log.now, planning.loads, progress)
     keyed = {title: table.assign(student=table["student"].map(keys)) for title, table in tables.items()}
     save_results(workspace, gateway.course, planning.run, name, keyed)
