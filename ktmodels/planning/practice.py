@@ -30,7 +30,8 @@ _PRIORS = {
     "secondary": (-0.05, 0.03),
     "shortfall": (-0.1, 0.1),
     "headroom": (0.0, 0.02),
-    "excess": (0.0, 0.01),
+    # The best load is this over twice the curvature, which is small: a loose prior lets it run high.
+    "excess": (0.0, 0.005),
     "excess_squared": (-0.015, 0.005),
     "base": (0.0, 1.0),
     "level": (1.0, 0.3),

@@ -11,7 +11,7 @@ class Search(NamedTuple):
     exploration: float = 1.0  # c
     discount: float = 0.9  # γ
     least_weight: float = 0.6  # λ
-    load_penalty: float = 1.0  # β, for a load that is one tolerance from the best
+    load_penalty: float = 2.0  # β, for a load that is one tolerance from the best
     massing: float = 0.25  # a concept with n recent answers earns 1 / (1 + this × n)
 
 
