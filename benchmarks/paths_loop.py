@@ -109,7 +109,12 @@ def _with_answers(
     histories: Histories, students: np.ndarray, questions: np.ndarray, correct: np.ndarray, day: float
 ) -> Histories:
     ends = histories.starts[students + 1]
-    added = {"question": questions, "correct": correct, "credit": correct, "day": day}
+    added: dict[str, np.ndarray | float] = {
+        "question": questions,
+        "correct": correct,
+        "credit": correct,
+        "day": day,
+    }
     return Histories(
         histories.curriculum,
         histories.starts + np.bincount(students + 1, minlength=len(histories.starts)).cumsum(),

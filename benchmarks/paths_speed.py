@@ -28,7 +28,8 @@ def main() -> None:
         planner = Planner.fit(log, lens)
         clock.append(time.process_time())
         for student in students[:2]:
-            plan_path(planner, *planner.learners(log.of_students([student]), log.now), Request())
+            (learner,) = planner.learners(log.of_students([student]), log.now)
+            plan_path(planner, learner, Request())
             clock.append(time.process_time())
         summary = assignments(planner, log.of_students(students), Request(), log.now)["students"]
         clock.append(time.process_time())

@@ -56,7 +56,8 @@ def plan_path(
     goals = tuple(goal for goal in aim.goals if material.questions_on[goal])
     aim = replace(aim, goals=goals if request.goals else default_goals(planner, learner, aim, request.steps))
     scope, random = Scope.of(material, learner, aim), np.random.default_rng(request.seed)
-    shown, levels, asked, rows = [*aim.goals, *scope.wanted], [learner.level], [], []
+    shown, levels, rows = [*aim.goals, *scope.wanted], [learner.level], []
+    asked: list[int] = []
 
     while len(asked) < request.steps and (scope.unmet or aim.pinned):
         search = Search()._replace(horizon=min(Search().horizon, request.steps - len(asked)))

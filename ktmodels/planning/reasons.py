@@ -40,7 +40,9 @@ def explain(choice: Choice, learner: Learner, scope: Scope) -> tuple[int, str, s
 def obstacles(planner: Planner, learner: Learner, scope: Scope) -> list[str]:
     """What keeps wanted concepts from being practised at all, apart from waiting for one another."""
     comfort, names = learner.comfort, scope.material.curriculum.concepts
-    excluded, heavy, light = [], [], []
+    excluded: list[str] = []
+    heavy: list[str] = []
+    light: list[str] = []
     for concept in scope.wanted:
         questions = scope.questions_on(concept)
         loads = [planner.outlook(learner.paused(), q).load for q in questions if not scope.in_the_way(q)]

@@ -52,4 +52,5 @@ def regress(
         if max(np.abs(step).max(), np.abs(shift).max()) < _SETTLED:
             break
     errors = np.sqrt(np.diag(covariance))
-    return Regression(*(dict(zip(priors, row.tolist(), strict=True)) for row in (weights, errors)), effects)
+    named_weights, named_errors = (dict(zip(priors, row.tolist(), strict=True)) for row in (weights, errors))
+    return Regression(named_weights, named_errors, effects)

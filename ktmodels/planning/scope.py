@@ -44,7 +44,8 @@ class Scope:
                 material.needs[q] & insecure for q in material.questions_on[concept] if q not in aim.excluded
             )
             usable = (way for way in ways if concept not in way)
-            for earlier in sorted(min(usable, key=len, default=material.prerequisites[concept] & insecure)):
+            shortest = min(usable, key=len, default=material.prerequisites[concept] & insecure)
+            for earlier in sorted(shortest):
                 if earlier not in wanted:
                     wanted[earlier] = concept
                     waiting.append(earlier)

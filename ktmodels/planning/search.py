@@ -221,7 +221,7 @@ def _expand(action: np.ndarray, rewards: np.ndarray) -> None:
 
 @njit(cache=True)
 def _rollout_choice(rewards: np.ndarray) -> int:
-    choice, allowed = rewards.argmax(), 0
+    choice, allowed = int(rewards.argmax()), 0
     if np.random.random() < _RANDOM_SHARE:
         for option in range(len(rewards)):
             if rewards[option] > -np.inf:
