@@ -61,7 +61,7 @@ def _on_cluster(material: Material, scheduler: str) -> Iterator[Runner]:
     try:
         import distributed
     except ImportError as error:
-        raise StudyError("A scheduler needs Dask. Install it: pip install 'masterylens[cluster]'") from error
+        raise StudyError("A scheduler needs Dask. Install it: pip install 'dask[distributed]'") from error
     try:
         client = distributed.Client(scheduler, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -77,7 +77,8 @@ def _on_cluster(material: Material, scheduler: str) -> Iterator[Runner]:
 
     with client:
         try:
-            (sent,) = client.scatter([material], hash=False)
+            # To every worker: Dask keeps tasks beside their data, and would leave the others idle.
+            (sent,) = client.scatter([material], hash=False, broadcast=True)
             yield run
         except (
             CancelledError,
