@@ -122,9 +122,9 @@ def published_run(workspace: Workspace, course: Course) -> StoredRun | None:
     runs = list_runs(workspace, course.key)
     if course.published_run:
         return next(run for run in runs if run.key == course.published_run)
-    return next(
-        (run for run in runs if run.report.model == DEFAULT_MODEL and run.report.default_settings), None
-    )
+    usual = [run for run in runs if run.report.model == DEFAULT_MODEL and run.report.default_settings]
+    # Loading a run to look at it must not change what teachers see.
+    return min(usual, key=lambda run: run.origin == LOADED, default=None)
 
 
 def is_behind(workspace: Workspace, key: str) -> bool:

@@ -36,6 +36,8 @@ def test_teachers_see_the_latest_default_run_unless_another_is_published(workspa
 def test_a_run_loads_in_another_workspace_but_not_into_another_subject(workspace, course, tmp_path):
     run = train_course(workspace, course)
     content = open_run(workspace, run).to_bytes()
+    load_run_file(workspace, now(workspace).course, content)
+    assert published_run(workspace, now(workspace).course).key == run.key
     other = Workspace.open(tmp_path / "other")
     add(other, quiz())
     loaded = load_run_file(other, now(other).course, content)
