@@ -10,5 +10,10 @@ def some_students(log: Log, answers: int) -> Log:
     if len(log.answers) <= answers:
         return log
     lengths = log.answers["student"].value_counts(sort=False)
-    shuffled = lengths.iloc[np.random.default_rng(0).permutation(len(lengths))]
-    return log.of_students(shuffled.index[shuffled.cumsum() - shuffled < answers])
+    return log.of_students(lengths.index[draw_students(lengths.to_numpy(), answers, seed=0)])
+
+
+def draw_students(lengths: np.ndarray, answers: int, seed: int) -> np.ndarray:
+    """Places in `lengths`, at random, until their histories hold this many answers."""
+    order = np.random.default_rng(seed).permutation(len(lengths))
+    return order[np.cumsum(lengths[order]) - lengths[order] < answers]

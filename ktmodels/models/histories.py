@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.data.log import Log
+from ktmodels.data.sampling import draw_students
 from ktmodels.models.curriculum import Curriculum
 
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
@@ -90,9 +91,7 @@ class Histories:
 
     def sample(self, answers: int, seed: int) -> np.ndarray:
         """Which rows to keep for a random choice of whole students with about this many answers."""
-        order = np.random.default_rng(seed).permutation(self.students)
-        sizes = np.diff(self.starts)[order]
-        return np.isin(self.student, order[np.cumsum(sizes) - sizes < answers])
+        return np.isin(self.student, draw_students(np.diff(self.starts), answers, seed))
 
     def until(self, day: float) -> Self:
         return self.where(~(self.day > day))

@@ -2,8 +2,6 @@
 
 from ktmodels.errors import TrainingError
 
-DEVICES = ("auto", "cpu", "cuda", "mps")
-
 
 def choose_device(requested: str = "auto") -> str:
     """`auto` takes CUDA, then Apple's MPS, then the CPU. `cuda:1` names one of several GPUs."""
