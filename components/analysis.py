@@ -21,10 +21,14 @@ def pick_run(gateway: Gateway, ability: type, *, model: str, choice: str = "run"
         offer_training(gateway, model)
         return None
     run = runs[selection.pick(choice, "Run", {key: run.label for key, run in runs.items()})]
+    warn_if_behind(gateway, run)
+    return run
+
+
+def warn_if_behind(gateway: Gateway, run: StoredRun) -> None:
     if changes := run.changes_since(gateway.course):
         st.warning(f"The course's {' and '.join(changes)} changed after this run was trained.")
         offer_training(gateway, run.report.model, label="Train it again", **run.report.settings)
-    return run
 
 
 def offer_training(gateway: Gateway, model: str, *, label: str = "", **settings: object) -> None:

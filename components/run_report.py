@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from components import destinations, figure, run_figures
-from components.analysis import offer_training
+from components.analysis import warn_if_behind
 from components.text import plain
 from ktmodels.insights.scores import METRICS, score_table
 from ktmodels.models.contract import TracesMastery
@@ -25,9 +25,7 @@ _MEANINGS = {
 def show_run(gateway: Gateway, run: StoredRun, *, is_published: bool) -> None:
     report, course = run.report, gateway.course
     _actions(gateway, run, is_published)
-    if changes := run.changes_since(course):
-        st.warning(f"The course's {' and '.join(changes)} changed after this run was trained.")
-        offer_training(gateway, report.model, label="Train it again", **report.settings)
+    warn_if_behind(gateway, run)
     if run.origin == LOADED:
         st.info("This run was loaded from a file. Its scores come from the course on which it was trained.")
     st.markdown(plain(report.protocol))
