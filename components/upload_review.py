@@ -138,7 +138,9 @@ def _details(reading: Reading, options: ReadOptions, *, key: str) -> ReadOptions
         with st.expander("Check the marks available: the file does not give them", icon=":material/edit:"):
             guessed = pd.Series(reading.inferred_maxima, name="Out of", dtype=float).rename_axis("Question")
             column = st.column_config.NumberColumn(min_value=0.01, required=True)
-            edited = st.data_editor(guessed, column_config={"Out of": column}, key=f"maxima_{key}")
+            edited = st.data_editor(
+                guessed, column_config={"Out of": column}, disabled=["_index"], key=f"maxima_{key}"
+            )
         options = replace(options, maxima=edited[edited != guessed].to_dict())
     if "assessment" in reading.answers and reading.answers["assessment"].nunique() == 1:
         found = reading.answers["assessment"].iloc[0]
