@@ -93,6 +93,11 @@ def train_course(
     return _keep(workspace, stored, run.to_bytes())
 
 
+def refresh_course(workspace: Workspace, course: str, progress: Progress = silent) -> StoredRun:
+    """Bring the default model up to date with the course that has this key."""
+    return train_course(workspace, course, progress=progress)
+
+
 def load_run_file(workspace: Workspace, course: Course, content: bytes) -> StoredRun:
     """Add a run that was downloaded from this or another workspace."""
     run = Run.from_bytes(content)

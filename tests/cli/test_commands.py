@@ -123,7 +123,9 @@ def test_an_exported_graph_imports_with_its_statuses(masterylens, form):
 
 
 def commands(group, prefix="masterylens"):
-    for name, command in group.commands.items():
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
         yield from (
             commands(command, f"{prefix} {name}")
             if isinstance(command, click.Group)
