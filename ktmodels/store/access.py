@@ -1,6 +1,37 @@
 """Who is looking, and what their role lets them do."""
 
 from dataclasses import dataclass
+from enum import Enum
+
+from ktmodels.errors import UserError
+
+OWNER, TEACHER, RESEARCHER, EXPERT = ROLES = ("owner", "teacher", "researcher", "expert")
+ROLE_NAMES = {OWNER: "Owner", TEACHER: "Teacher", RESEARCHER: "Researcher", EXPERT: "Curriculum expert"}
+
+
+class ForbiddenError(UserError):
+    """Something that the viewer's role does not allow."""
+
+
+class Right(Enum):
+    """Each value ends the sentence "Your role does not let you"."""
+
+    GRAPH = "open this course"
+    STUDENTS = "see students' results"
+    NAMES = "see students' names"
+    RESEARCH = "train and inspect models"
+    CURATE = "change this course's concepts and graph"
+    MANAGE = "change this course's data or settings"
+    ERASE = "delete students or this course"
+    PUBLISH = "change which run teachers see"
+
+
+_OF_A_CLASS = frozenset({Right.GRAPH, Right.STUDENTS, Right.NAMES})
+_RIGHTS = {
+    TEACHER: _OF_A_CLASS | {Right.CURATE, Right.MANAGE},
+    RESEARCHER: frozenset({Right.GRAPH, Right.STUDENTS, Right.RESEARCH}),
+    EXPERT: frozenset({Right.GRAPH, Right.CURATE}),
+}
 
 
 @dataclass(frozen=True)
@@ -9,3 +40,74 @@ class Person:
 
     email: str
     name: str
+
+
+@dataclass(frozen=True)
+class Grant:
+    """A role in the course with this key. An owner's has no course, and a teacher's without one opens none.
+
+    A teacher has the one class named, or else the whole course.
+    """
+
+    email: str
+    role: str
+    course: str | None = None
+    class_name: str | None = None
+    started_course: bool = False
+
+    @property
+    def rights(self) -> frozenset[Right]:
+        if self.class_name is not None:
+            return _OF_A_CLASS
+        return _RIGHTS[self.role] | ({Right.ERASE} if self.started_course else set())
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """A person in one role, with their grants of that role.
+
+    Roles are never added together: a teacher's names and a researcher's reach would show everyone by name.
+    """
+
+    person: Person | None
+    role: str
+    grants: frozenset[Grant] = frozenset()
+
+    @property
+    def is_owner(self) -> bool:
+        return self.role == OWNER
+
+    @property
+    def may_start_courses(self) -> bool:
+        return self.role in (OWNER, TEACHER)
+
+    def rights(self, course: str) -> frozenset[Right]:
+        if self.is_owner:
+            return frozenset(Right)
+        return frozenset().union(*(grant.rights for grant in self.grants if grant.course == course))
+
+    def may_somewhere(self, right: Right) -> bool:
+        return self.is_owner or any(right in grant.rights for grant in self.grants if grant.course)
+
+    def classes(self, course: str) -> frozenset[str] | None:
+        """Those whose students they see; None for all."""
+        names = [grant.class_name for grant in self.grants if grant.course == course]
+        if self.is_owner or None in names:
+            return None
+        return frozenset(name for name in names if name is not None)
+
+    def require(self, right: Right, course: str) -> None:
+        if right not in self.rights(course):
+            raise refusal(right.value)
+
+    def require_owner(self, wish: str) -> None:
+        if not self.is_owner:
+            raise refusal(wish)
+
+
+# Whoever runs a command or a dashboard without sign-in can read the workspace's files anyway.
+AT_THE_MACHINE = Viewer(None, OWNER)
+
+
+def refusal(wish: str) -> ForbiddenError:
+    return ForbiddenError(f"Your role does not let you {wish}. If it should, ask an owner of this server.")

@@ -74,3 +74,17 @@ def m001_courses_graph_runs_and_jobs(db: Database) -> None:
             curve TEXT NOT NULL DEFAULT '[]', outcome {_TEXT}, started TEXT NOT NULL, updated TEXT NOT NULL)""",
     ):
         db.execute(f"CREATE TABLE {table}")
+
+
+@migrations()
+def m002_roles(db: Database) -> None:
+    for statement in (
+        """CREATE TABLE grants (
+            email TEXT NOT NULL, role TEXT NOT NULL, course TEXT REFERENCES courses ON DELETE CASCADE,
+            class TEXT, started_course INTEGER NOT NULL DEFAULT 0, granted_by TEXT NOT NULL,
+            created TEXT NOT NULL)""",
+        "CREATE UNIQUE INDEX one_grant ON grants (email, role, ifnull(course, ''), quote(class))",
+        "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        f"ALTER TABLE cases ADD COLUMN author {_TEXT}",
+    ):
+        db.execute(statement)

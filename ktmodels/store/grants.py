@@ -1,0 +1,193 @@
+"""Granting roles and taking them back, and the viewer that a person's grants make."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+from sqlite_utils import Database
+
+from ktmodels.errors import NotFoundError, UserError
+from ktmodels.store.access import (
+    OWNER,
+    ROLE_NAMES,
+    ROLES,
+    TEACHER,
+    ForbiddenError,
+    Grant,
+    Person,
+    Right,
+    Viewer,
+    refusal,
+)
+from ktmodels.store.courses import Course, course_named, course_with_key, create_course, list_courses
+from ktmodels.store.workspace import Workspace, query_table, timestamp
+from ktmodels.wording import listed, quoted
+
+_EMAIL = re.compile(r"[^@\s(),;<>]+@[^@\s(),;<>]+")
+_MANAGING = "grant or take back roles"
+
+
+def viewers_of(workspace: Workspace, person: Person) -> dict[str, Viewer]:
+    """By role. Empty for someone who has none."""
+    with workspace.reading() as db:
+        grants = _grants_of(db, person.email)
+    by_role = {role: frozenset(grant for grant in grants if grant.role == role) for role in ROLES}
+    return {role: Viewer(person, role, held) for role, held in by_role.items() if held}
+
+
+def confirm(db: Database, viewer: Viewer) -> None:
+    """A page may have been drawn long ago, so what it offered is checked again when it is used."""
+    if viewer.person and not viewer.grants <= _grants_of(db, viewer.person.email):
+        raise ForbiddenError("Your role has changed since this page was drawn. Reload the page.")
+
+
+def visible_courses(workspace: Workspace, viewer: Viewer, right: Right = Right.GRAPH) -> list[Course]:
+    return [course for course in list_courses(workspace) if right in viewer.rights(course.key)]
+
+
+def course_to_fill(db: Database, viewer: Viewer, name: str, *, simulated: bool, credit: str) -> Course:
+    """The course of this name, or a new one, which is then its teacher's own."""
+    confirm(db, viewer)
+    if course := course_named(db, name):
+        if Right.MANAGE not in viewer.rights(course.key):
+            raise ForbiddenError("That name belongs to a course that you can't add to. Choose another name.")
+        return course
+    if not viewer.may_start_courses:
+        raise refusal("start a course")
+    course = create_course(db, name, simulated=simulated, credit=credit)
+    if viewer.person and not viewer.is_owner:
+        # The role itself is kept apart, so that deleting this course does not end it.
+        _insert(db, viewer, Grant(viewer.person.email, TEACHER))
+        _insert(db, viewer, Grant(viewer.person.email, TEACHER, course.key, started_course=True))
+    return course
+
+
+def grant(
+    workspace: Workspace,
+    viewer: Viewer,
+    emails: Sequence[str],
+    role: str,
+    course: str | None = None,
+    classes: Sequence[str] = (),
+) -> None:
+    """A role in the course with this key. A teacher with no `classes` gets all of that course."""
+    viewer.require_owner(_MANAGING)
+    if role not in ROLES:
+        raise UserError(f"There is no role called {quoted(role)}. The roles are {', '.join(ROLES)}.")
+    if role == OWNER and course:
+        raise UserError("An owner has every course. Name none, or choose another role.")
+    if role not in (OWNER, TEACHER) and not course:
+        raise UserError(f"Name the course that the {ROLE_NAMES[role].lower()} may open.")
+    if classes and not (role == TEACHER and course):
+        raise UserError("Only a teacher's role goes by class, and it needs the classes' course.")
+    if not emails:
+        raise UserError("Give the e-mail address with which the person signs in.")
+    with workspace.writing() as db:
+        confirm(db, viewer)
+        names = _as_stored(db, course_with_key(db, course), classes) if course else []
+        for email in map(_address, emails):
+            for name in names or [None]:
+                _insert(db, viewer, Grant(email, role, course, name))
+
+
+def revoke(
+    workspace: Workspace,
+    viewer: Viewer,
+    email: str,
+    role: str | None = None,
+    course: str | None = None,
+    classes: Sequence[str] = (),
+) -> int:
+    """Take back all of this address's grants that match. Returns how many there were."""
+    viewer.require_owner(_MANAGING)
+    wanted = {name.strip().casefold() for name in classes}
+    with workspace.writing() as db:
+        confirm(db, viewer)
+        matching = [
+            held
+            for held in _grants_of(db, _address(email))
+            if role in (None, held.role)
+            and course in (None, held.course)
+            and (not wanted or (held.class_name or "").casefold() in wanted)
+        ]
+        if not matching:
+            raise NotFoundError(f"{email} has no such role. Look at the list of roles for what they have.")
+        _delete(db, viewer, matching)
+    return len(matching)
+
+
+def revoke_grants(workspace: Workspace, viewer: Viewer, grants: Sequence[Grant]) -> None:
+    viewer.require_owner(_MANAGING)
+    with workspace.writing() as db:
+        confirm(db, viewer)
+        _delete(db, viewer, grants)
+
+
+def list_grants(workspace: Workspace, viewer: Viewer) -> pd.DataFrame:
+    """`email, role, course, class, granted_by, created`, and the `grant` itself. `course` is a name, or empty."""
+    viewer.require_owner("see who has which role")
+    sql = """SELECT email, role, name AS course, class, granted_by, grants.created, grants.course AS key
+        FROM grants LEFT JOIN courses ON courses.key = grants.course ORDER BY email, role, name, class"""
+    with workspace.reading() as db:
+        confirm(db, viewer)
+        table = query_table(db, sql).astype("str").fillna("")
+    rows = table[["email", "role", "key", "class"]].itertuples(index=False)
+    grants = [Grant(email, role, key or None, name or None) for email, role, key, name in rows]
+    return table.drop(columns="key").assign(grant=grants)
+
+
+def signed_name(workspace: Workspace, person: Person) -> str:
+    """What their decisions carry. The first form is kept, so that a change of name is not a second vote."""
+    address = f" ({person.email})"
+    sql = """SELECT person FROM (SELECT person FROM actions UNION ALL SELECT reviewer FROM ratings)
+        WHERE substr(person, -length(:address)) = :address LIMIT 1"""
+    with workspace.reading() as db:
+        known = db.execute(sql, {"address": address}).fetchone()
+    return known[0] if known else " ".join(person.name.split() or ["No name"]) + address
+
+
+def _grants_of(db: Database, email: str) -> set[Grant]:
+    sql = "SELECT role, course, class, started_course FROM grants WHERE email = ?"
+    return {
+        Grant(email, role, course, name, bool(started))
+        for role, course, name, started in db.execute(sql, [email])
+    }
+
+
+def _insert(db: Database, viewer: Viewer, new: Grant) -> None:
+    by = viewer.person.email if viewer.person else ""
+    db.execute(
+        "INSERT OR IGNORE INTO grants VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [new.email, new.role, new.course, new.class_name, new.started_course, by, timestamp()],
+    )
+
+
+def _delete(db: Database, viewer: Viewer, grants: Sequence[Grant]) -> None:
+    db.conn.executemany(
+        "DELETE FROM grants WHERE email = ? AND role = ? AND course IS ? AND class IS ?",
+        [(held.email, held.role, held.course, held.class_name) for held in grants],
+    )
+    if viewer.person and not db.table("grants").count_where("role = ?", [OWNER]):
+        raise UserError("That would leave the server without an owner. Make someone else an owner first.")
+
+
+def _address(typed: str) -> str:
+    if not _EMAIL.fullmatch(email := typed.strip().lower()):
+        raise UserError(
+            f"{quoted(typed)} is not an e-mail address. Give the one that the person signs in with."
+        )
+    return email
+
+
+def _as_stored(db: Database, course: Course, classes: Sequence[str]) -> list[str]:
+    """A class that is mistyped would open nothing today, and perhaps the wrong students later."""
+    sql = "SELECT DISTINCT class FROM students WHERE course = ? AND class != '' ORDER BY class"
+    known = [name for (name,) in db.execute(sql, [course.key])]
+    found = []
+    for typed in map(str.strip, classes):
+        alike = [typed] if typed in known else [name for name in known if name.casefold() == typed.casefold()]
+        if len(alike) != 1:
+            cure = f"Its classes are {listed(known, most=12)}." if known else "It has no classes: name none."
+            raise NotFoundError(f"The course {quoted(course.name)} has no class {quoted(typed)}. {cure}")
+        found += alike
+    return found
