@@ -1,0 +1,52 @@
+"""Keeping what is slow to work out, for all who browse at once."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+
+_MISSING = object()
+_shelves: list[OrderedDict] = []
+_shelving = threading.Lock()
+
+
+@dataclass
+class _Slot:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    value: Any = _MISSING
+
+
+def kept(most: int) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """Like `lru_cache`, but of ten threads that want the same thing, one works it out and nine wait."""
+
+    def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        slots: OrderedDict[Hashable, _Slot] = OrderedDict()
+        _shelves.append(slots)
+
+        @wraps(function)
+        def remembered(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+            key = (args, tuple(kwargs.items()))
+            with _shelving:
+                slot = slots.setdefault(key, _Slot())
+                slots.move_to_end(key)
+                while len(slots) > most:
+                    slots.popitem(last=False)
+            with slot.lock:
+                if slot.value is _MISSING:
+                    slot.value = function(*args, **kwargs)
+                return slot.value
+
+        return remembered
+
+    return decorate
+
+
+def forget_cached_data() -> None:
+    """After a deletion, so that this process holds nothing of what was deleted."""
+    with _shelving:
+        for slots in _shelves:
+            slots.clear()
