@@ -2,15 +2,17 @@
 
 import streamlit as st
 from starlette.middleware import Middleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from components import destinations, selection, text
+from components import destinations, selection, sign_in, text
+from components.guard import start
 from ktmodels.errors import UserError
 
 
 def main() -> None:
     st.set_page_config(page_title="Mastery Lens", page_icon=destinations.ICON, layout="wide")
     st.html("<style>.stMainBlockContainer {padding: 2.5rem 2.5rem 4rem}</style>")
+    person = sign_in.person()
+    sign_in.show_account(person)
     page = st.navigation(destinations.by_group(), expanded=True)
     try:
         selection.follow_url()
@@ -19,5 +21,5 @@ def main() -> None:
         text.show_error(error)
 
 
-# Streamlit checks the Host of its WebSocket only; this covers pages, uploads and downloads too.
-app = st.App(main, middleware=[Middleware(TrustedHostMiddleware, st.get_option("server.allowedHosts"))])
+app = st.App(main, middleware=[Middleware(start.guard)])
+start.check()

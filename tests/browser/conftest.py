@@ -1,9 +1,10 @@
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from tests.browser.driver import Tab, chromium, serving
+from tests.browser.school import NEEDS_PROVIDER, has_provider, school_server
 from tests.conftest import missing
 
 
@@ -29,5 +30,24 @@ def visit(browser):
             return tabs[-1]
 
         yield new_tab
+    _assert_clean(tabs)
+
+
+@pytest.fixture(scope="module")
+def school(browser):
+    """`with school(workspace) as server:` serves it with sign-in; `server.sign_in(email)` gives a tab."""
+    if not has_provider():
+        missing(NEEDS_PROVIDER)
+
+    @contextmanager
+    def serve(workspace, **settings):
+        with school_server(browser, workspace, **settings) as server:
+            yield server
+        _assert_clean(server.tabs)
+
+    return serve
+
+
+def _assert_clean(tabs):
     assert [url for tab in tabs for url in tab.outside] == []
     assert [error for tab in tabs for error in tab.script_errors] == []

@@ -19,27 +19,39 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
-def serving(workspace, command=(sys.executable, "-m", "ktmodels.cli"), **environment):
+def serving(workspace, command=(sys.executable, "-m", "ktmodels.cli"), port=None, options=(), **environment):
     """Yields the dashboard's address. Jobs that are still running end with it."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    server = subprocess.Popen(
-        [*command, "serve", "--workspace", str(workspace.folder), "--port", str(port)],
-        env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment,
-        cwd=workspace.folder,
-        stdout=subprocess.DEVNULL,
-    )
+    port = port or free_port()
     try:
-        while not _listens(port):
-            assert server.poll() is None, "the server stopped"
-            time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}"
+        with listening(
+            [*command, "serve", "--workspace", str(workspace.folder), "--port", str(port), *options],
+            port,
+            env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment,
+            cwd=workspace.folder,
+        ):
+            yield f"http://127.0.0.1:{port}"
     finally:
-        server.kill()
-        server.wait()
         for course in list_courses(workspace):
             jobs.cancel_all(workspace, course.key)
+
+
+@contextmanager
+def listening(command, port, **how):
+    """Runs a server, from when it accepts connections on loopback."""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, **how) as server:
+        try:
+            while not _listens(port):
+                assert server.poll() is None, "the server stopped"
+                time.sleep(0.2)
+            yield server
+        finally:
+            server.kill()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def _listens(port):
@@ -56,15 +68,16 @@ def chromium():
 
 
 class Tab:
-    """`outside` lists the requests to anywhere but the dashboard. None of them is let through."""
+    """`outside` lists the requests to anywhere but the dashboard and its `provider`. None is let through."""
 
-    def __init__(self, browser, address, *, theme="light", height=900):
+    def __init__(self, browser, address, *, theme="light", height=900, provider=None):
         self.address, self.outside, self.script_errors = address, [], []
         self.page = browser.new_context(
             viewport={"width": 1366, "height": height}, color_scheme=theme
         ).new_page()
         self.page.set_default_timeout(PATIENCE_MS)
-        self.page.context.route(lambda url: urlsplit(url).netloc != urlsplit(address).netloc, self._refuse)
+        inside = {urlsplit(address).netloc, urlsplit(provider or address).netloc}
+        self.page.context.route(lambda url: urlsplit(url).netloc not in inside, self._refuse)
         self.page.on("pageerror", lambda error: self.script_errors.append(str(error)))
 
     def _refuse(self, route):

@@ -1,0 +1,91 @@
+"""With sign-in, someone who is not signed in gets the sign-in screen and nothing else."""
+
+import asyncio
+import re
+from contextlib import suppress
+from functools import partial
+from urllib.parse import urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from components.guard import round_trip
+from components.guard.refusal import refusal
+from components.guard.visits import MEDIA, Visit, Visits
+from ktmodels.sign_in.settings import SignIn
+
+# The empty page under any page's name, its scripts, and the way to the provider and back.
+_FOR_ANYONE = re.compile(
+    r"/[\w.-]*/?|/static/.*|/auth/log(in|out)|(/\w+)?/_stcore/(health|host-config|stream)"
+)
+
+
+class SignedInOnly:
+    def __init__(self, app: ASGIApp, settings: SignIn) -> None:
+        self.app, self.settings, self.visits = app, settings, Visits(settings)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self.app(scope, receive, send)
+            return
+        request = HTTPConnection(scope)
+        visit = self.visits.current(request.cookies)
+        if objection := self._objection(request, visit):
+            await refusal(scope, *objection)(scope, receive, send)
+        elif scope["type"] == "http":
+            if visit and scope["path"] == "/auth/logout":
+                visit.signed_out.set()
+            await self.app(scope, receive, partial(self._respond, request, send))
+        elif visit:
+            await self._stream_until_the_end(visit, scope, receive, send)
+        else:
+            # Streamlit would honour a cookie for 30 days, and after signing out.
+            headers = [(name, value) for name, value in scope["headers"] if name != b"cookie"]
+            await self.app({**scope, "headers": headers}, receive, send)
+
+    def _objection(self, request: HTTPConnection, visit: Visit | None) -> tuple[int, str] | None:
+        origin, path = self.settings.origin, request.scope["path"]
+        if request.headers.get("host", "").lower() != urlsplit(origin).netloc:
+            return 421, f"This dashboard is at {origin}. A proxy in front of it must pass on the Host header."
+        if request.headers.get("origin", origin) != origin:
+            return 403, f"This dashboard answers only its own pages, at {origin}."
+        if path.startswith(MEDIA) or not _FOR_ANYONE.fullmatch(path):
+            if not (visit and visit.vouched):
+                return 401, f"Sign in first, at {origin}."
+            if path.startswith(MEDIA) and path not in visit.offered:
+                return 404, "This download was not made for you. Use the download button on the page."
+        return None
+
+    async def _respond(self, request: HTTPConnection, send: Send, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            headers["Content-Security-Policy"] = "frame-ancestors 'self'"
+            headers["Referrer-Policy"] = "same-origin"
+            if request.scope["path"].startswith(MEDIA):
+                headers["Cache-Control"] = "no-store"
+            round_trip.keep_place(request, headers, self.settings.origin)
+            round_trip.confine_cookies(headers, self.settings.origin)
+        await send(message)
+
+    async def _stream_until_the_end(self, visit: Visit, scope: Scope, receive: Receive, send: Send) -> None:
+        """Every tab is cut off when its sign-in ends. It then reconnects by itself, to the sign-in screen."""
+
+        async def send_noting_offers(message: Message) -> None:
+            visit.note_offers(message.get("bytes") or b"")
+            await send(message)
+
+        async def receive_until_the_end() -> Message:
+            arrival, end = asyncio.ensure_future(receive()), asyncio.ensure_future(visit.signed_out.wait())
+            try:
+                await asyncio.wait([arrival, end], timeout=visit.seconds_left, return_when="FIRST_COMPLETED")
+                if arrival.done() and visit.seconds_left:
+                    return arrival.result()
+            finally:
+                arrival.cancel()
+                end.cancel()
+            with suppress(OSError):  # The tab has gone already.
+                await send({"type": "websocket.close", "code": 1000})
+            return {"type": "websocket.disconnect", "code": 1000}
+
+        await self.app(scope, receive_until_the_end, send_noting_offers)

@@ -1,0 +1,80 @@
+"""Each browser's sign-in, as the server knows it: when it ends, and which downloads it was offered."""
+
+import asyncio
+import json
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from google.protobuf.message import Message
+from streamlit.auth_util import get_cookie_with_chunks
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from streamlit.web.server.starlette.starlette_app_utils import decode_signed_value
+from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
+
+from ktmodels.errors import UserError
+from ktmodels.sign_in.claims import vouched_person
+from ktmodels.sign_in.settings import SignIn
+
+MEDIA = "/media/"
+_SECONDS_AN_HOUR = 3600
+
+
+@dataclass
+class Visit:
+    """`vouched` is false for someone whose address can't be trusted: they may only read why, and sign out."""
+
+    vouched: bool
+    ends_at: float
+    signed_out: asyncio.Event = field(default_factory=asyncio.Event)
+    offered: set[str] = field(default_factory=set)
+
+    @property
+    def seconds_left(self) -> float:
+        return 0 if self.signed_out.is_set() else max(self.ends_at - time.time(), 0)
+
+    def note_offers(self, message: bytes) -> None:
+        """Streamlit gives a file to anyone who has its URL, so keep the URLs that it sends to this browser."""
+        if MEDIA.encode() in message:
+            self.offered.update(_urls(ForwardMsg.FromString(message)))
+
+
+def _urls(message: Message) -> Iterator[str]:
+    """Only fields that are URLs: text that someone typed comes back in other fields."""
+    for descriptor, value in message.ListFields():
+        if descriptor.name == "url":
+            yield value
+        elif descriptor.message_type:
+            for part in [value] if isinstance(value, Message) else value:
+                if isinstance(part, Message):
+                    yield from _urls(part)
+
+
+class Visits:
+    def __init__(self, settings: SignIn) -> None:
+        self._settings = settings
+        self._by_cookie: dict[bytes, Visit] = {}
+
+    def current(self, cookies: Mapping[str, str]) -> Visit | None:
+        """None without Streamlit's signed cookie, and once the sign-in has run out or was signed out of."""
+
+        def verified(name: str) -> bytes | None:
+            return decode_signed_value(self._settings.auth["cookie_secret"], name, cookies.get(name, ""))
+
+        cookie = get_cookie_with_chunks(verified, USER_COOKIE_NAME)
+        if cookie is None:
+            return None
+        if cookie not in self._by_cookie:
+            self._by_cookie = {key: old for key, old in self._by_cookie.items() if old.ends_at > time.time()}
+            self._by_cookie[cookie] = self._begin(json.loads(cookie))
+        visit = self._by_cookie[cookie]
+        return visit if visit.seconds_left else None
+
+    def _begin(self, claims: dict[str, Any]) -> Visit:
+        ends_at = claims.get("iat", 0) + self._settings.hours * _SECONDS_AN_HOUR
+        try:
+            vouched_person(claims, self._settings.trusted_domains)
+        except UserError:
+            return Visit(False, ends_at)
+        return Visit(claims.get("origin") == self._settings.origin, ends_at)
