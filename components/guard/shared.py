@@ -19,6 +19,7 @@ from ktmodels.sign_in.settings import SignIn
 _FOR_ANYONE = re.compile(
     r"/[\w.-]*/?|/static/.*|/auth/log(in|out)|(/\w+)?/_stcore/(health|host-config|stream)"
 )
+_UPLOADS = "/_stcore/upload_file/"
 
 
 class SignedInOnly:
@@ -50,12 +51,16 @@ class SignedInOnly:
             return 421, f"This dashboard is at {origin}. A proxy in front of it must pass on the Host header."
         if request.headers.get("origin", origin) != origin:
             return 403, f"This dashboard answers only its own pages, at {origin}."
-        if path.startswith(MEDIA) or not _FOR_ANYONE.fullmatch(path):
-            if not (visit and visit.vouched):
-                return 401, f"Sign in first, at {origin}."
-            if path.startswith(MEDIA) and path not in visit.offered:
-                return 404, "This download was not made for you. Use the download button on the page."
-        return None
+        if _FOR_ANYONE.fullmatch(path) and not path.startswith(MEDIA):
+            return None
+        if not (visit and visit.vouched):
+            return 401, f"Sign in first, at {origin}."
+        if path in visit.downloads or (visit.may_upload and path.startswith(_UPLOADS)):
+            return None
+        return (
+            404,
+            "No page has offered you this address. A download works only where its button was pressed.",
+        )
 
     async def _respond(self, request: HTTPConnection, send: Send, message: Message) -> None:
         if message["type"] == "http.response.start":

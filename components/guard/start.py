@@ -28,6 +28,7 @@ def check() -> None:
     try:
         if sign_in := settings():
             _check_options()
+            st.secrets.load_if_toml_exists()  # Or the merge would hide all other secrets.
             st.secrets.merge_programmatic_secrets({"auth": sign_in.auth})
         else:
             host = st.get_option("server.address")

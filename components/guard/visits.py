@@ -1,4 +1,4 @@
-"""Each browser's sign-in, as the server knows it: when it ends, and which downloads it was offered."""
+"""Each browser's sign-in, as the server knows it: when it ends, and which downloads and uploads it was offered."""
 
 import asyncio
 import json
@@ -28,16 +28,19 @@ class Visit:
     vouched: bool
     ends_at: float
     signed_out: asyncio.Event = field(default_factory=asyncio.Event)
-    offered: set[str] = field(default_factory=set)
+    downloads: set[str] = field(default_factory=set)
+    may_upload: bool = False
 
     @property
     def seconds_left(self) -> float:
         return 0 if self.signed_out.is_set() else max(self.ends_at - time.time(), 0)
 
     def note_offers(self, message: bytes) -> None:
-        """Streamlit gives a file to anyone who has its URL, so keep the URLs that it sends to this browser."""
+        """Streamlit gives a file to anyone with its URL and takes one from any tab, so see what pages offer."""
+        sent = ForwardMsg.FromString(message)
+        self.may_upload |= sent.delta.new_element.HasField("file_uploader")
         if MEDIA.encode() in message:
-            self.offered.update(_urls(ForwardMsg.FromString(message)))
+            self.downloads.update(_urls(sent))
 
 
 def _urls(message: Message) -> Iterator[str]:

@@ -7,9 +7,8 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import tomlkit
-
 from tests.browser.driver import Tab, free_port, listening, serving
+from tests.sign_in.auth import write_settings
 
 PROVIDER_FOLDER = Path(__file__).with_name("provider")
 NEEDS_PROVIDER = "the OpenID provider is not installed: npm ci --prefix tests/browser/provider"
@@ -37,13 +36,6 @@ def provider_for(address):
                 "server_metadata_url": f"{provider}/.well-known/openid-configuration",
             },
         )
-
-
-def write_settings(file, auth):
-    file.parent.mkdir(exist_ok=True)
-    file.touch(mode=0o600)
-    file.write_text(tomlkit.dumps({"auth": auth}))
-    return file
 
 
 @contextmanager

@@ -1,0 +1,56 @@
+import json
+import time
+
+import pytest
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from streamlit.web.server.starlette.starlette_app_utils import create_signed_value
+
+from components.guard.visits import Visit, Visits
+from ktmodels.sign_in.settings import parse_settings
+from tests.sign_in.auth import AUTH, ORIGIN
+
+
+def cookies(hours_ago=0, secret=AUTH["cookie_secret"], **claims):
+    usual = {"email": "teacher-a@example.org", "email_verified": True, "origin": ORIGIN}
+    value = json.dumps(usual | {"iat": time.time() - hours_ago * 3600} | claims)
+    return {"_streamlit_user": create_signed_value(secret, "_streamlit_user", value).decode()}
+
+
+@pytest.fixture
+def visits():
+    return Visits(parse_settings(AUTH))
+
+
+def test_a_sign_in_lasts_its_hours_from_when_the_provider_issued_it(visits):
+    assert visits.current(cookies(7)).seconds_left == pytest.approx(3600, abs=60)
+    assert visits.current(cookies(8.01)) is None
+
+
+def test_a_cookie_counts_only_with_this_servers_secret_and_origin_and_a_verified_address(visits):
+    assert visits.current(cookies()).vouched
+    assert visits.current({}) is None
+    assert visits.current(cookies(secret="the one before it was changed")) is None
+    assert not visits.current(cookies(origin="https://other.example.org")).vouched
+    assert not visits.current(cookies(email_verified=False)).vouched
+
+
+def test_signing_out_ends_that_browsers_sign_in_alone(visits):
+    at_school, at_home = cookies(1), cookies(2)
+    visits.current(at_school).signed_out.set()
+    assert visits.current(at_home)
+    assert visits.current(at_school) is None
+
+
+def test_only_buttons_images_and_uploaders_are_offers():
+    visit = Visit(vouched=True, ends_at=0)
+
+    def show(**element):
+        visit.note_offers(ForwardMsg(delta={"new_element": element}).SerializeToString())
+
+    show(download_button={"url": "/media/table.csv"})
+    show(imgs={"imgs": [{"url": "/media/picture.png"}]})
+    show(text={"body": "/media/typed.csv"})
+    assert visit.downloads == {"/media/table.csv", "/media/picture.png"}
+    assert not visit.may_upload
+    show(file_uploader={"label": "Files"})
+    assert visit.may_upload
