@@ -15,6 +15,9 @@ _COMMANDS = {
     "graph": "ktmodels.cli.graph:graph",
     "plan": "ktmodels.cli.planning:plan",
     "study": "ktmodels.cli.studying:study",
+    "access": "ktmodels.cli.access:access",
+    "backup": "ktmodels.cli.backup:backup",
+    "restore": "ktmodels.cli.backup:restore",
 }
 
 

@@ -14,8 +14,9 @@ MAX_NAME_LENGTH = 120
 class Course:
     """A course as it stood when it was read.
 
-    `revision` counts every change. The versions are digests: of the answers (empty without any), of the tags,
-    domains and accepted edges, and of all edges and levels not rejected.
+    `revision` rises with every change, and is never used again, even after a restore.
+    The versions are digests: of the answers (empty without any), of the tags, domains and accepted edges,
+    and of all edges and levels not rejected.
     `published_run` is set only where someone chose a run.
     """
 
@@ -34,21 +35,21 @@ class Course:
 def list_courses(workspace: Workspace) -> list[Course]:
     """Real courses before simulated ones, the newest first."""
     with workspace.reading() as db:
-        return _all(db)
+        return read_courses(db)
 
 
 def find_course(workspace: Workspace, name: str) -> Course:
     with workspace.reading() as db:
         if course := course_named(db, name):
             return course
-        names = ", ".join(f"'{course.name}'" for course in _all(db))
+        names = ", ".join(f"'{course.name}'" for course in read_courses(db))
     others = f"The courses are {names}." if names else "Create it by importing a file."
     raise NotFoundError(f"There is no course called '{name}'. {others}")
 
 
 def course_named(db: Database, name: str) -> Course | None:
     wanted = name.strip().casefold()
-    return next((course for course in _all(db) if course.name.casefold() == wanted), None)
+    return next((course for course in read_courses(db) if course.name.casefold() == wanted), None)
 
 
 def course_with_key(db: Database, key: str) -> Course:
@@ -68,7 +69,7 @@ def create_course(db: Database, name: str, *, simulated: bool = False, credit: s
     return course_with_key(db, key)
 
 
-def _all(db: Database) -> list[Course]:
+def read_courses(db: Database) -> list[Course]:
     return [_course(row) for row in db.query("SELECT * FROM courses ORDER BY simulated, created DESC")]
 
 

@@ -1,41 +1,81 @@
 """Deleting a student or a course for good: from every file, the catalogue's free pages and its log."""
 
-import pandas as pd
+import json
+from collections.abc import Collection
 
-from ktmodels.errors import NotFoundError
+import pandas as pd
+from sqlite_utils import Database
+
+from ktmodels.errors import NotFoundError, UserError
 from ktmodels.store import answers, jobs, journal
+from ktmodels.store.catalogue import BusyError
+from ktmodels.store.disk import DiskFullError
 from ktmodels.store.logs import changing
 from ktmodels.store.merges import survivors
-from ktmodels.store.shelves import sweeping
-from ktmodels.store.workspace import Workspace
+from ktmodels.store.workspace import Workspace, owe_compaction
+
+
+class TracesLeftError(UserError):
+    """The change was made, but what it removed is still to be wiped from the disk."""
 
 
 def delete_student(workspace: Workspace, course: str, student: str) -> None:
     """The student with this key, under all their ids. Runs hold no student's id or state, and stay."""
-    jobs.cancel_all(workspace, course)
-    with sweeping(workspace), changing(workspace, course) as db:
+    with changing(workspace, course) as db:
         keys = [key for key, survivor in survivors(db, "students", course).items() if survivor == student]
         if not keys:
             raise NotFoundError("That student is not in this course. They may have been deleted already.")
-        ids = [db.table("students").get(key)["student"] for key in keys]
-        for row in answers.read_imports(db, course):
-            stored = pd.read_parquet(workspace.path(answers.SHELF, row["file"]))
-            left = stored[~stored["student"].isin(ids)]
-            if left.empty:
-                db.table("imports").delete(row["key"])
-            elif len(left) < len(stored):
-                file = answers.write_answers(workspace, left)
-                db.table("imports").update(row["key"], {"file": file, "digest": ""})
+        _remove_answers(workspace, db, course, [db.table("students").get(key)["student"] for key in keys])
         for key in keys:
             db.table("students").delete(key)
         journal.forget_rows(db, course, keys)
+        _strike_from_runs(db, course, keys)
+        jobs.cancel_running(db, course)
         for table in ("results", "study_results", "jobs"):
             db.execute(f"DELETE FROM {table} WHERE course = ?", [course])
-    workspace.compact()
+        owe_compaction(db)
+    wipe_traces(workspace, "The student is deleted")
 
 
 def delete_course(workspace: Workspace, course: str) -> None:
-    jobs.cancel_all(workspace, course)
-    with sweeping(workspace), workspace.writing() as db:
+    with workspace.writing() as db:
+        jobs.cancel_running(db, course)
         db.execute("DELETE FROM courses WHERE key = ?", [course])
-    workspace.compact()
+        owe_compaction(db)
+    wipe_traces(workspace, "The course is deleted")
+
+
+def wipe_traces(workspace: Workspace, done: str) -> None:
+    """After a transaction that called `owe_compaction`. `done` says what it did."""
+    try:
+        workspace.compact()
+    except (DiskFullError, BusyError) as error:
+        cause, cure = (
+            ("the disk is full", "Free some space there")
+            if isinstance(error, DiskFullError)
+            else ("the workspace is busy", "Let other work finish")
+        )
+        raise TracesLeftError(
+            f"{done}, but {cause}, so traces of what was removed are left in {workspace.folder}. {cure}; "
+            "the next command, or start of the dashboard, then wipes them."
+        ) from error
+
+
+def _remove_answers(workspace: Workspace, db: Database, course: str, ids: Collection[str]) -> None:
+    for row in answers.read_imports(db, course):
+        path = workspace.path(answers.SHELF, row["file"])
+        theirs = pd.read_parquet(path, columns=["student"])["student"].isin(ids)
+        if theirs.all():
+            db.table("imports").delete(row["key"])
+        elif theirs.any():
+            left = pd.read_parquet(path)[~theirs]
+            # A category that no row uses would still be written.
+            for column in left.select_dtypes("category"):
+                left[column] = left[column].cat.remove_unused_categories()
+            file = answers.write_answers(workspace, left)
+            db.table("imports").update(row["key"], {"file": file, "digest": ""})
+
+
+def _strike_from_runs(db: Database, course: str, keys: Collection[str]) -> None:
+    for run, seen in db.execute("SELECT key, seen_students FROM runs WHERE course = ?", [course]).fetchall():
+        db.table("runs").update(run, {"seen_students": [key for key in json.loads(seen) if key not in keys]})

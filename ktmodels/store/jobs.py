@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,15 @@ from sqlite_utils import Database
 import ktmodels
 from ktmodels.models.registry import DEFAULT_MODEL
 from ktmodels.progress import Step
+from ktmodels.store.courses import course_with_key
+from ktmodels.store.disk import DiskFullError
 from ktmodels.store.runs import is_behind
 from ktmodels.store.workspace import Workspace, new_key, timestamp
 
 RUNNING, DONE, FAILED, CANCELLED, INTERRUPTED = "running", "done", "failed", "cancelled", "interrupted"
 TRAIN, PROPOSE, ANALYSE, PLAN, STUDY = "train", "propose", "analyse", "plan", "study"
 _DONE_BEFORE_ESTIMATING = 0.08
+_NICENESS = 5
 
 
 @dataclass(frozen=True)
@@ -76,15 +79,22 @@ def start_job(workspace: Workspace, course: str, kind: str, **arguments: object)
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            start_new_session=True,
+            # Out of reach of Ctrl-C. In a session of its own, Linux would ignore its lower priority.
+            process_group=0,
         )
+        _lower_priority(worker.pid)
         threading.Thread(target=worker.wait, daemon=True).start()
-        now = timestamp()
-        db.table("jobs").insert(
-            {"key": key, "course": course, "kind": kind, "arguments": arguments, "status": RUNNING}
-            | {"pid": worker.pid, "started": now, "updated": now}
-        )
-        return read_job(db, key)
+        return record_job(db, key, course, kind, arguments, worker.pid)
+
+
+def record_job(db: Database, key: str, course: str, kind: str, arguments: Mapping, pid: int) -> Job:
+    course_with_key(db, course)
+    now = timestamp()
+    db.table("jobs").insert(
+        {"key": key, "course": course, "kind": kind, "arguments": arguments, "status": RUNNING}
+        | {"pid": pid, "started": now, "updated": now}
+    )
+    return _job(db.table("jobs").get(key))
 
 
 def refresh_mastery(workspace: Workspace, course: str, then: Sequence[str] = ()) -> Job:
@@ -101,50 +111,99 @@ def refresh_if_behind(workspace: Workspace, course: str) -> None:
 
 
 def list_jobs(workspace: Workspace, course: str, kind: str) -> list[Job]:
-    """The newest first. A job whose process has gone is marked as interrupted."""
-    sql = "SELECT * FROM jobs WHERE course = ? AND kind = ? ORDER BY rowid DESC"
-    with workspace.reading() as db:
-        jobs = [_job(row) for row in db.query(sql, [course, kind])]
+    """The newest first. One whose process has gone shows as interrupted. This writes nothing."""
+
+    def stored() -> list[Job]:
+        with workspace.reading() as db:
+            return _jobs(db, "course = ? AND kind = ? ORDER BY rowid DESC", course, kind)
+
+    jobs = stored()
+    gone = {job.key for job in jobs if job.status == RUNNING and not _worker(job)}
+    if not gone:
+        return jobs
+    # Read again: one of them may have finished just before its process was looked for.
     return [
-        finish_job(workspace, job.key, INTERRUPTED) if job.status == RUNNING and not _worker(job) else job
-        for job in jobs
+        _cut_short(workspace, job) if job.key in gone and job.status == RUNNING else job for job in stored()
     ]
 
 
 def cancel_job(workspace: Workspace, job: Job) -> None:
-    if finish_job(workspace, job.key, CANCELLED).status == CANCELLED and (worker := _worker(job)):
-        with suppress(psutil.NoSuchProcess):
-            worker.terminate()
+    with workspace.writing() as db:
+        _cancel(db, _jobs(db, "key = ? AND status = ?", job.key, RUNNING))
 
 
 def cancel_all(workspace: Workspace, course: str) -> None:
-    with workspace.reading() as db:
-        running = list(db.query("SELECT * FROM jobs WHERE course = ? AND status = ?", [course, RUNNING]))
-    for row in running:
-        cancel_job(workspace, _job(row))
-
-
-def report_step(workspace: Workspace, key: str, step: Step) -> Job:
     with workspace.writing() as db:
-        curve = read_job(db, key).curve + ([dict(step.curve_point)] if step.curve_point else [])
-        db.table("jobs").update(
-            key, {"done": step.done, "activity": step.activity, "curve": curve, "updated": timestamp()}
-        )
-        return read_job(db, key)
+        cancel_running(db, course)
 
 
-def finish_job(workspace: Workspace, key: str, status: str, outcome: str = "") -> Job:
+def cancel_running(db: Database, course: str) -> None:
+    """Under the write lock, so that none of them is writing, or can start another."""
+    _cancel(db, _jobs(db, "course = ? AND status = ?", course, RUNNING))
+
+
+def report_step(workspace: Workspace, key: str, step: Step) -> bool:
+    """Returns whether the job is still wanted."""
+    with workspace.writing() as db:
+        if job := running_job(db, key):
+            curve = job.curve + ([dict(step.curve_point)] if step.curve_point else [])
+            db.table("jobs").update(
+                key, {"done": step.done, "activity": step.activity, "curve": curve, "updated": timestamp()}
+            )
+        return job is not None
+
+
+def finish_job(workspace: Workspace, key: str, status: str, outcome: str = "") -> None:
     """The first ending stands."""
     with workspace.writing() as db:
-        db.execute(
-            "UPDATE jobs SET status = ?, outcome = ?, updated = ? WHERE key = ? AND status = ?",
-            [status, outcome, timestamp(), key, RUNNING],
-        )
-        return read_job(db, key)
+        _end(db, key, status, outcome)
 
 
-def read_job(db: Database, key: str) -> Job:
-    return _job(db.table("jobs").get(key))
+def note_full_disk(workspace: Workspace, key: str) -> None:
+    """For a job that can't even store its ending: an empty file needs no room."""
+    _full_disk_note(workspace, key).touch()
+
+
+def running_job(db: Database, key: str) -> Job | None:
+    return next(iter(_jobs(db, "key = ? AND status = ?", key, RUNNING)), None)
+
+
+def _cancel(db: Database, running: Sequence[Job]) -> None:
+    for job in running:
+        if worker := _worker(job):
+            _end(db, job.key, CANCELLED)
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
+        else:
+            _end(db, job.key, INTERRUPTED)
+
+
+def _end(db: Database, key: str, status: str, outcome: str = "") -> None:
+    db.execute(
+        "UPDATE jobs SET status = ?, outcome = ?, updated = ? WHERE key = ? AND status = ?",
+        [status, outcome, timestamp(), key, RUNNING],
+    )
+
+
+def _cut_short(workspace: Workspace, job: Job) -> Job:
+    if _full_disk_note(workspace, job.key).exists():
+        return replace(job, status=FAILED, outcome=str(DiskFullError(workspace.folder)))
+    return replace(job, status=INTERRUPTED)
+
+
+def _full_disk_note(workspace: Workspace, key: str) -> Path:
+    return workspace.path("logs", f"{key}.full")
+
+
+def _lower_priority(pid: int) -> None:
+    """Pages come first."""
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if psutil.WINDOWS else max(process.nice(), _NICENESS))
+
+
+def _jobs(db: Database, where: str, *parameters: str) -> list[Job]:
+    return [_job(row) for row in db.query(f"SELECT * FROM jobs WHERE {where}", parameters)]
 
 
 def _job(row: dict) -> Job:

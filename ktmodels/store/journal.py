@@ -13,7 +13,9 @@ from ktmodels.errors import UserError
 from ktmodels.store.workspace import new_key, query_table, timestamp
 
 IMPORT, GRAPH, ROSTER = "import", "graph", "roster"
-_TABLES = ("concept_levels", "edges", "former_names", "questions", "concepts", "students")
+_CURRICULUM = ("concept_levels", "edges", "former_names", "questions", "concepts")
+# The tables that an action of each area can change.
+_TABLES = {IMPORT: (*_CURRICULUM, "students"), GRAPH: _CURRICULUM, ROSTER: ("students",)}
 
 Row = dict[str, Any]
 
@@ -46,10 +48,10 @@ def journalled(db: Database, course: str, area: str, person: str = "") -> Iterat
         {"key": action.key, "course": course, "area": area, "person": person}
         | {"summary": "", "changes": "[]", "created": timestamp()}
     )
-    before = _snapshot(db, course)
+    before = _snapshot(db, course, area)
     yield action
     if action.summary:
-        changes = list(_differences(before, _snapshot(db, course)))
+        changes = list(_differences(before, _snapshot(db, course, area)))
         db.table("actions").update(action.key, {"summary": action.summary, "changes": json.dumps(changes)})
     else:
         db.table("actions").delete(action.key)
@@ -114,13 +116,15 @@ def remove_new_rows(db: Database, changes: list[Change], table: str, in_use: Col
 
 
 def forget_rows(db: Database, course: str, keys: Collection[str]) -> None:
-    """Strike these rows from the record. A roster action that is left with nothing goes too."""
-    for action in list(db.query("SELECT key, area, changes FROM actions WHERE course = ?", [course])):
-        left = [change for change in json.loads(action["changes"]) if Change(*change).key not in keys]
-        if left or action["area"] != ROSTER:
-            db.table("actions").update(action["key"], {"changes": json.dumps(left)})
-        else:
+    """Strike these students from the record, with every merge of students that names one of them."""
+    struck = set(keys)
+    for action in list(db.query("SELECT * FROM actions WHERE course = ? AND area != ?", [course, GRAPH])):
+        changes = json.loads(action["changes"])
+        left = [change for change in changes if Change(*change).key not in struck]
+        if action["area"] == ROSTER and struck.intersection(action["summary"].split()):
             db.table("actions").delete(action["key"])
+        elif len(left) < len(changes):
+            db.table("actions").update(action["key"], {"changes": json.dumps(left)})
 
 
 def _still_holds(db: Database, change: Change) -> bool:
@@ -128,10 +132,10 @@ def _still_holds(db: Database, change: Change) -> bool:
     return any(change.after.items() <= row.items() for row in rows)
 
 
-def _snapshot(db: Database, course: str) -> dict[tuple[str, str], Row]:
+def _snapshot(db: Database, course: str, area: str) -> dict[tuple[str, str], Row]:
     return {
         (table, row["key"]): row
-        for table in _TABLES
+        for table in _TABLES[area]
         for row in db.query(f"SELECT * FROM {table} WHERE course = ?", [course])
     }
 

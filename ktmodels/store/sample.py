@@ -1,5 +1,6 @@
 """The simulated course that a new workspace starts with."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import pandas as pd
@@ -9,6 +10,7 @@ from ktmodels.data.readers import Source, read_file
 from ktmodels.graph.proposers import Batch, BuiltInProposer, EdgeProposal
 from ktmodels.locations import SAMPLE_FOLDER
 from ktmodels.store.courses import Course
+from ktmodels.store.disk import DiskFullError
 from ktmodels.store.edges import SIMULATOR
 from ktmodels.store.importing import add_to_course
 from ktmodels.store.jobs import refresh_mastery
@@ -22,8 +24,8 @@ _RESEARCH_MODELS = ("lt-mkt", "cahf-lg", "dkt-cle")
 
 
 def install_sample_once(workspace: Workspace) -> None:
-    """Import the sample and start training on it, the first time that a workspace is served."""
-    with FileLock(workspace.folder / "sample.lock"):
+    """Import the sample and start training on it, the first time that a workspace is served with room for it."""
+    with suppress(DiskFullError), FileLock(workspace.folder / "sample.lock"):
         with workspace.reading() as db:
             if db.table("milestones").count_where("name = 'sample'"):
                 return
@@ -33,7 +35,7 @@ def install_sample_once(workspace: Workspace) -> None:
 
 def mark_sample_installed(workspace: Workspace) -> None:
     with workspace.writing() as db:
-        db.table("milestones").insert({"name": "sample"})
+        db.table("milestones").insert({"name": "sample"}, ignore=True)
 
 
 def import_sample(workspace: Workspace) -> Course:

@@ -1,4 +1,7 @@
-"""The process that does one job: `python -m ktmodels.store.worker WORKSPACE JOB`."""
+"""The process that does one job: `python -m ktmodels.store.worker WORKSPACE JOB`.
+
+Each task imports its own code, so that no job waits for another's libraries.
+"""
 
 import sys
 import time
@@ -6,16 +9,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ktmodels.errors import UserError
-from ktmodels.graph.levels.choice import teacher_for
-from ktmodels.graph.proposers import choose_proposer
 from ktmodels.progress import Progress, Step
 from ktmodels.store import jobs
-from ktmodels.store.level_review import propose_levels
-from ktmodels.store.planning import plan_class
-from ktmodels.store.proposing import propose_graph
-from ktmodels.store.results import analyse
-from ktmodels.store.runs import list_runs, train_course
-from ktmodels.store.studies import run_stored_study
+from ktmodels.store.disk import DiskFullError, needing_room
+from ktmodels.store.runs import list_runs, refresh_course, train_course
 from ktmodels.store.workspace import Workspace
 
 _SECONDS_BETWEEN_REPORTS = 0.5
@@ -24,13 +21,21 @@ _SECONDS_BETWEEN_REPORTS = 0.5
 def _train(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
     choices = dict(job.arguments)
     waiting = choices.pop("then", [])
-    run = train_course(workspace, job.course, progress=progress, **choices)
+    if job.is_refresh:
+        run = refresh_course(workspace, job.course, progress)
+    else:
+        run = train_course(workspace, job.course, progress=progress, **choices)
     if waiting:
         jobs.start_job(workspace, job.course, jobs.TRAIN, model=waiting[0], then=waiting[1:])
     return run.key
 
 
 def _propose(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
+    from ktmodels.graph.levels.choice import teacher_for
+    from ktmodels.graph.proposers import choose_proposer
+    from ktmodels.store.level_review import propose_levels
+    from ktmodels.store.proposing import propose_graph
+
     choices = dict(job.arguments)
     proposer = choose_proposer(choices.pop("url", None), choices.pop("model", None))
     if choices.pop("levels", False):
@@ -39,16 +44,22 @@ def _propose(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
 
 
 def _analyse(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
+    from ktmodels.store.results import analyse
+
     run = next(run for run in list_runs(workspace, job.course) if run.key == job.arguments["run"])
     analyse(workspace, run, job.arguments["analysis"], progress)
     return ""
 
 
 def _plan(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
+    from ktmodels.store.planning import plan_class
+
     return plan_class(workspace, job.course, progress=progress, **job.arguments)
 
 
 def _study(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
+    from ktmodels.store.studies import run_stored_study
+
     return run_stored_study(workspace, job.course, job.arguments["study"], progress=progress)
 
 
@@ -62,25 +73,37 @@ _TASKS: dict[str, Callable[[Workspace, jobs.Job, Progress], str]] = {
 
 
 def work(workspace: Workspace, key: str) -> None:
-    with workspace.writing() as db:
-        job = jobs.read_job(db, key)
+    try:
+        # The lock waits for the transaction that starts the job. Should that fail, there is nothing to do.
+        with workspace.writing() as db:
+            job = jobs.running_job(db, key)
+        if job:
+            _do(workspace, job)
+    except DiskFullError:
+        jobs.note_full_disk(workspace, key)
+
+
+def _do(workspace: Workspace, job: jobs.Job) -> None:
     last_report = 0.0
 
     def progress(step: Step) -> None:
         nonlocal last_report
         if step.curve_point or time.monotonic() - last_report > _SECONDS_BETWEEN_REPORTS:
             last_report = time.monotonic()
-            if jobs.report_step(workspace, key, step).status != jobs.RUNNING:
+            if not jobs.report_step(workspace, job.key, step):
                 sys.exit()
 
     try:
-        jobs.finish_job(workspace, key, jobs.DONE, _TASKS[job.kind](workspace, job, progress))
+        with needing_room(workspace.folder):
+            outcome = _TASKS[job.kind](workspace, job, progress)
     except UserError as error:
-        jobs.finish_job(workspace, key, jobs.FAILED, str(error))
+        jobs.finish_job(workspace, job.key, jobs.FAILED, str(error))
     except Exception as error:
-        log = workspace.path("logs", f"{key}.log")
-        jobs.finish_job(workspace, key, jobs.FAILED, f"Unexpected {type(error).__name__}; see {log}.")
+        log = workspace.path("logs", f"{job.key}.log")
+        jobs.finish_job(workspace, job.key, jobs.FAILED, f"Unexpected {type(error).__name__}; see {log}.")
         raise
+    else:
+        jobs.finish_job(workspace, job.key, jobs.DONE, outcome)
 
 
 if __name__ == "__main__":

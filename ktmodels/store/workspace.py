@@ -3,8 +3,9 @@
 import os
 import secrets
 import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,10 +17,14 @@ from filelock import FileLock
 from sqlite_utils import Database
 
 from ktmodels.errors import UserError
-from ktmodels.store.migrations import migrations
+from ktmodels.store import catalogue
+from ktmodels.store.catalogue import CATALOGUE, LOCK_WAIT_SECONDS, BusyError
+from ktmodels.store.disk import needing_room, sync_folder
+from ktmodels.store.scratch import clear_abandoned
+from ktmodels.store.shelves import shelved_files, stray_files
 
 HOME_VARIABLE = "MASTERYLENS_HOME"
-_LOCK_WAIT_SECONDS = 300
+_COMPACTION_OWED = "compaction owed"
 
 
 @dataclass(frozen=True)
@@ -27,68 +32,147 @@ class Workspace:
     folder: Path
 
     @classmethod
-    def open(cls, folder: str | Path | None = None) -> Self:
-        """Create the workspace if need be, and bring its format up to date."""
+    def at(cls, folder: str | Path | None = None) -> Self:
+        """Where the workspace is, or would be. Nothing is read or made."""
         chosen = folder or os.environ.get(HOME_VARIABLE) or platformdirs.user_data_dir("masterylens", False)
-        workspace = cls(Path(chosen).expanduser().resolve())
+        return cls(Path(chosen).expanduser().resolve())
+
+    @classmethod
+    def open(cls, folder: str | Path | None = None) -> Self:
+        """Create the workspace if need be, bring its format up to date, and clear up after any crash."""
+        workspace = cls.at(folder)
         try:
-            workspace.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            workspace._migrate()
+            with needing_room(workspace.folder):
+                workspace._bring_up_to_date()
+                workspace._clear_up()
         except (OSError, sqlite3.DatabaseError) as error:
             raise UserError(
-                f"The workspace {workspace.folder} can't be opened: {error}. "
-                f"Choose another folder with --workspace or {HOME_VARIABLE}."
+                f"The workspace {workspace.folder} can't be opened: {error}. Choose another folder with "
+                f"--workspace or {HOME_VARIABLE}; if this one is damaged, restore a backup into a new one."
             ) from error
         return workspace
 
+    @property
+    def catalogue(self) -> Path:
+        return self.folder / CATALOGUE
+
     @contextmanager
     def reading(self) -> Iterator[Database]:
-        """One consistent view of the catalogue."""
-        with self._connect() as db, db.atomic():
+        """One consistent view of the catalogue. It waits for no writer."""
+        with catalogue.connected_to_read(self.catalogue) as db:
+            db.conn.execute("BEGIN")
+            self._refuse_newer(db)
             yield db
 
     @contextmanager
     def writing(self) -> Iterator[Database]:
         """All or nothing. The lock is taken first, so what is read inside stays true until the commit."""
-        with self._connect() as db:
-            db.conn.execute("BEGIN IMMEDIATE")
-            yield db
-            db.commit()
+        try:
+            with self._connect() as db:
+                self._lock(db)
+                yield db
+                db.commit()
+        except BaseException:
+            # Files written for rows that never came.
+            with suppress(UserError, OSError, sqlite3.Error):
+                self.sweep(wait=0)
+            raise
 
-    def compact(self) -> None:
-        """Rewrite the catalogue and empty its log, so that no trace of deleted rows is left in either."""
-        with self._connect() as db:
+    def sweep(self, wait: float = LOCK_WAIT_SECONDS) -> None:
+        """Remove the files that the catalogue does not name. Without any, it takes no lock."""
+        with self.reading() as db:
+            strays = stray_files(self.folder, db)
+        if not strays:
+            return
+        with self._connect(wait) as db:
+            # This waits for readers of an earlier state, which may still name these files.
+            with suppress(sqlite3.OperationalError):
+                db.execute("PRAGMA wal_checkpoint(FULL)").fetchall()
+            self._lock(db)
+            for name in strays & stray_files(self.folder, db):
+                (self.folder / name).unlink()
+
+    def compact(self, wait: float = LOCK_WAIT_SECONDS) -> None:
+        """Sweep, rewrite the catalogue and empty its log, so that no trace of deleted rows is left."""
+        self.sweep(wait)
+        with self._connect(wait) as db:
+            owed, deadline = _compactions_owed(db), time.monotonic() + wait
             db.vacuum()
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            # While another process checkpoints, SQLite gives up at once.
+            while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+                if time.monotonic() > deadline:
+                    raise BusyError
+                time.sleep(0.05)
+            for name in owed:
+                db.execute("UPDATE OR REPLACE milestones SET name = 'compacted' WHERE name = ?", [name])
 
     def path(self, shelf: str, name: str) -> Path:
-        (self.folder / shelf).mkdir(mode=0o700, exist_ok=True)
+        if not (self.folder / shelf).is_dir():
+            (self.folder / shelf).mkdir(mode=0o700, exist_ok=True)
+            sync_folder(self.folder)
         return self.folder / shelf / name
 
     @contextmanager
-    def _connect(self) -> Iterator[Database]:
-        with closing(sqlite3.connect(self._catalogue, timeout=_LOCK_WAIT_SECONDS)) as connection:
-            connection.execute("PRAGMA foreign_keys = ON")
-            connection.execute("PRAGMA synchronous = FULL")
-            yield Database(connection, execute_plugins=False)
+    def _connect(self, wait: float = LOCK_WAIT_SECONDS) -> Iterator[Database]:
+        with needing_room(self.folder), catalogue.connected(self.catalogue, wait=wait) as db:
+            yield db
+
+    def _lock(self, db: Database) -> None:
+        db.conn.execute("BEGIN IMMEDIATE")
+        self._refuse_newer(db)
+
+    def _refuse_newer(self, db: Database) -> None:
+        """Asked in every transaction, as a newer release may upgrade the workspace under a running one."""
+        catalogue.refuse_newer(db, self._subject)
 
     @property
-    def _catalogue(self) -> Path:
-        return self.folder / "catalogue.sqlite"
+    def _subject(self) -> str:
+        return f"The workspace {self.folder}"
 
-    def _migrate(self) -> None:
+    def _bring_up_to_date(self) -> None:
+        has_files, applied = bool(shelved_files(self.folder)), self._applied_migrations()
+        if applied == catalogue.known_migrations():
+            return
+        if has_files and not applied:
+            # A new catalogue would name none of them, and they would be swept.
+            raise FileNotFoundError(f"it has imports or runs, but {CATALOGUE} is missing or empty")
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self.folder / "catalogue.lock"):
-            if not self._catalogue.exists():
+            if not self.catalogue.exists():
                 # The folder may be one that others can list.
-                self._catalogue.touch(mode=0o600)
-            with self._connect() as db, closing(Database(memory=True)) as blank:
-                known = {migration.name for migration in migrations.pending(blank)}
-                if any(migration.name not in known for migration in migrations.applied(db)):
-                    raise UserError(
-                        f"The workspace {self.folder} was written by a newer Mastery Lens. Upgrade to open it."
-                    )
+                self.catalogue.touch(mode=0o600)
+                sync_folder(self.folder)
+            with self._connect() as db:
                 db.enable_wal()
-                migrations.apply(db)
+                catalogue.migrate(db, self._subject)
+
+    def _applied_migrations(self) -> set[str]:
+        """Found without changing the folder, which may be a newer release's."""
+        if not self.catalogue.exists():
+            return set()
+        # On closing, a writable connection would fold in a log that it found; a read-only one would leave one.
+        mode = "ro" if (self.folder / f"{CATALOGUE}-wal").exists() else "rw"
+        with catalogue.connected_to_read(self.catalogue, mode=mode) as db:
+            self._refuse_newer(db)
+            return catalogue.applied_migrations(db)
+
+    def _clear_up(self) -> None:
+        """As far as it can be done without waiting, or without room."""
+        clear_abandoned(self.folder)
+        with self.reading() as db:
+            owed = _compactions_owed(db)
+        with suppress(UserError):
+            (self.compact if owed else self.sweep)(wait=0)
+
+
+def owe_compaction(db: Database) -> None:
+    """In a transaction that deletes for good: should `compact` not follow, the next opening does it."""
+    db.table("milestones").insert({"name": f"{_COMPACTION_OWED} {new_key()}"})
+
+
+def _compactions_owed(db: Database) -> list[str]:
+    sql = "SELECT name FROM milestones WHERE name LIKE ?"
+    return [name for (name,) in db.execute(sql, [f"{_COMPACTION_OWED} %"])]
 
 
 def write_durably(path: Path, content: bytes) -> None:
@@ -97,12 +181,7 @@ def write_durably(path: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-    if os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    sync_folder(path.parent)
 
 
 def query_table(db: Database, sql: str, *parameters: object) -> pd.DataFrame:

@@ -1,0 +1,48 @@
+"""`masterylens backup` and `restore`."""
+
+import click
+
+from ktmodels.cli.terminal import note, workspace_option
+from ktmodels.errors import NotFoundError, UserError
+from ktmodels.store import restoring
+from ktmodels.store.backup import back_up
+from ktmodels.store.workspace import Workspace
+from ktmodels.wording import counted
+
+
+@click.command()
+@workspace_option
+@click.argument("file")
+@click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
+@click.pass_context
+def backup(context: click.Context, file: str, overwrite: bool) -> None:
+    """Write the whole workspace to FILE. The dashboard and its jobs may go on running."""
+    place = Workspace.at(context.meta.get("workspace"))
+    # A mistyped folder must not give an empty backup.
+    if not place.catalogue.exists():
+        raise NotFoundError(f"There is no workspace in {place.folder}. Name yours with --workspace.")
+    courses = back_up(Workspace.open(place.folder), file, overwrite=overwrite)
+    note(f"Backed up {counted(len(courses), 'course')} to {file}.")
+    note("It holds students' names and answers: keep it private.")
+
+
+@click.command()
+@workspace_option
+@click.argument("file")
+@click.option("--replace", is_flag=True, help="Put the backup in place of all the courses that are there.")
+@click.option("--keep", metavar="FILE", help="Where to back those up first. Default: beside the backup.")
+@click.option("--discard", is_flag=True, help="Keep no backup of them.")
+@click.pass_context
+def restore(context: click.Context, file: str, replace: bool, keep: str | None, discard: bool) -> None:
+    """Make the workspace hold the backup in FILE. The dashboard may go on running."""
+    if keep and discard:
+        raise UserError("Give either --keep or --discard, not both.")
+    done = restoring.restore(file, context.meta.get("workspace"), replace=replace, keep=keep, discard=discard)
+    note(f"Restored {counted(len(done.courses), 'course')} into {done.workspace.folder}.")
+    if done.replaced:
+        note(f"What was there is kept in {done.replaced}. Restore that file to go back, or delete it.")
+    if done.roles_brought:
+        note(f"The backup brought {counted(done.roles_brought, 'role')}. Take back any that ended since.")
+    if done.roles_ended:
+        note(f"{counted(done.roles_ended, 'role')} ended, in courses that the backup does not have.")
+    note("Any student who was deleted after the backup was made is back: delete them again.")

@@ -1,0 +1,77 @@
+"""A backup: one zip file with a snapshot of the catalogue, and exactly the imports and runs that it names."""
+
+import os
+import zipfile
+from pathlib import Path
+
+from ktmodels.errors import UserError
+from ktmodels.store import catalogue, jobs
+from ktmodels.store.catalogue import CATALOGUE
+from ktmodels.store.courses import Course, read_courses
+from ktmodels.store.disk import needing_room, sync_folder
+from ktmodels.store.scratch import scratch_folder
+from ktmodels.store.shelves import stored_files
+from ktmodels.store.workspace import Workspace
+
+
+def back_up(workspace: Workspace, file: str | Path, *, overwrite: bool = False) -> list[Course]:
+    """Write the workspace as it stood at one moment, and return its courses. Nobody has to wait for this."""
+    target = Path(file).expanduser().resolve()
+    _check_target(workspace, target, overwrite)
+    with needing_room(target.parent), scratch_folder(target.parent) as scratch:
+        archive = scratch / "backup.zip"
+        while (courses := _write(workspace, archive)) is None:
+            pass
+        _check_target(workspace, target, overwrite)
+        archive.replace(target)
+        sync_folder(target.parent)
+    return courses
+
+
+def _check_target(workspace: Workspace, target: Path, overwrite: bool) -> None:
+    if target.is_relative_to(workspace.folder):
+        raise UserError(
+            f"{target} is inside the workspace, and would be lost with it. Choose a file elsewhere."
+        )
+    if not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
+        raise UserError(f"{target.parent} is not a folder that you can write to. Choose another.")
+    if target.exists() and not target.is_file():
+        raise UserError(f"{target} is not a plain file. Name the backup itself, such as courses.zip.")
+    if target.exists() and not overwrite:
+        raise UserError(f"{target} exists. Choose another name, or add --overwrite.")
+
+
+def _write(workspace: Workspace, archive: Path) -> list[Course] | None:
+    """None where an undo or a deletion took one of the snapshot's files away meanwhile."""
+    snapshot = archive.with_name(CATALOGUE)
+    snapshot.unlink(missing_ok=True)
+    with catalogue.connected_to_read(workspace.catalogue) as db:
+        # Unlike a copy of its pages, this leaves out what was deleted.
+        db.conn.execute("VACUUM INTO ?", [str(snapshot)])
+    with catalogue.connected(snapshot) as db:
+        catalogue.refuse_newer(db, f"The workspace {workspace.folder}")
+        db.execute("UPDATE jobs SET status = ? WHERE status = ?", [jobs.INTERRUPTED, jobs.RUNNING])
+        names, courses = stored_files(db), read_courses(db)
+    archive.touch(mode=0o600)
+    snapshot.chmod(0o600)
+    with archive.open("wb") as file:
+        with zipfile.ZipFile(file, "w", strict_timestamps=False) as packed:
+            packed.write(snapshot, CATALOGUE, zipfile.ZIP_DEFLATED, compresslevel=1)
+            for name in names:
+                try:
+                    packed.write(workspace.folder / name, name)
+                except FileNotFoundError:
+                    _refuse_if_lost(workspace, name)
+                    return None
+        file.flush()
+        os.fsync(file.fileno())
+    return courses
+
+
+def _refuse_if_lost(workspace: Workspace, name: str) -> None:
+    with workspace.reading() as db:
+        if name in stored_files(db) and not (workspace.folder / name).exists():
+            raise UserError(
+                f"The workspace {workspace.folder} has lost its file {name}, so it can't be backed up. Put the "
+                "file back, or restore an earlier backup with --replace --discard."
+            )
