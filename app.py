@@ -3,7 +3,7 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from components import destinations, selection, sign_in, text
+from components import destinations, selection, sign_in, text, viewing
 from components.guard import start
 from ktmodels.errors import UserError
 
@@ -13,8 +13,9 @@ def main() -> None:
     st.html("<style>.stMainBlockContainer {padding: 2.5rem 2.5rem 4rem}</style>")
     person = sign_in.person()
     sign_in.show_account(person)
-    page = st.navigation(destinations.by_group(), expanded=True)
     try:
+        page = st.navigation(destinations.by_group(viewing.viewer()), expanded=True)
+        viewing.offer_roles()
         selection.follow_url()
         page.run()
     except UserError as error:

@@ -5,6 +5,7 @@ import streamlit as st
 
 from components import job_progress, selection
 from ktmodels.store import jobs
+from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.runs import StoredRun, list_runs
 
@@ -16,6 +17,7 @@ def runs_offering(gateway: Gateway, ability: type) -> list[StoredRun]:
 
 def pick_run(gateway: Gateway, ability: type, *, model: str, choice: str = "run") -> StoredRun | None:
     """A select box of the runs that offer this. Without one, a button that trains `model`."""
+    gateway.require(Right.RESEARCH)
     runs = {run.key: run for run in runs_offering(gateway, ability)}
     if not runs:
         offer_training(gateway, model)
@@ -33,11 +35,11 @@ def warn_if_behind(gateway: Gateway, run: StoredRun) -> None:
 
 def offer_training(gateway: Gateway, model: str, *, label: str = "", **settings: object) -> None:
     """A button that trains the model with these settings, or the progress of that training."""
-    workspace, course = gateway.workspace, gateway.course.key
+    workspace, course = gateway.permit(Right.RESEARCH)
     trainings = jobs.list_jobs(workspace, course, jobs.TRAIN)
     latest = next((job for job in trainings if job.trains(model, settings)), None)
     if latest and latest.status == jobs.RUNNING:
-        job_progress.watch(workspace, latest, f"Training {model}", key=f"offer_{label}")
+        job_progress.watch(gateway, latest, f"Training {model}", key=f"offer_{label}")
         return
     if latest:
         job_progress.show_ending(latest, f"Training {model}")
@@ -64,5 +66,5 @@ def results(gateway: Gateway, run: StoredRun, analysis: str, title: str) -> dict
             return {}
     if job is None or job.status != jobs.RUNNING:
         job = jobs.start_job(workspace, course.key, jobs.ANALYSE, **wanted)
-    job_progress.watch(workspace, job, title)
+    job_progress.watch(gateway, job, title)
     return {}

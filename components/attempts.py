@@ -1,6 +1,6 @@
 """Making a change from a page: it is saved and the page is drawn afresh, or the refusal is shown in place."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import streamlit as st
@@ -20,6 +20,18 @@ def attempt(done: str = "") -> Iterator[None]:
         if done:
             st.toast(done, icon=":material/check:")
         st.rerun()
+
+
+def when_pressed(change: Callable[[], object]) -> Callable[[], None]:
+    """For a widget's callback, which runs before the page and outside its handling of errors."""
+
+    def callback() -> None:
+        try:
+            change()
+        except UserError as error:
+            show_error(error)
+
+    return callback
 
 
 def edits_saved() -> int:

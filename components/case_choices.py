@@ -1,10 +1,12 @@
 """Choosing a case: by hand, from those that were found, or from those that were saved."""
 
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
 from components import analysis, figure, selection
+from components.attempts import when_pressed
 from components.text import plain
 from ktmodels.insights import case_finder
 from ktmodels.insights.cases import View
@@ -57,7 +59,7 @@ def show_found(gateway: Gateway, run: StoredRun) -> None:
     if not (tables := analysis.results(gateway, run, case_finder.ANALYSIS, "Looking for cases")):
         return
     kind = st.radio("Kind", list(_MEANINGS), horizontal=True, captions=list(_MEANINGS.values()))
-    cases = tables["cases"][tables["cases"]["kind"] == kind]
+    cases = tables["cases"][tables["cases"]["kind"] == kind].sort_values("size", ascending=False)
     if cases.empty:
         st.info("None of this kind was found. Transfer needs edges in the graph, and overload two domains.")
         return
@@ -90,9 +92,5 @@ def show_saved(gateway: Gateway) -> None:
             arguments = (gateway, case.run, case.student, case.view)
             st.button("Reopen", key=f"open_{case.key}", on_click=open_case, args=arguments)
             with st.popover("Delete"):
-                st.button(
-                    "Delete for good",
-                    key=f"delete_{case.key}",
-                    on_click=delete_case,
-                    args=(gateway, case.key),
-                )
+                delete = when_pressed(partial(delete_case, gateway, case.key))
+                st.button("Delete for good", key=f"delete_{case.key}", on_click=delete)

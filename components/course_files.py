@@ -1,5 +1,7 @@
 """The files that a course was made from, each of which can be taken out again, and the course's deletion."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from components import figure, selection
@@ -7,13 +9,15 @@ from components.attempts import attempt
 from components.roster_editor import LEFT_UNTOUCHED, forget_deleted
 from components.text import plain
 from ktmodels.store import jobs
+from ktmodels.store.access import Right
 from ktmodels.store.erasing import delete_course
-from ktmodels.store.gateway import HIDDEN, IDS, Gateway
+from ktmodels.store.gateway import Gateway
 from ktmodels.store.importing import list_imports, undo_import
+from ktmodels.store.naming import IDS
 
 
 def show_imports(gateway: Gateway) -> None:
-    workspace, course = gateway.workspace, gateway.course
+    (workspace, _), course = gateway.permit(Right.MANAGE), gateway.course
     for imported in list_imports(workspace, course.key).itertuples():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(
@@ -29,18 +33,21 @@ def show_imports(gateway: Gateway) -> None:
                         jobs.refresh_if_behind(workspace, course.key)
     if course.data_version:
         # Under their ids, so that the file can be imported again.
-        by_id = gateway if gateway.naming == HIDDEN else Gateway(workspace, course, IDS)
+        by_id = gateway if gateway.anonymous else replace(gateway, naming=IDS)
         figure.download(by_id.answers, course, "answers", "Download all answers")
 
 
 def deletion_form(gateway: Gateway) -> None:
     course = gateway.course
+    if not gateway.may(Right.ERASE):
+        st.info("Only an owner of this server, or the teacher who started this course, can delete it.")
+        return
     st.caption(f"Its answers, students, graph and runs go for good. This can't be undone. {LEFT_UNTOUCHED}")
     typed = st.text_input(
         f"Type the course's name to confirm: {plain(course.name)}", key=f"delete_{course.key}"
     )
     if st.button("Delete this course", disabled=typed.strip().casefold() != course.name.casefold()):
         with attempt("The course was deleted."):
-            delete_course(gateway.workspace, course.key)
+            delete_course(*gateway.permit(Right.ERASE))
             forget_deleted()
             selection.choose("course", None)

@@ -8,6 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+from components import downloading
 from ktmodels.data.spreadsheet import to_csv
 from ktmodels.store.courses import Course
 
@@ -42,16 +43,13 @@ def download(
     name: str,
     label: str = "Download this table",
 ) -> None:
-    st.download_button(
+    downloading.button(
         label,
         # The byte order mark tells Excel that names are in UTF-8.
         lambda: to_csv(table() if callable(table) else table).encode("utf-8-sig"),
-        file_name=file_name(course, name, "csv"),
+        file_name(course, name, "csv"),
         mime="text/csv",
         key=f"download_{name}",
-        icon=":material/download:",
-        type="tertiary",
-        on_click="ignore",
     )
 
 

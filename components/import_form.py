@@ -5,14 +5,16 @@ from typing import Any
 
 import streamlit as st
 
-from components import destinations, figure, job_progress, next_steps, selection, upload_review
+from components import destinations, figure, job_progress, next_steps, selection, upload_review, viewing
 from components.text import plain, show_error
 from ktmodels.data import forget_se
 from ktmodels.data.readers import Reading
 from ktmodels.errors import AmbiguityError, UserError
 from ktmodels.store import jobs
+from ktmodels.store.access import Right
 from ktmodels.store.courses import MAX_NAME_LENGTH, list_courses
-from ktmodels.store.gateway import HIDDEN, Gateway
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.grants import visible_courses
 from ktmodels.store.importing import add_to_course
 from ktmodels.store.workspace import Workspace
 
@@ -48,7 +50,7 @@ def upload_form(workspace: Workspace, current: Gateway | None) -> None:
                     course.name.casefold() for course in list_courses(workspace)
                 }:
                     raise UserError(
-                        "There is already a course with that name. Choose it under Add to, or another name."
+                        "There is already a course with that name. Choose another name, or that course under Add to."
                     )
                 _import(workspace, name, ready, **replies)
             except AmbiguityError as error:
@@ -78,7 +80,7 @@ def show_receipts(gateway: Gateway) -> bool:
     """What the last import in this browser tab read, if it was into this course."""
     course, receipts = st.session_state.get("last_import", (None, []))
     # Notes and skipped rows can quote students' names.
-    if course != gateway.course.key or gateway.naming == HIDDEN:
+    if course != gateway.course.key or gateway.anonymous:
         return False
     with st.container(border=True):
         st.success(f"Imported into {plain(gateway.course.name)}.", icon=":material/check:")
@@ -99,7 +101,7 @@ def show_receipts(gateway: Gateway) -> bool:
 def way_on(gateway: Gateway) -> None:
     if refresh := next_steps.latest_refresh(gateway):
         if refresh.status == jobs.RUNNING:
-            job_progress.watch(gateway.workspace, refresh, next_steps.WORKING)
+            job_progress.watch(gateway, refresh, next_steps.WORKING)
         else:
             job_progress.show_ending(refresh, next_steps.WORKING)
     has_answers = bool(gateway.course.data_version)
@@ -111,8 +113,9 @@ def way_on(gateway: Gateway) -> None:
 
 def _course_name(workspace: Workspace, current: Gateway | None, *, key: str) -> tuple[str, bool]:
     """And whether it is to be a new course."""
+    own = visible_courses(workspace, viewing.viewer(), Right.MANAGE)
     # Real answers don't belong in a course that is labelled simulated.
-    names = ["", *(course.name for course in list_courses(workspace) if not course.simulated)]
+    names = ["", *(course.name for course in own if not course.simulated)]
     start = names.index(current.course.name) if current and current.course.name in names else 0
     if name := st.selectbox("Add to", names, start, lambda name: name or "A new course", key=key, width=320):
         return name, False
@@ -122,7 +125,7 @@ def _course_name(workspace: Workspace, current: Gateway | None, *, key: str) -> 
 
 def _import(workspace: Workspace, name: str, readings: Sequence[Reading], **choices: Any) -> None:
     with st.spinner("Importing…"):
-        course, receipts = add_to_course(workspace, name, readings, **choices)
+        course, receipts = add_to_course(workspace, name, readings, viewer=viewing.viewer(), **choices)
     jobs.refresh_if_behind(workspace, course.key)
     st.session_state["last_import"] = (course.key, receipts)
     st.session_state["imports_made"] = st.session_state.get("imports_made", 0) + 1

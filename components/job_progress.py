@@ -3,17 +3,21 @@
 import streamlit as st
 
 from components import run_figures
+from components.attempts import when_pressed
 from components.figure import show
 from components.text import plain, show_error
 from ktmodels.store import jobs
-from ktmodels.store.workspace import Workspace
+from ktmodels.store.access import Right
+from ktmodels.store.gateway import Gateway
 from ktmodels.wording import duration
+
+_TO_CANCEL = {jobs.PROPOSE: Right.CURATE, jobs.PLAN: Right.STUDENTS}
 
 
 @st.fragment(run_every=1)
-def watch(workspace: Workspace, job: jobs.Job, title: str, *, detailed: bool = False, key: str = "") -> None:
+def watch(gateway: Gateway, job: jobs.Job, title: str, *, detailed: bool = False, key: str = "") -> None:
     """Redraws the whole page when the job ends. `detailed` adds what it is doing, and its learning curves."""
-    listed = jobs.list_jobs(workspace, job.course, job.kind)
+    listed = jobs.list_jobs(gateway.workspace, job.course, job.kind)
     running = {other.key: other for other in listed if other.status == jobs.RUNNING}
     if job.key not in running:
         st.rerun()
@@ -26,7 +30,10 @@ def watch(workspace: Workspace, job: jobs.Job, title: str, *, detailed: bool = F
     ]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(min(job.done, 1.0), " · ".join(parts))
-        st.button("Cancel", key=f"cancel_{job.key}_{key}", on_click=jobs.cancel_job, args=(workspace, job))
+        right = Right.MANAGE if job.is_refresh else _TO_CANCEL.get(job.kind, Right.RESEARCH)
+        if gateway.may(right):
+            cancel = when_pressed(lambda: jobs.cancel_job(gateway.permit(right)[0], job))
+            st.button("Cancel", key=f"cancel_{job.key}_{key}", on_click=cancel)
     if detailed and job.curve:
         show(run_figures.learning_curves(job.curve), key=f"curve_{job.key}")
 

@@ -4,11 +4,13 @@ import streamlit as st
 
 from components.text import plain
 from ktmodels.data.leaks import repeated_per_concept, telling_columns
+from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
 from ktmodels.wording import listed
 
 
 def show_leaks(gateway: Gateway) -> None:
+    gateway.require(Right.MANAGE)
     course = gateway.course
     repeats, columns = _findings(gateway, course.key, course.data_version, course.graph_version)
     if repeats:

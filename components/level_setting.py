@@ -4,6 +4,7 @@ import streamlit as st
 
 from components.attempts import attempt
 from ktmodels.insights.teaching.levels import Thresholds
+from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.levels import save_thresholds, saved_thresholds
 
@@ -13,6 +14,8 @@ def saved(gateway: Gateway) -> Thresholds:
 
 
 def show_setting(gateway: Gateway) -> None:
+    if not gateway.may(Right.MANAGE):
+        return
     now = saved(gateway)
     with (
         st.popover("Set levels", icon=":material/tune:"),
@@ -23,4 +26,4 @@ def show_setting(gateway: Gateway) -> None:
         secure = st.number_input("Secure from (%)", 2, 99, now.secure, 5)
         if st.form_submit_button("Save levels", type="primary"):
             with attempt("Levels saved."):
-                save_thresholds(gateway.workspace, gateway.course.key, Thresholds(shaky, secure))
+                save_thresholds(*gateway.permit(Right.MANAGE), Thresholds(shaky, secure))

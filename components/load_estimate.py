@@ -17,8 +17,8 @@ _WAITING = "Estimating the load of each answer"
 _TABLE_ROWS, _TABLE_HEIGHT = 6, 265
 
 
-def course_section(gateway: Gateway, students: pd.DataFrame) -> None:
-    """For researchers. `students` are rows of `gateway.students`."""
+def course_section(gateway: Gateway) -> None:
+    """For researchers."""
     st.subheader("Load estimated from behaviour", anchor=False)
     run = analysis.pick_run(gateway, EstimatesLoad, model="dkt-cle", choice="load_run")
     if run is None or not (results := analysis.results(gateway, run, ANALYSIS, _WAITING)):
@@ -29,7 +29,7 @@ def course_section(gateway: Gateway, students: pd.DataFrame) -> None:
         st.caption(
             f"Light, moderate and heavy are the model's under, optimal and over. {words.check_note(check)}"
         )
-    answers = results["answers"][results["answers"]["student"].isin(students["student"])]
+    answers = results["answers"]
     figure.download(answers, gateway.course, "load estimates", "Download the estimate of every answer")
 
     drivers, agreement = st.columns(2, gap="large")
@@ -44,7 +44,9 @@ def course_section(gateway: Gateway, students: pd.DataFrame) -> None:
             _show_agreement(gateway, check)
 
     st.markdown("**One student**")
-    _show_student(gateway, pickers.student(students), results)
+    with st.container(horizontal=True):
+        student, _ = pickers.any_student(gateway)
+    _show_student(gateway, student, results)
 
 
 def student_section(gateway: Gateway, student: str) -> None:

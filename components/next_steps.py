@@ -1,22 +1,22 @@
 """What a page shows when it has nothing to show yet, or is behind."""
 
-from pathlib import Path
 from typing import NoReturn
 
 import streamlit as st
 
-from components import job_progress
+from components import destinations, job_progress, viewing
 from ktmodels.store import jobs
+from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.runs import StoredRun
 
 WORKING = "Working out mastery"
 
 
-def stop(message: str, page: Path, action: str) -> NoReturn:
+def stop_for_upload(message: str, action: str) -> NoReturn:
     st.info(message)
-    if st.button(action, type="primary"):
-        st.switch_page(page)
+    if viewing.viewer().could(Right.MANAGE) and st.button(action, type="primary"):
+        st.switch_page(destinations.DATA)
     st.stop()
 
 
@@ -24,7 +24,7 @@ def stop_for_first_run(gateway: Gateway) -> NoReturn:
     latest = latest_refresh(gateway)
     if latest and latest.status == jobs.RUNNING:
         st.info("Mastery is being worked out from the answers. It will appear here by itself.")
-        job_progress.watch(gateway.workspace, latest, WORKING)
+        job_progress.watch(gateway, latest, WORKING)
     else:
         if latest:
             job_progress.show_ending(latest, WORKING)
@@ -42,7 +42,7 @@ def offer_refresh(gateway: Gateway, run: StoredRun) -> None:
     if gateway.course.published_run:
         st.warning(f"{changed} Teachers stay on the run that was published on the Models page.")
     elif latest and latest.status == jobs.RUNNING:
-        job_progress.watch(gateway.workspace, latest, "Updating mastery")
+        job_progress.watch(gateway, latest, "Updating mastery")
     else:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(changed)
@@ -56,5 +56,5 @@ def latest_refresh(gateway: Gateway) -> jobs.Job | None:
 
 def _refresh_button(gateway: Gateway, label: str) -> None:
     if st.button(label, type="primary"):
-        jobs.refresh_mastery(gateway.workspace, gateway.course.key)
+        jobs.refresh_mastery(*gateway.permit(Right.GRAPH))
         st.rerun()

@@ -6,43 +6,38 @@ from datetime import time
 import pandas as pd
 import streamlit as st
 
-from components import destinations, next_steps, selection
+from components import next_steps, selection, viewing
 from components.analysis import runs_offering
 from components.text import plain
-from ktmodels.insights.class_mastery import sorted_names
+from ktmodels.insights.class_groups import Groups
 from ktmodels.insights.student_mastery import weakest_concept
 from ktmodels.models.contract import TracesMastery
-from ktmodels.store.courses import list_courses
-from ktmodels.store.gateway import HIDDEN, NAMES, Gateway
+from ktmodels.store.access import Right, refusal
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.grants import visible_courses
+from ktmodels.store.groups import course_groups
+from ktmodels.store.naming import HIDDEN, NAMES
 from ktmodels.store.runs import StoredRun, published_run
-from ktmodels.store.sample import install_sample_once
-from ktmodels.store.workspace import Workspace
 
 _ALL_CLASSES = "all"
 
 
-@st.cache_resource(show_spinner="Opening your courses…")
-def workspace() -> Workspace:
-    opened = Workspace.open()
-    install_sample_once(opened)
-    return opened
-
-
-def course_if_any() -> Gateway | None:
-    courses = {course.key: course for course in list_courses(workspace())}
+def course_if_any(right: Right = Right.GRAPH) -> Gateway | None:
+    """Among the courses in which the viewer has this right."""
+    workspace, viewer = viewing.workspace(), viewing.viewer()
+    if not viewer.could(right):
+        raise refusal(right.value)
+    courses = {course.key: course for course in visible_courses(workspace, viewer, right)}
     if not courses:
+        if visible_courses(workspace, viewer):
+            st.caption(
+                "Your classes are in a shared course, which an owner looks after. You can start your own."
+            )
         return None
     with st.container(horizontal=True, vertical_alignment="center"):
         names = {key: course.name for key, course in courses.items()}
         course = courses[selection.pick("course", "Course", names, label_visibility="collapsed", width=280)]
-        # In the URL, so that reloading the page in front of a class shows no names.
-        st.session_state["hide_names"] = selection.chosen("names") == HIDDEN
-        hidden = st.toggle(
-            "Hide names",
-            key="hide_names",
-            on_change=lambda: selection.choose("names", HIDDEN if st.session_state["hide_names"] else None),
-            help="For showing the screen to a class: students become numbers, in downloads too.",
-        )
+        hidden = Right.NAMES in viewer.rights(course.key) and _names_are_hidden()
         if course.simulated:
             st.badge(
                 "Simulated course: these are not real students", icon=":material/science:", color="violet"
@@ -50,13 +45,13 @@ def course_if_any() -> Gateway | None:
     if course.credit:
         st.caption(plain(course.credit))
     selection.choose("course", course.key)
-    return Gateway(workspace(), course, HIDDEN if hidden else NAMES)
+    return Gateway(workspace, course, HIDDEN if hidden else NAMES, viewer)
 
 
-def course_with_answers() -> Gateway:
-    gateway = course_if_any()
+def course_with_answers(right: Right = Right.STUDENTS) -> Gateway:
+    gateway = course_if_any(right)
     if gateway is None or gateway.students.empty:
-        next_steps.stop("There are no answers here yet.", destinations.DATA, "Upload answers")
+        next_steps.stop_for_upload("There are no answers here yet.", "Upload answers")
     return gateway
 
 
@@ -65,7 +60,7 @@ def mastery_run(gateway: Gateway) -> StoredRun:
     published = published_run(gateway.workspace, gateway.course)
     runs = {run.key: run for run in runs_offering(gateway, TracesMastery)}
     picked = runs.get(selection.chosen("run") or "")
-    if picked and picked != published:
+    if picked and picked != published and gateway.may(Right.RESEARCH):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.info(f"Showing the run picked on the Models page ({picked.label}), not what teachers see.")
             st.button("Show what teachers see", on_click=selection.choose, args=("run", None))
@@ -76,21 +71,22 @@ def mastery_run(gateway: Gateway) -> StoredRun:
     return published
 
 
-def students_of_class(gateway: Gateway, *, start_with_all: bool = False) -> pd.DataFrame:
-    """The rows of `gateway.students` in the chosen class."""
-    students = gateway.students
-    names = {_class_key(gateway, name): name for name in sorted_names(students["class"])}
-    if len(names) == 1:
-        return students
-    labels = {key: name or "No class" for key, name in names.items()} | {_ALL_CLASSES: "All classes"}
-    key = selection.pick("class", "Class", labels, _ALL_CLASSES if start_with_all else None, width=220)
-    selection.choose("class", key)
-    return students if key == _ALL_CLASSES else students[students["class"] == names[key]]
+def students_of_class(gateway: Gateway) -> pd.DataFrame:
+    """The rows of `Groups.students` in the chosen class."""
+    groups = course_groups(gateway)
+    return _class_among(gateway, groups, offer_all=groups.fit_together)
+
+
+def any_student(gateway: Gateway) -> tuple[str, pd.DataFrame]:
+    """A student, and the rows of `Groups.students` in their class."""
+    groups = course_groups(gateway)
+    everyone, chosen = groups.students, student(_class_among(gateway, groups, offer_all=True))
+    return chosen, everyone[everyone["group"] == everyone.loc[everyone["student"] == chosen, "group"].iloc[0]]
 
 
 def student(students: pd.DataFrame) -> str:
-    keys = students.set_index("student")["key"]
-    names = {keys[name]: name for name in sorted_names(students["student"])}
+    """Among these rows of `Groups.students`."""
+    names = dict(zip(students["key"].tolist(), students["student"].tolist(), strict=True))
     key = selection.pick("student", "Student", names)
     selection.choose("student", key)
     return names[key]
@@ -108,21 +104,54 @@ def concept_of(mastery: pd.DataFrame, student: str) -> str:
 
 def moment(gateway: Gateway) -> pd.Timestamp | None:
     """The end of the chosen day. None stands for now: the time of the course's latest answer."""
-    now = gateway.log.now
-    if now is None:
+    if gateway.span is None:
         return None
+    first, now = gateway.span
     day = st.date_input(
         "As of",
         value=now.date(),
         key=f"as_of_{gateway.course.key}_{gateway.course.data_version}",
         persist_state="session",
         width=150,
-        min_value=gateway.log.times.min().date(),
+        min_value=first.date(),
         max_value=now.date(),
         format="YYYY-MM-DD",
         help="Pick an earlier day to see how things stood at its end. Days are in UTC.",
     )
     return None if day in (None, now.date()) else pd.Timestamp.combine(day, time.max).tz_localize("UTC")
+
+
+def _names_are_hidden() -> bool:
+    # In the URL, so that reloading the page in front of a class shows no names.
+    st.session_state["hide_names"] = selection.chosen("names") == HIDDEN
+    return st.toggle(
+        "Hide names",
+        key="hide_names",
+        on_change=lambda: selection.choose("names", HIDDEN if st.session_state["hide_names"] else None),
+        help="For showing the screen to a class: students become numbers, in downloads too.",
+    )
+
+
+def _class_among(gateway: Gateway, groups: Groups, *, offer_all: bool) -> pd.DataFrame:
+    students = groups.students
+    if len(groups.names) == 1 and gateway.classes is None:
+        return students
+    names = {_class_key(gateway, name): name for name in groups.names}
+    labels = names | ({_ALL_CLASSES: "All classes"} if offer_all and len(names) > 1 else {})
+    cut = len(groups.names) > students["class"].nunique()
+    about = f"A class of over {groups.largest:,} students is shown in parts." if cut else None
+    # A link or a click that names a student leads to their class.
+    own = students.loc[students["key"] == selection.chosen("student"), "group"]
+    if len(own) and not (selection.chosen("class") == _ALL_CLASSES and _ALL_CLASSES in labels):
+        selection.choose("class", _class_key(gateway, own.iloc[0]))
+    key = selection.pick("class", "Class", labels, on_change=_leave_student, width=240, help=about)
+    selection.choose("class", key)
+    return students if key == _ALL_CLASSES else students[students["group"] == names[key]]
+
+
+def _leave_student() -> None:
+    if selection.chosen("class") != _ALL_CLASSES:
+        selection.choose("student", None)
 
 
 def _class_key(gateway: Gateway, name: str) -> str:

@@ -1,19 +1,20 @@
 """Asking a language model for proposals: which model, what it will be sent, and how it is going."""
 
-import os
-
 import streamlit as st
 
 from components import job_progress
+from components.attempts import attempt
 from components.paging import page_of
 from components.text import plain, show_error
 from ktmodels.errors import UserError
 from ktmodels.graph.downloads import size_in_words
 from ktmodels.graph.levels.choice import teacher_for
 from ktmodels.graph.proposers import Proposer, Syllabus, choose_proposer
-from ktmodels.graph.proposers.endpoint_settings import KEY_VARIABLE, MODEL_VARIABLE, URL_VARIABLE
+from ktmodels.graph.proposers.endpoint_settings import KEY_VARIABLE, URL_VARIABLE
 from ktmodels.store import jobs
+from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
+from ktmodels.store.llm_address import Address, save_address, start_proposing, usual_address
 from ktmodels.store.proposing import Replies
 from ktmodels.wording import counted
 
@@ -29,10 +30,10 @@ _WORKING = "Proposing"
 
 
 def proposal_form(gateway: Gateway, *, tags_only: bool = False, levels: bool = False) -> None:
-    workspace, course = gateway.workspace, gateway.course.key
+    workspace, course = gateway.permit(Right.CURATE)
     latest = next(iter(jobs.list_jobs(workspace, course, jobs.PROPOSE)), None)
     if latest and latest.status == jobs.RUNNING:
-        job_progress.watch(workspace, latest, _WORKING, detailed=True, key=f"tags_{tags_only}")
+        job_progress.watch(gateway, latest, _WORKING, detailed=True, key=f"tags_{tags_only}")
         st.caption("Proposals are kept as they come. You can review them meanwhile, or close this tab.")
         return
     if latest and latest.status == jobs.DONE:
@@ -42,41 +43,60 @@ def proposal_form(gateway: Gateway, *, tags_only: bool = False, levels: bool = F
 
     key = f"proposer_{tags_only}"
     try:
-        address = _choose_address(key)
+        address = _choose_address(gateway, key)
         if address is None:
             return
         download = _show_estimate(gateway, choose_proposer(*address), tags_only, levels)
     except UserError as error:
         show_error(error)
         return
+    if download and not gateway.viewer.is_owner:
+        st.info("The built-in model is not on this server yet. An owner can download it here.")
+        return
     agreed = bool(download) and st.checkbox(
         f"Download the model from Hugging Face: {size_in_words(download)}, once", key=f"{key}_agreed"
     )
     if st.button("Propose", type="primary", disabled=bool(download) and not agreed, key=f"{key}_start"):
-        url, model = address
         wanted = {"levels": True} if levels else {"tags_only": tags_only}
-        jobs.start_job(workspace, course, jobs.PROPOSE, url=url, model=model, allow_download=agreed, **wanted)
+        start_proposing(gateway, address, allow_download=agreed, **wanted)
         st.rerun()
 
 
-def _choose_address(key: str) -> tuple[str, str] | None:
-    """The URL and model's name; both empty for the built-in model."""
+def _choose_address(gateway: Gateway, key: str) -> Address | None:
     # Reading the secrets puts their top-level values into the environment, which a job inherits.
     st.secrets.load_if_toml_exists()
-    usual_url, usual_model = os.environ.get(URL_VARIABLE, ""), os.environ.get(MODEL_VARIABLE, "")
-    if st.radio("Ask", (_BUILT_IN, _ENDPOINT), int(bool(usual_url)), key=f"{key}_kind") == _BUILT_IN:
-        return "", ""
-    with st.container(horizontal=True):
-        url = st.text_input(
-            "Address", usual_url, placeholder="http://localhost:11434/v1", key=f"{key}_url"
-        ).strip()
-        model = st.text_input("Model", usual_model, placeholder="qwen2.5:7b", key=f"{key}_model").strip()
+    usual = usual_address(gateway.workspace)
+    if st.radio("Ask", (_BUILT_IN, _ENDPOINT), int(bool(usual.url)), key=f"{key}_kind") == _BUILT_IN:
+        return Address()
+    if gateway.viewer.is_owner:
+        return _type_address(gateway, usual, key)
+    if all(usual):
+        st.caption(f"An owner chose {plain(usual.model)}.")
+        return usual
+    st.info("No model server has been set. An owner of this server can set one here.")
+    return None
+
+
+def _type_address(gateway: Gateway, usual: Address, key: str) -> Address | None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        url = st.text_input("Address", usual.url, placeholder="http://localhost:11434/v1", key=f"{key}_url")
+        model = st.text_input("Model", usual.model, placeholder="qwen2.5:7b", key=f"{key}_model")
+        typed = Address(url.strip(), model.strip())
+        saving = gateway.viewer.person and st.button(
+            "Save for everyone",
+            disabled=typed == usual,
+            key=f"{key}_save",
+            help="Others can ask only this server or the built-in model. Save it empty to take it away.",
+        )
+    if saving:
+        with attempt("Saved."):
+            save_address(gateway.workspace, gateway.viewer, typed if typed.url else None)
     st.caption(
         f"If the server needs a key, set `{KEY_VARIABLE}` and `{URL_VARIABLE}` in the environment or in "
         "Streamlit's secrets. The key goes only to that address, and is never stored."
     )
-    if url and model:
-        return url, model
+    if all(typed):
+        return typed
     st.info(_NO_SERVER)
     return None
 
@@ -84,7 +104,7 @@ def _choose_address(key: str) -> tuple[str, str] | None:
 def _show_estimate(gateway: Gateway, proposer: Proposer, tags_only: bool, levels: bool) -> int:
     """Returns the bytes that must be downloaded first."""
     cache = Replies(gateway.workspace, gateway.course.key)
-    syllabus = Syllabus.of(gateway.log)
+    syllabus = Syllabus.of(gateway.syllabus)
     estimate = (
         teacher_for(proposer).estimate(syllabus, cache)
         if levels

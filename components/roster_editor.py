@@ -6,15 +6,17 @@ from components.attempts import attempt, edits_saved
 from components.grid import edit_grid
 from components.text import plain
 from ktmodels.store import jobs, roster
+from ktmodels.store.access import Right
+from ktmodels.store.caches import forget_cached_data
 from ktmodels.store.erasing import delete_student
-from ktmodels.store.gateway import HIDDEN, Gateway, forget_cached_data
+from ktmodels.store.gateway import Gateway
 from ktmodels.wording import listed
 
-LEFT_UNTOUCHED = "Copies of the workspace folder, downloads, and the files you uploaded from are not touched."
+LEFT_UNTOUCHED = "Backups, downloads, and the files you uploaded from are not touched."
 
 
 def roster_editor(gateway: Gateway) -> None:
-    if gateway.naming == HIDDEN:
+    if gateway.anonymous:
         st.info("Names are hidden. Show them to edit the list of students.")
         return
     students = gateway.roster.set_index("key")
@@ -26,9 +28,7 @@ def roster_editor(gateway: Gateway) -> None:
         students, key=f"roster_{gateway.course.key}", editable=["name", "class"], columns=columns
     ):
         with attempt("Saved."):
-            roster.edit_students(
-                gateway.workspace, gateway.course.key, {c: e.wanted for c, e in edits.items()}
-            )
+            roster.edit_students(*gateway.permit(Right.MANAGE), {c: e.wanted for c, e in edits.items()})
     names = students["name"].mask(students["name"] == "", students["id"])
     if len(shared := names[names.str.casefold().duplicated()].unique()):
         st.info(
@@ -39,8 +39,9 @@ def roster_editor(gateway: Gateway) -> None:
     labels = (names + " (" + students["id"] + ")").mask(names == students["id"], names).to_dict()
     with st.expander("Merge two ids that are one student"):
         _merge_form(gateway, labels)
-    with st.expander("Delete a student for good"):
-        _delete_form(gateway, labels)
+    if gateway.may(Right.ERASE):
+        with st.expander("Delete a student for good"):
+            _delete_form(gateway, labels)
 
 
 def forget_deleted() -> None:
@@ -56,7 +57,7 @@ def _pick(label: str, labels: dict[str, str]) -> str | None:
 
 
 def _merge_form(gateway: Gateway, labels: dict[str, str]) -> None:
-    workspace, course = gateway.workspace, gateway.course.key
+    workspace, course = gateway.permit(Right.MANAGE)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         merged, kept = _pick("This id", labels), _pick("is the same student as", labels)
         merging = st.button("Merge", disabled=not (merged and kept))
@@ -82,6 +83,6 @@ def _delete_form(gateway: Gateway, labels: dict[str, str]) -> None:
     sure = st.checkbox("I understand that this can't be undone", key=f"sure_{student}", disabled=not student)
     if st.button("Delete this student", disabled=not (student and sure)) and student:
         with attempt("Deleted."):
-            delete_student(gateway.workspace, gateway.course.key, student)
+            delete_student(*gateway.permit(Right.ERASE), student)
             forget_deleted()
             jobs.refresh_if_behind(gateway.workspace, gateway.course.key)

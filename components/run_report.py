@@ -3,11 +3,13 @@
 import pandas as pd
 import streamlit as st
 
-from components import destinations, figure, run_figures
+from components import destinations, downloading, figure, run_figures
 from components.analysis import warn_if_behind
+from components.attempts import when_pressed
 from components.text import plain
 from ktmodels.insights.scores import METRICS, score_table
 from ktmodels.models.contract import TracesMastery
+from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.runs import LOADED, StoredRun, open_run, publish
 from ktmodels.wording import duration
@@ -62,31 +64,30 @@ def show_run(gateway: Gateway, run: StoredRun, *, is_published: bool) -> None:
 
 
 def _actions(gateway: Gateway, run: StoredRun, is_published: bool) -> None:
-    workspace, course = gateway.workspace, gateway.course
+    course = gateway.course
     with st.container(horizontal=True):
         if run.offers(TracesMastery) and st.button("See its mastery", icon=":material/grid_on:"):
             st.switch_page(destinations.CLASS)
-        st.download_button(
+        downloading.button(
             "Download run",
-            lambda: open_run(workspace, run).to_bytes(),
-            file_name=figure.file_name(course, f"{run.report.model} run", "zip"),
-            icon=":material/download:",
+            lambda: open_run(gateway.permit(Right.RESEARCH)[0], run).to_bytes(),
+            figure.file_name(course, f"{run.report.model} run", "zip"),
             help="One file that loads in any workspace. It holds no student's id or results.",
-            on_click="ignore",
+            type="secondary",
         )
+        if not gateway.may(Right.PUBLISH):
+            return
         if run.offers(TracesMastery) and not is_published:
             st.button(
                 "Publish to teachers",
                 help="Teachers then act on this run. The default model's mastery has "
                 "intervals, and "
                 "never moves against an answer; check that this one's does as well.",
-                on_click=publish,
-                args=(workspace, course, run),
+                on_click=when_pressed(lambda: publish(gateway.permit(Right.PUBLISH)[0], course, run)),
             )
         if course.published_run:
             st.button(
                 "Unpublish",
                 help="Teachers go back to the latest run of the default model with default settings.",
-                on_click=publish,
-                args=(workspace, course, None),
+                on_click=when_pressed(lambda: publish(gateway.permit(Right.PUBLISH)[0], course, None)),
             )

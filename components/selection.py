@@ -1,6 +1,6 @@
 """The course, class, student, run and hiding of names, which stay selected across pages and stand in the URL."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import streamlit as st
@@ -32,8 +32,21 @@ def follow_url() -> None:
         choose(name, linked.get(name, chosen(name)))
 
 
-def pick(name: str, label: str, labels: Mapping[str, str], default: str | None = None, **looks: Any) -> str:
+def pick(
+    name: str,
+    label: str,
+    labels: Mapping[str, str],
+    default: str | None = None,
+    *,
+    on_change: Callable[[], None] = lambda: None,
+    **looks: Any,
+) -> str:
     """A select box over opaque keys, bound to the selection."""
+
+    def changed() -> None:
+        choose(name, st.session_state[widget])
+        on_change()
+
     key = chosen(name)
     if key is None or key not in labels:
         key = default or next(iter(labels))
@@ -44,7 +57,7 @@ def pick(name: str, label: str, labels: Mapping[str, str], default: str | None =
         list(labels),
         format_func=labels.__getitem__,
         key=widget,
-        on_change=lambda: choose(name, st.session_state[widget]),
+        on_change=changed,
         **looks,
     )
     return key

@@ -74,5 +74,5 @@ def _tag_several(gateway: Gateway, graph: StoredGraph, tags: dict[str, str]) -> 
 
 def _save(gateway: Gateway, edits: dict[str, Edit]) -> None:
     with attempt(f"Tagged {counted(len(edits), 'question')}."):
-        tag_questions(gateway.workspace, gateway.course.key, reviewer.name(), edits)
+        tag_questions(*reviewer.acting(gateway), edits)
         jobs.refresh_if_behind(gateway.workspace, gateway.course.key)

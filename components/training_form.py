@@ -11,6 +11,7 @@ from ktmodels.errors import UserError
 from ktmodels.models.registry import MODEL_NAMES, model_class
 from ktmodels.models.settings import MAX_SEED, parse_settings
 from ktmodels.store import jobs
+from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.runs import load_run_file
 
@@ -42,8 +43,7 @@ def training_form(gateway: Gateway, running: Sequence[jobs.Job]) -> None:
             show_error(error)
             return
         started = jobs.start_job(
-            gateway.workspace,
-            gateway.course.key,
+            *gateway.permit(Right.RESEARCH),
             jobs.TRAIN,
             model=model.name,
             seed=seed,
@@ -58,7 +58,7 @@ def loading_form(gateway: Gateway) -> None:
     upload = st.file_uploader("A run downloaded from this page, in any workspace", key="run_file")
     if st.button("Load run", disabled=upload is None) and upload:
         try:
-            run = load_run_file(gateway.workspace, gateway.course, upload.getvalue())
+            run = load_run_file(gateway.permit(Right.RESEARCH)[0], gateway.course, upload.getvalue())
         except UserError as error:
             show_error(error)
             return

@@ -6,11 +6,12 @@ from components.case_panels import Panels
 from ktmodels.insights.cases import study
 from ktmodels.models.abilities.attention import AttendsToEdges
 from ktmodels.models.contract import TracesMastery
+from ktmodels.store.access import Right
 from ktmodels.store.cases import LONGEST_NOTE, save_case
 from ktmodels.store.load import course_load
 
 text.heading("Case study", "How did one student's knowledge move, answer by answer, and what moved it?")
-gateway = pickers.course_with_answers()
+gateway = pickers.course_with_answers(Right.RESEARCH)
 run = analysis.pick_run(gateway, AttendsToEdges, model="lt-mkt")
 if run is None:
     st.stop()
@@ -19,7 +20,8 @@ with st.expander("Find a case"):
     case_choices.show_found(gateway, run)
 saved = st.expander("Saved cases")
 
-student = pickers.student(gateway.students)
+with st.container(horizontal=True):
+    student, _ = pickers.any_student(gateway)
 log, load = gateway.log_of(student), course_load(gateway, [student])
 view = case_choices.pick_view(len(log.answers))
 with st.spinner("Replaying this student's answers…"):
@@ -45,7 +47,9 @@ view = panels.compare(view)
 st.subheader("Save this case", anchor=False)
 with st.form("save_case", clear_on_submit=True, border=False):
     note = st.text_area(
-        "Note", max_chars=LONGEST_NOTE, help="Notes are shown as typed, also when names are hidden."
+        "Note",
+        max_chars=LONGEST_NOTE,
+        help="Only you and owners see it. It is shown as typed, also when names are hidden.",
     )
     if st.form_submit_button("Save case"):
         save_case(gateway, run, student, view, note)

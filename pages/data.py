@@ -1,16 +1,20 @@
+from dataclasses import replace
+
 import streamlit as st
 
-from components import course_files, import_form, pickers, text
+from components import course_files, import_form, pickers, text, viewing
 from components.leak_check import show_leaks
 from components.roster_editor import roster_editor
 from components.tag_editor import tag_editor
 from ktmodels.insights.overview import course_counts, untagged_questions
+from ktmodels.store.access import Right
 from ktmodels.store.graphs import read_graph
+from ktmodels.store.naming import IDS
 from ktmodels.wording import counted
 
 text.heading("Data", "Bring your students' answers in, and see what was read.")
-gateway = pickers.course_if_any()
-untagged = untagged_questions(gateway.log) if gateway else 0
+gateway = pickers.course_if_any(Right.MANAGE)
+untagged = untagged_questions(gateway.syllabus) if gateway else 0
 # After an import, or when sent here to tag, what is left to do comes before the next upload.
 has_next_step = gateway and (import_form.show_receipts(gateway) or st.session_state.get("came_to_tag"))
 if gateway and has_next_step:
@@ -21,16 +25,19 @@ if gateway and has_next_step:
 
 upload_tab, public_tab = st.tabs(["Upload files", "Try public data"])
 with upload_tab:
-    import_form.upload_form(pickers.workspace(), gateway)
+    import_form.upload_form(viewing.workspace(), gateway)
 with public_tab:
-    import_form.public_data_offer(pickers.workspace())
+    import_form.public_data_offer(viewing.workspace())
 
 if gateway:
     st.subheader(f"In {text.plain(gateway.course.name)}", anchor=False)
+    by_id = replace(
+        gateway, naming=IDS
+    )  # The stored log as it is: renaming a district's answers takes seconds.
     with st.container(horizontal=True):
-        for label, count in course_counts(gateway.log).items():
+        for label, count in course_counts(by_id.log).items():
             st.metric(label, f"{count:,}")
-    show_leaks(gateway)
+    show_leaks(by_id)
 
     names = ["Imported files", "Questions and concepts", "Students", "Delete"]
     files, questions, students, delete = tabs = st.tabs(names, key="data_tab", on_change="rerun")

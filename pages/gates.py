@@ -3,6 +3,8 @@ import streamlit as st
 from components import analysis, figure, gate_figures, pickers, text
 from ktmodels.insights import gates_views as views
 from ktmodels.models.abilities.gates import WeighsModalities
+from ktmodels.store.access import Right
+from ktmodels.store.groups import course_groups
 from ktmodels.store.runs import LOADED
 
 GROUPS_MEAN = {
@@ -23,7 +25,7 @@ FEEDS_COLUMNS = {
 }
 
 text.heading("Modality gates", "Which kinds of signal does the model lean on, and which does it really need?")
-gateway = pickers.course_with_answers()
+gateway = pickers.course_with_answers(Right.RESEARCH)
 run = analysis.pick_run(gateway, WeighsModalities, model="cahf-lg")
 tables = analysis.results(gateway, run, "gates", "Hiding each modality in turn") if run else {}
 if run is None or not tables:
@@ -66,14 +68,15 @@ st.caption(
     f"{GROUPS_MEAN[grouping]} In brackets: the number of answers. "
     "A modality's weight also falls where it is seldom recorded."
 )
-groups = views.weights_by(tables["answers"], gateway.log, grouping)
+groups = views.weights_by(tables["answers"], gateway.syllabus, grouping)
 figure.show(gate_figures.weights_by_group(groups), key="gate_groups")
 figure.download(groups, gateway.course, f"weights by {grouping}")
 
 st.subheader("One student's answers", anchor=False)
 answers = tables["answers"]
-students = gateway.students[gateway.students["student"].isin(answers["student"].unique())]
-if len(students) < len(gateway.students):
+everyone = course_groups(gateway).students
+students = everyone[everyone["student"].isin(answers["student"].unique())]
+if len(students) < len(everyone):
     st.caption(f"This course is large, so weights are kept for {len(students):,} students drawn at random.")
 student = pickers.student(students)
 own = answers[answers["student"] == student].drop(columns="scored")

@@ -7,6 +7,7 @@ from ktmodels.data.load import LEVELS, WINDOW
 from ktmodels.insights.load_groups import idle_factors
 from ktmodels.insights.load_switching import LEAST_STUDENTS
 from ktmodels.models.abilities.states import StatesUnderLoad
+from ktmodels.store.access import Right
 from ktmodels.store.load import course_load, course_switch_effect, load_overview
 
 PROFILE_COLUMNS = {
@@ -20,7 +21,7 @@ PROFILE_COLUMNS = {
 text.heading(
     "Cognitive load", "Which answers were demanding, and does switching between domains cost students?"
 )
-gateway = pickers.course_with_answers()
+gateway = pickers.course_with_answers(Right.RESEARCH)
 
 st.subheader("Relative load", anchor=False)
 profiles, distribution = load_overview(gateway)
@@ -44,7 +45,7 @@ st.subheader("The cost of switching", anchor=False)
 window = st.radio(
     "Count switches over the last", (5, 10, WINDOW, 40), 2, "{} answers".format, horizontal=True
 )
-if effect := course_switch_effect(gateway.workspace, gateway.course, window):
+if effect := course_switch_effect(gateway, window):
     st.markdown(f"**{effect.verdict}**")
     figure.show(switch_curve(effect.bands, window), key="switch_curve")
     st.caption(
@@ -66,4 +67,4 @@ st.markdown(
 if run := analysis.pick_run(gateway, StatesUnderLoad, model="lt-mkt"):
     show_map(gateway, run)
 
-load_estimate.course_section(gateway, gateway.students)
+load_estimate.course_section(gateway)

@@ -4,10 +4,11 @@ from components import job_progress, pickers, selection, text
 from components.run_report import show_run
 from components.training_form import loading_form, training_form
 from ktmodels.store import jobs
+from ktmodels.store.access import Right
 from ktmodels.store.runs import list_runs, published_run
 
 text.heading("Models", "How well does a model predict the answers of students it has never seen?")
-gateway = pickers.course_with_answers()
+gateway = pickers.course_with_answers(Right.RESEARCH)
 trainings = jobs.list_jobs(gateway.workspace, gateway.course.key, jobs.TRAIN)
 running = [job for job in trainings if job.status == jobs.RUNNING]
 
@@ -19,7 +20,7 @@ with load_tab:
 
 for job in running:
     with st.container(border=True):
-        job_progress.watch(gateway.workspace, job, f"Training {job.model}", detailed=True)
+        job_progress.watch(gateway, job, f"Training {job.model}", detailed=True)
         st.caption("You can close this tab: training goes on.")
 if trainings:
     job_progress.show_ending(trainings[0], "The last training")

@@ -17,8 +17,7 @@ offer_tagging(gateway)
 if estimator := load_run(gateway):
     analysis.results(gateway, estimator, ANALYSIS, "Refining the estimate of load")
 with st.container(horizontal=True):
-    students = pickers.students_of_class(gateway, start_with_all=bool(selection.chosen("student")))
-    student = pickers.student(students)
+    student, classmates = pickers.any_student(gateway)
 
 with st.spinner("Learning from this course's answers…"):
     planning = CoursePlanner(gateway, run)
@@ -52,4 +51,4 @@ if len(path.steps):
     measures.show_quality(path)
 
 st.subheader("The whole class", anchor=False)
-show_class_plan(planning, students, request)
+show_class_plan(planning, classmates, request)

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from components import figure, load_estimate, load_strip, pickers, selection, text
+from components import figure, load_estimate, load_strip, pickers, text
 from components.mastery_marks import legend_html
 from components.student_figures import ANSWER_KEY, history_heatmap, mastery_intervals
 from components.teaching import attention, report_buttons
@@ -18,14 +18,13 @@ gateway = pickers.course_with_answers()
 run = pickers.mastery_run(gateway)
 choices = st.container(horizontal=True, vertical_alignment="bottom")
 with choices:
-    students = pickers.students_of_class(gateway, start_with_all=bool(selection.chosen("student")))
-    student, at = pickers.student(students), pickers.moment(gateway)
+    (student, classmates), at = pickers.any_student(gateway), pickers.moment(gateway)
 log = gateway.log_of(student) if at is None else gateway.log_of(student).until(at)
 if log.answers.empty:
     st.info("This student had given no answers by that day. Pick a later one.")
     st.stop()
 
-briefing = briefing_of(gateway, run, students[students["student"] == student], at)
+briefing = briefing_of(gateway, run, classmates, at)
 with choices:
     report_buttons.student_button(gateway.course, briefing, student)
 offer_tagging(gateway)

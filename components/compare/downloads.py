@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from components import figure
+from components import downloading, figure
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.studies import StoredStudy, keeps_its_split, pykt_export, study_results
 from ktmodels.training.studies.readable import READABLE, to_latex
@@ -46,19 +46,11 @@ def exports(gateway: Gateway, stored: StoredStudy) -> None:
             disabled=not keeps_its_split(stored, gateway.course),
             help="For running pyKT's models on the same students. It needs the answers that the study had.",
         )
-    st.caption("Both carry the students' own ids, or their numbers while names are hidden.")
+    st.caption("Both carry pseudonyms." if gateway.anonymous else "Both carry the students' own ids.")
 
 
 def _button(
     gateway: Gateway, label: str, name: str, extension: str, content: Callable[[], str | bytes], **looks: Any
 ) -> None:
-    st.download_button(
-        label,
-        content,
-        file_name=figure.file_name(gateway.course, name, extension),
-        key=f"download_{name}_{extension}",
-        icon=":material/download:",
-        on_click="ignore",
-        type=looks.pop("type", "tertiary"),
-        **looks,
-    )
+    file = figure.file_name(gateway.course, name, extension)
+    downloading.button(label, content, file, key=f"download_{name}_{extension}", **looks)

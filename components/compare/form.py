@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from components import selection
 from components.attempts import attempt
 from components.text import plain
-from ktmodels.data.log import Log
 from ktmodels.models.registry import DEFAULT_MODEL, MODEL_NAMES, model_class
+from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.studies import start_study
 from ktmodels.training.studies import designs
@@ -24,7 +25,7 @@ _GRAPHS = "No graph, the graph before review, its accepted edges, and those edge
 
 
 def study_form(gateway: Gateway) -> None:
-    protocol = _protocol(gateway.log)
+    protocol = _protocol(gateway.span)
     models_tab, variants_tab, file_tab = st.tabs(["Several models", "Variants of one model", "From a file"])
     with models_tab:
         _comparison(gateway, protocol)
@@ -38,14 +39,14 @@ def study_form(gateway: Gateway) -> None:
 
 def start(gateway: Gateway, plan: Callable[[], Study]) -> None:
     with attempt():
-        selection.choose("study", start_study(gateway.workspace, gateway.course.key, plan()).key)
+        selection.choose("study", start_study(*gateway.permit(Right.RESEARCH), plan()).key)
 
 
-def _protocol(log: Log) -> dict[str, Any]:
+def _protocol(span: tuple[pd.Timestamp, pd.Timestamp] | None) -> dict[str, Any]:
     with st.container(horizontal=True):
         split = st.selectbox(
             "Split",
-            [kind for kind in _SPLITS if kind != TIME or log.now is not None],
+            [kind for kind in _SPLITS if kind != TIME or span],
             format_func=_SPLITS.__getitem__,
             width=220,
             help="Held-out students: the data's own split, or else 20% at random. Folds score every student, "
@@ -54,12 +55,12 @@ def _protocol(log: Log) -> dict[str, Any]:
         protocol: dict[str, Any] = {"split": split}
         if split == FOLDS:
             protocol["folds"] = st.number_input("Folds", 2, limits.MOST_FOLDS, Study.folds, width=140)
-        if split == TIME:
+        if split == TIME and span:
             day = st.date_input(
                 "Learn up to",
                 None,
-                log.times.min().date(),
-                log.times.max().date(),
+                span[0].date(),
+                span[1].date(),
                 format="YYYY-MM-DD",
                 width=160,
                 help="The end of this day, in UTC. Left empty, the cut falls after 80% of the answers.",
@@ -104,7 +105,7 @@ def _experiments(gateway: Gateway, protocol: dict[str, Any]) -> None:
     model = st.selectbox("Model", MODEL_NAMES, width=220)
     declared = model_class(model).experiments
     grids = [f"{name} at {', '.join(map(str, values))}" for name, values in declared.sensitivity.items()]
-    graphs = "" if gateway.log.edges.empty else _GRAPHS
+    graphs = "" if gateway.syllabus.edges.empty else _GRAPHS
     offers = (
         ("Ablations", designs.ablations, "; ".join(declared.ablations), f"{model} declares no ablations."),
         ("Sensitivity", designs.sensitivity, "; ".join(grids), f"{model} declares no values to go over."),

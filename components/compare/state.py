@@ -3,8 +3,10 @@
 import streamlit as st
 
 from components import job_progress
+from components.attempts import when_pressed
 from components.compare.form import start
 from ktmodels.store import jobs
+from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.studies import StoredStudy, delete_study, latest_job, list_studies
 
@@ -12,7 +14,7 @@ from ktmodels.store.studies import StoredStudy, delete_study, latest_job, list_s
 def show(gateway: Gateway, stored: StoredStudy) -> None:
     job = latest_job(gateway.workspace, stored)
     if job and job.status == jobs.RUNNING:
-        job_progress.watch(gateway.workspace, job, "Running the study", detailed=True)
+        job_progress.watch(gateway, job, "Running the study", detailed=True)
         st.caption("You can close this tab: the study goes on.")
     elif changes := stored.changes_since(gateway.course):
         st.warning(
@@ -31,9 +33,8 @@ def show(gateway: Gateway, stored: StoredStudy) -> None:
 
 def delete_button(gateway: Gateway, stored: StoredStudy) -> None:
     with st.popover("Delete", icon=":material/delete:", key=f"delete_{stored.key}"):
-        st.button(
-            "Delete this study and its results", on_click=delete_study, args=(gateway.workspace, stored)
-        )
+        delete = when_pressed(lambda: delete_study(gateway.permit(Right.RESEARCH)[0], stored))
+        st.button("Delete this study and its results", on_click=delete)
 
 
 def _start_button(gateway: Gateway, stored: StoredStudy, label: str) -> None:

@@ -6,6 +6,7 @@ from components import reviewer
 from components.attempts import attempt, edits_saved
 from components.grid import edit_grid
 from ktmodels.store import editing
+from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.graphs import StoredGraph
 
@@ -13,7 +14,7 @@ _COLUMNS = {"concept": "Concept", "domain": "Domain", "description": "Descriptio
 
 
 def concept_editor(gateway: Gateway, graph: StoredGraph) -> None:
-    who = (gateway.workspace, gateway.course.key, reviewer.name())
+    who = reviewer.acting(gateway)
     concepts = graph.concepts.set_index("key")
     st.caption(
         "Double-click a cell to edit it. A renamed concept keeps its edges, and files may use either name."
@@ -46,4 +47,4 @@ def adding_form(gateway: Gateway) -> None:
     if st.button("Add these concepts"):
         with attempt("Added."):
             names = [line for line in lines.splitlines() if line.strip()]
-            editing.add_concepts(gateway.workspace, gateway.course.key, names, domain)
+            editing.add_concepts(*gateway.permit(Right.CURATE), names, domain)

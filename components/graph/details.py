@@ -43,7 +43,7 @@ def show_claim(edge: pd.Series, *, with_status: bool = True) -> None:
 
 
 def show_grounds(edge: pd.Series, votes: pd.DataFrame) -> None:
-    """`edge` is a row of `Gateway.with_evidence`."""
+    """`edge` is a row of `with_evidence`."""
     origin = (
         f"Proposed by {edge['model']}."
         if edge["model"]
@@ -58,7 +58,7 @@ def show_grounds(edge: pd.Series, votes: pd.DataFrame) -> None:
 
 def decision_buttons(gateway: Gateway, edge: pd.Series, *, shortcuts: bool = False) -> None:
     """The buttons are keyed by edge, so a press can't land on one that has just taken its place."""
-    who = (gateway.workspace, gateway.course.key, reviewer.name())
+    who = reviewer.acting(gateway)
     key, name = edge["key"], plain(edge_name(*edge[["source", "target", "kind"]]))
     note = st.text_input("Note (optional)", key=f"note_{key}_{edits_saved()}", max_chars=1000)
 

@@ -10,6 +10,7 @@ from components.text import in_figure
 from ktmodels.graph.hyperbolicity import course_hyperbolicity
 from ktmodels.graph.rules import prerequisite_graph
 from ktmodels.models.abilities.hierarchy import Hierarchy, LearnsHierarchy
+from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up")
@@ -30,7 +31,9 @@ def show_hierarchy(gateway: Gateway) -> None:
     with side:
         _show_hyperbolicity(gateway)
     with picture:
-        if gateway.course.data_version:
+        if not gateway.may(Right.RESEARCH):
+            st.info("Researchers also see the hierarchy that a model learns from the students' answers.")
+        elif gateway.course.data_version:
             _show_disk(gateway)
         else:
             st.info("A hierarchy is learned from answers, and this course has none yet. Add some under Data.")
@@ -84,7 +87,8 @@ def _show_disk(gateway: Gateway) -> None:
     learned = gateway.model(run, LearnsHierarchy).hierarchy()
     names = st.toggle("Label the concepts", len(learned.places) <= _MOST_NAMES)
     figure.show(
-        disk_figure(learned.places, gateway.log.edges, curved=learned.curvature < 0, names=names), key="disk"
+        disk_figure(learned.places, gateway.syllabus.edges, curved=learned.curvature < 0, names=names),
+        key="disk",
     )
     st.caption(_caption(learned))
     figure.download(learned.places, gateway.course, "hierarchy")
@@ -108,7 +112,7 @@ def _caption(learned: Hierarchy) -> str:
 
 def _show_hyperbolicity(gateway: Gateway) -> None:
     st.subheader("How tree-like is it?", anchor=False)
-    measured = course_hyperbolicity(gateway.log)
+    measured = course_hyperbolicity(gateway.syllabus)
     if measured.empty:
         st.info("This takes at least four connected concepts. Add edges under Review edges.")
         return

@@ -14,6 +14,7 @@ from ktmodels.graph.evidence import VERDICTS
 from ktmodels.graph.rules import edge_name
 from ktmodels.graph.views import DISPUTED, standings
 from ktmodels.store import reviewing
+from ktmodels.store.evidence import suggested_edges
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.graphs import StoredGraph
 from ktmodels.wording import counted
@@ -39,7 +40,7 @@ _FIGURES = {
 
 
 def edge_table(gateway: Gateway, graph: StoredGraph, edges: pd.DataFrame) -> None:
-    who = (gateway.workspace, gateway.course.key, reviewer.name())
+    who = reviewer.acting(gateway)
     own = graph.votes[graph.votes["reviewer"].str.casefold() == reviewer.name().casefold()].set_index("edge")
     table = edges.set_index("key").assign(vote=own["verdict"], note=own["note"], standing=standings)
     table = _filtered(table.assign(implied=table["implied"].map(" → ".join, na_action="ignore")))
@@ -70,7 +71,7 @@ def adding_form(gateway: Gateway, graph: StoredGraph) -> None:
         adding = st.button("Add edge", disabled=not (source and target))
     if adding and source and target:
         with attempt(f"Added {plain(edge_name(source, target, kind))}"):
-            reviewing.add_edge(gateway.workspace, gateway.course.key, reviewer.name(), source, target, kind)
+            reviewing.add_edge(*reviewer.acting(gateway), source, target, kind)
 
 
 def suggestions(gateway: Gateway) -> None:
@@ -81,12 +82,12 @@ def suggestions(gateway: Gateway) -> None:
     rate = st.radio(
         "Share of false finds to put up with", (0.05, 0.1, 0.2), format_func="{:.0%}".format, horizontal=True
     )
-    if len(gateway.log.concepts) > _CONCEPTS_COMPARED_AT_ONCE and not st.toggle(
+    if len(gateway.syllabus.concepts) > _CONCEPTS_COMPARED_AT_ONCE and not st.toggle(
         "Compare all pairs (takes minutes)"
     ):
         return
     with st.spinner("Comparing all pairs…"):
-        found = gateway.suggested_edges(rate)
+        found = suggested_edges(gateway, rate)
     if found.empty:
         st.info("The answers suggest no missing edge.")
         return
@@ -98,7 +99,7 @@ def suggestions(gateway: Gateway) -> None:
     if st.button("Add the selected pair as a prerequisite", disabled=not rows):
         source, target = found.iloc[rows[0]][["source", "target"]]
         with attempt("Added."):
-            who = (gateway.workspace, gateway.course.key, reviewer.name())
+            who = reviewer.acting(gateway)
             reviewing.add_edge(*who, source, target, EDGE_KINDS[0], "Suggested by the answers.")
     figure.download(found, gateway.course, "suggested edges")
 

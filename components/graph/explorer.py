@@ -9,12 +9,15 @@ from components import mastery_marks, pickers, reviewer
 from components.graph import details
 from components.graph.canvas import show_canvas
 from components.graph.network import CROWDED, build_network, domain_colours, legend_html
+from components.teaching.briefings import briefing_of
 from components.text import show_error
 from ktmodels.data.form import ACCEPTED, EDGE_KINDS, PROPOSED, REJECTED
 from ktmodels.errors import UserError
 from ktmodels.graph.views import DISPUTED, among, around, standings
 from ktmodels.insights.class_mastery import concept_averages
 from ktmodels.insights.evidence import NO_DOMAIN
+from ktmodels.store.access import Right
+from ktmodels.store.evidence import with_evidence
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.graphs import StoredGraph
 from ktmodels.store.reviewing import add_edge
@@ -51,7 +54,9 @@ def choose_view(gateway: Gateway, graph: StoredGraph) -> View:
             placeholder="Type to search",
         )
         steps = _REACH[st.selectbox("Show it", list(_REACH), disabled=search is None)]
-        colouring = st.selectbox("Colour by", _COLOURINGS, disabled=not gateway.course.data_version)
+        colouring = _DOMAIN
+        if gateway.may(Right.STUDENTS):
+            colouring = st.selectbox("Colour by", _COLOURINGS, disabled=not gateway.course.data_version)
         with st.popover("Filter", icon=":material/filter_list:"):
             domains = st.multiselect(
                 "Domains",
@@ -88,8 +93,10 @@ def explore(gateway: Gateway, graph: StoredGraph, view: View) -> None:
         )
     picture, side = st.columns([5, 2])
     with side:
-        reviewer.ask_name()
-        kind = _DRAGGING[st.selectbox("Dragging between concepts", list(_DRAGGING), key="graph_dragging")]
+        kind = None
+        if gateway.may(Right.CURATE):
+            reviewer.ask_name()
+            kind = _DRAGGING[st.selectbox("Dragging between concepts", list(_DRAGGING), key="graph_dragging")]
         if refusal := st.session_state.pop("graph_refusal", None):
             show_error(refusal)
         _show_selected(gateway, graph)
@@ -97,9 +104,7 @@ def explore(gateway: Gateway, graph: StoredGraph, view: View) -> None:
     def draw(*keys: str) -> None:
         source, target = graph.concepts.set_index("key")["concept"].reindex(keys)
         try:
-            _select(
-                add_edge(gateway.workspace, gateway.course.key, reviewer.name(), source, target, str(kind))
-            )
+            _select(add_edge(*reviewer.acting(gateway), source, target, str(kind)))
         except UserError as error:
             st.session_state["graph_refusal"] = str(error)
 
@@ -124,9 +129,10 @@ def _show_selected(gateway: Gateway, graph: StoredGraph) -> None:
     key = st.session_state.get("graph_selected")
     with st.container(border=True):
         if len(edges := graph.edges[graph.edges["key"] == key]):
-            edge = gateway.with_evidence(edges).iloc[0]
+            edge = with_evidence(gateway, edges).iloc[0]
             details.show_claim(edge)
-            details.decision_buttons(gateway, edge)
+            if gateway.may(Right.CURATE):
+                details.decision_buttons(gateway, edge)
             details.show_grounds(edge, graph.votes)
         elif len(concepts := graph.concepts[graph.concepts["key"] == key]):
             details.show_concept(concepts.iloc[0], graph)
@@ -139,10 +145,12 @@ def _show_selected(gateway: Gateway, graph: StoredGraph) -> None:
 
 def _mastery(gateway: Gateway, *, of_student: bool) -> pd.Series | None:
     run = published_run(gateway.workspace, gateway.course)
-    if run is None:
+    if run is None or gateway.students.empty:
         st.info("Mastery has not been worked out yet. Open the Class page to start it.")
         return None
     with st.container(horizontal=True):
         students = pickers.students_of_class(gateway)
-        chosen = [pickers.student(students)] if of_student else students["student"]
-    return concept_averages(gateway.mastery_with_evidence(run, chosen)).set_index("concept")["mastery"]
+        student = pickers.student(students) if of_student else None
+    table = briefing_of(gateway, run, students).mastery
+    chosen = table[table["student"] == student] if of_student else table
+    return concept_averages(chosen).set_index("concept")["mastery"]

@@ -37,9 +37,9 @@ def review_levels(gateway: Gateway) -> None:
         "A language model can propose levels: see below the table."
     )
     _level_table(gateway, list_levels(gateway.workspace, gateway.course.key))
-    if len(gateway.log.questions):
+    if len(gateway.syllabus.questions):
         with st.expander("Each question's difficulty: the mean level of its concepts"):
-            difficulty = question_difficulty(gateway.log)
+            difficulty = question_difficulty(gateway.syllabus)
             st.dataframe(difficulty.round(2).rename(columns=str.capitalize), hide_index=True)
             figure.download(difficulty, gateway.course, "difficulty from levels")
     st.subheader("Have levels and parents proposed", anchor=False)
@@ -47,9 +47,9 @@ def review_levels(gateway: Gateway) -> None:
 
 
 def _level_table(gateway: Gateway, levels: pd.DataFrame) -> None:
-    who, grid = (gateway.workspace, gateway.course.key, reviewer.name()), f"levels_{gateway.course.key}"
+    who, grid = reviewer.acting(gateway), f"levels_{gateway.course.key}"
     table = levels.set_index("key").assign(
-        used=lambda rows: rows["concept"].map(concept_levels(gateway.log)["level"]),
+        used=lambda rows: rows["concept"].map(concept_levels(gateway.syllabus)["level"]),
         standing=lambda rows: rows["status"].replace("", "from depth"),
         decision=pd.Series(dtype="str"),
         when=lambda rows: rows["decided"].str[:19].str.replace("T", " "),

@@ -52,7 +52,7 @@ def work_through(gateway: Gateway, graph: StoredGraph, edges: pd.DataFrame) -> N
         undoing = _undo_button(graph)
     if undoing is not None:
         with attempt(f"Undone: {plain(undoing['summary'])}"):
-            reviewing.undo(gateway.workspace, gateway.course.key, reviewer.name(), undoing["key"])
+            reviewing.undo(*reviewer.acting(gateway), undoing["key"])
             st.session_state.pop("current_edge", None)
 
 

@@ -78,7 +78,7 @@ def show_history(gateway: Gateway, graph: StoredGraph) -> None:
     if st.button("Undo the selected row", disabled=not rows):
         chosen = actions.iloc[rows[0]]
         with attempt(f"Undone: {plain(chosen['summary'])}"):
-            reviewing.undo(gateway.workspace, gateway.course.key, reviewer.name(), chosen["key"])
+            reviewing.undo(*reviewer.acting(gateway), chosen["key"])
     figure.download(table[list(columns)], gateway.course, "review history")
 
 
@@ -92,4 +92,4 @@ def _rating_form(gateway: Gateway, models: list[str]) -> None:
         rating = st.button("Save my ratings")
     if rating:
         with attempt("Saved."):
-            reviewing.rate_model(gateway.workspace, gateway.course.key, reviewer.name(), model, **ratings)
+            reviewing.rate_model(*reviewer.acting(gateway), model, **ratings)

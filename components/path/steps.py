@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 import streamlit as st
 
-from components.path.choices import exclude, question_texts
+from components.attempts import when_pressed
+from components.path.choices import exclude, question_texts, reach_of_exclusions
 from components.text import plain
 from ktmodels.planning.learner import HEAVY, TOO_HEAVY
 from ktmodels.planning.path import BLOCKED, MET, NO_QUESTIONS, REACHED, Path
@@ -65,10 +66,9 @@ def _show_controls(gateway: Gateway, step: Any, tried: dict[int, bool]) -> None:
     st.button(
         "Exclude",
         key=f"exclude_{step.step}",
-        on_click=exclude,
-        args=(gateway, step.question),
+        on_click=when_pressed(lambda: exclude(gateway, step.question)),
         type="tertiary",
-        help="Keep this question out of every path in the course. Undo it under Pin or exclude.",
+        help=f"Keep this question out of {reach_of_exclusions(gateway)}. Undo it under Pin or exclude.",
     )
 
 

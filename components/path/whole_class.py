@@ -9,6 +9,7 @@ from ktmodels.insights.class_mastery import sorted_names
 from ktmodels.planning.path import BLOCKED, MET, NO_QUESTIONS, REACHED, UNFINISHED
 from ktmodels.planning.request import Request
 from ktmodels.store import jobs
+from ktmodels.store.access import Right
 from ktmodels.store.planning import CoursePlanner
 from ktmodels.wording import counted, listed
 
@@ -42,12 +43,12 @@ def show_class_plan(planning: CoursePlanner, students: pd.DataFrame, request: Re
     if tables := gateway.results(planning.run, arguments["name"]):
         _show_assignments(planning, {name: _by_name(table) for name, table in tables.items()})
     elif job and job.status == jobs.RUNNING:
-        job_progress.watch(workspace, job, _TITLE)
+        job_progress.watch(gateway, job, _TITLE)
     else:
         if job:
             job_progress.show_ending(job, _TITLE)
         if st.button(f"Plan for {counted(len(students), 'student')}", type="primary"):
-            jobs.start_job(workspace, course, jobs.PLAN, **arguments)
+            jobs.start_job(*gateway.permit(Right.STUDENTS), jobs.PLAN, **arguments)
             st.rerun()
 
 
@@ -63,6 +64,5 @@ def _show_assignments(planning: CoursePlanner, tables: dict[str, pd.DataFrame]) 
 
 
 def _by_name(table: pd.DataFrame) -> pd.DataFrame:
-    """The stored order is the file's, which would give hidden names away."""
     places = {name: place for place, name in enumerate(sorted_names(table["student"]))}
     return table.sort_values("student", key=lambda names: names.map(places), kind="stable")

@@ -18,7 +18,7 @@ _IN_VIEW = 5
 
 
 def show_lists(gateway: Gateway, current: pd.DataFrame, thresholds: Thresholds) -> None:
-    lists, meanings = student_lists(current, gateway.log), list_meanings(thresholds)
+    lists, meanings = student_lists(current, gateway.syllabus), list_meanings(thresholds)
     if lists.empty:
         st.caption(
             f"What is secure or shaky shows here once there are {ENOUGH_ANSWERS} answers on a concept."
@@ -45,6 +45,6 @@ def _line(concept: str, mastery: float, note: str) -> str:
 
 
 def _why_none(gateway: Gateway, name: str) -> str:
-    if name == READY and accepted_prerequisites(gateway.log).empty:
+    if name == READY and accepted_prerequisites(gateway.syllabus).empty:
         return "To see this, say on the Graph page which concepts come before which."
     return "None."

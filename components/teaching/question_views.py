@@ -8,7 +8,7 @@ import streamlit as st
 
 from components import figure
 from components.paging import page_of
-from components.teaching.briefings import kept
+from components.teaching.briefings import GROUPS_KEPT
 from components.teaching.question_figures import curve_panels, question_intervals
 from components.text import plain
 from ktmodels.data.log import split_tags
@@ -17,6 +17,7 @@ from ktmodels.insights.teaching import learning_curves, questions
 from ktmodels.insights.teaching.change_words import points
 from ktmodels.insights.teaching.classwork import Classwork
 from ktmodels.insights.teaching.levels import Thresholds
+from ktmodels.store.caches import kept
 from ktmodels.store.courses import Course
 
 _QUESTIONS_A_PAGE, _CURVES_A_PAGE, _MOST_WARNINGS = 20, 9, 4
@@ -85,13 +86,13 @@ def _narrowed(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-@kept
+@kept(GROUPS_KEPT)
 def _question_table(work: Classwork) -> pd.DataFrame:
     table = questions.question_table(work.log)
     worded = (table["text"] != "") & (table["text"] != table["question"])
     return table.assign(label=table["question"].mask(worded, table["question"] + ": " + table["text"]))
 
 
-@kept
+@kept(GROUPS_KEPT)
 def _curves(work: Classwork, thresholds: Thresholds) -> learning_curves.Curves:
     return learning_curves.learning_curves(work.log, thresholds)

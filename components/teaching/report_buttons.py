@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-import streamlit as st
-
+from components import downloading
 from components.figure import file_name
 from components.mastery_marks import LEVEL_COLOURS
 from components.teaching import reports
@@ -33,4 +32,4 @@ def student_button(course: Course, briefing: Briefing, student: str) -> None:
 
 
 def _button(label: str, icon: str, content: Callable[[], str | bytes], file: str, tip: str) -> None:
-    st.download_button(label, content, file, help=tip, icon=f":material/{icon}:", on_click="ignore")
+    downloading.button(label, content, file, help=tip, icon=f":material/{icon}:", type="secondary")

@@ -26,7 +26,7 @@ def order_by(students: pd.Series, means: pd.Series, order: str) -> list[str]:
 
 def sorted_names(names: pd.Series) -> list[str]:
     """As a person would sort them: "9" before "10", whatever the letter case."""
-    return names.drop_duplicates().sort_values(key=_natural).tolist()
+    return names.drop_duplicates().sort_values(key=natural).tolist()
 
 
 def concept_averages(table: pd.DataFrame) -> pd.DataFrame:
@@ -37,7 +37,7 @@ def concept_averages(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _natural(names: pd.Series) -> pd.Series:
+def natural(names: pd.Series) -> pd.Series:
     return names.str.casefold().str.replace(
         r"\d+", lambda digits: digits[0].zfill(_DIGITS_SORTED_AS_NUMBERS), regex=True
     )

@@ -77,17 +77,14 @@ class Viewer:
     def is_owner(self) -> bool:
         return self.role == OWNER
 
-    @property
-    def may_start_courses(self) -> bool:
-        return self.role in (OWNER, TEACHER)
-
     def rights(self, course: str) -> frozenset[Right]:
         if self.is_owner:
             return frozenset(Right)
         return frozenset().union(*(grant.rights for grant in self.grants if grant.course == course))
 
-    def may_somewhere(self, right: Right) -> bool:
-        return self.is_owner or any(right in grant.rights for grant in self.grants if grant.course)
+    def could(self, right: Right) -> bool:
+        """Whether the role has this right in any course, or would in one that they started."""
+        return self.is_owner or right in _RIGHTS[self.role]
 
     def classes(self, course: str) -> frozenset[str] | None:
         """Those whose students they see; None for all."""

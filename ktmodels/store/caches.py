@@ -20,8 +20,13 @@ class _Slot:
     value: Any = _MISSING
 
 
-def kept(most: int) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
-    """Like `lru_cache`, but of ten threads that want the same thing, one works it out and nine wait."""
+def kept(
+    most: int, by: Callable[..., Hashable] | None = None
+) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """Like `lru_cache`, but of ten threads that want the same thing, one works it out and nine wait.
+
+    `by` makes the key from the arguments, where the result depends on only a part of them.
+    """
 
     def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         slots: OrderedDict[Hashable, _Slot] = OrderedDict()
@@ -29,7 +34,7 @@ def kept(most: int) -> Callable[[Callable[Arguments, Result]], Callable[Argument
 
         @wraps(function)
         def remembered(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-            key = (args, tuple(kwargs.items()))
+            key = by(*args, **kwargs) if by else (args, tuple(kwargs.items()))
             with _shelving:
                 slot = slots.setdefault(key, _Slot())
                 slots.move_to_end(key)

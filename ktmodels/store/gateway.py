@@ -1,8 +1,9 @@
-"""The one way by which pages and commands read students' data, under the names that the reader may see."""
+"""The one way by which pages and commands read students' data: only those, and under the names, that the
+viewer may see.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import TypeVar
 
 import pandas as pd
@@ -10,60 +11,118 @@ import pandas as pd
 from ktmodels.data.form import ANSWER_COLUMNS
 from ktmodels.data.log import Log
 from ktmodels.errors import NotFoundError, UserError
-from ktmodels.graph.evidence import edge_evidence, suggest_edges
-from ktmodels.insights.evidence import with_evidence
 from ktmodels.models.contract import TracesMastery
-from ktmodels.store.answers import combined_imports, stored_answers
+from ktmodels.store.access import AT_THE_MACHINE, Right, Viewer
+from ktmodels.store.answers import stored_answers
+from ktmodels.store.caches import kept
 from ktmodels.store.courses import Course
+from ktmodels.store.grants import confirm
 from ktmodels.store.logs import course_log
+from ktmodels.store.naming import ANONYMOUS, IDS, PSEUDONYMS, by_label, labelled
 from ktmodels.store.results import read_results
 from ktmodels.store.runs import StoredRun, open_run
 from ktmodels.store.students import read_students
 from ktmodels.store.workspace import Workspace
 from ktmodels.training.forecast import forecast
 
-IDS, NAMES, HIDDEN = "ids", "names", "hidden"
-
 Ability = TypeVar("Ability")
 
 
 @dataclass(frozen=True)
 class Gateway:
-    """In every table from here, `student` is an id, a name or a pseudonym, as `naming` says. It is unique."""
+    """In every table from here, `student` is an id, a name or a pseudonym, as `naming` says. It is unique.
+
+    Two gateways are equal only if they show the same, so a cache that is keyed by one can't leak.
+    """
 
     workspace: Workspace
     course: Course
     naming: str = IDS
+    viewer: Viewer = field(default=AT_THE_MACHINE, compare=False)
+    rights: frozenset[Right] = field(init=False)
+    classes: frozenset[str] | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rights", self.viewer.rights(self.course.key))
+        object.__setattr__(self, "classes", self.viewer.classes(self.course.key))
+        self.require(Right.GRAPH)
+        if not self.may(Right.NAMES):
+            object.__setattr__(self, "naming", PSEUDONYMS)
+
+    def may(self, right: Right) -> bool:
+        return right in self.rights
+
+    def require(self, right: Right) -> None:
+        self.viewer.require(right, self.course.key)
+
+    def permit(self, right: Right) -> tuple[Workspace, str]:
+        """The workspace and the course's key, for a store function that takes this right, checked afresh."""
+        self.require(right)
+        with self.workspace.reading() as db:
+            confirm(db, self.viewer)
+        return self.workspace, self.course.key
 
     @property
-    def log(self) -> Log:
-        return _labelled_log(self)
+    def anonymous(self) -> bool:
+        return self.naming in ANONYMOUS
+
+    @property
+    def syllabus(self) -> Log:
+        """The course's questions, concepts and edges, with no answers."""
+        return _syllabus(self.workspace, self.course)
+
+    @property
+    def span(self) -> tuple[pd.Timestamp, pd.Timestamp] | None:
+        """The times of the course's first and latest answers, whoever gave them."""
+        self.require(Right.STUDENTS)
+        return _span(self.workspace, self.course)
+
+    @property
+    def now(self) -> pd.Timestamp | None:
+        return self.span[1] if self.span else None
 
     @property
     def roster(self) -> pd.DataFrame:
         """`key, student, id, name, class`, those without answers included. Hidden ids and names are empty."""
-        roster = _roster(self)
-        return roster.assign(id="", name="") if self.naming == HIDDEN else roster
+        return _shown_roster(self)
 
     @property
     def students(self) -> pd.DataFrame:
         """The rows of `roster` that have answers."""
-        return self.roster[self.roster["student"].isin(self.log.students)]
+        return _students(self)
 
     @property
-    def upload_numbers(self) -> pd.Series:
-        """Which upload brought each of `log.answers`, counting from 0."""
+    def log(self) -> Log:
+        """Of all `students`. On a large course, ask `log_for` for the few that are needed."""
+        return _whole_log(self)
+
+    def log_for(self, students: Iterable[str]) -> Log:
+        """Of those among these who are in `students`."""
+        roster = _roster(self)
+        chosen = roster[roster["student"].isin(list(students))]
+        return self._labelled(course_log(self.workspace, self.course).of_students(chosen["id"]), chosen)
+
+    def log_of(self, student: str) -> Log:
+        log = self.log_for([student])
+        if log.answers.empty:
+            raise NotFoundError(f"The course '{self.course.name}' has no student '{student}'.")
+        return log
+
+    def upload_numbers(self, log: Log) -> pd.Series:
+        """Which upload brought each answer of a log from here, counting from 0."""
         with self.workspace.reading() as db:
             answers = stored_answers(self.workspace, db, self.course.key)
-        return pd.Series(dtype=int) if answers is None else answers["batch"].reindex(self.log.answers.index)
+        if answers is None:
+            return pd.Series(dtype=int)
+        return answers["batch"].iloc[log.answers.index].set_axis(log.answers.index)
 
     def answers(self, students: Iterable[str] | None = None) -> pd.DataFrame:
         """In the data form, with each question's concepts and one domain, and each student's class, if any."""
-        answers = (self.log if students is None else self.log.of_students(students)).answers
-        tags = self.log.questions.set_index("question")["concepts"]
+        log = self.log if students is None else self.log_for(students)
+        answers, tags = log.answers, log.questions.set_index("question")["concepts"]
         if (tags != "").any():
             answers = answers.assign(concepts=answers["question"].map(tags))
-        domains = self.log.tags.merge(self.log.concepts).groupby("question")["domain"]
+        domains = log.tags.merge(log.concepts).groupby("question")["domain"]
         shared = domains.first().where(domains.nunique() == 1, "")
         if (shared != "").any():
             answers = answers.assign(domain=answers["question"].map(shared))
@@ -73,12 +132,8 @@ class Gateway:
         in_form = [column for column in ANSWER_COLUMNS if column in answers]
         return answers[[*in_form, *answers.columns.difference(in_form)]]
 
-    def log_of(self, student: str) -> Log:
-        if student not in self.log.students:
-            raise NotFoundError(f"The course '{self.course.name}' has no student '{student}'.")
-        return self.log.of_students([student])
-
     def model(self, run: StoredRun, ability: type[Ability]) -> Ability:
+        self.require(Right.STUDENTS)
         model = open_run(self.workspace, run).model
         if not isinstance(model, ability):
             raise UserError(f"A {run.report.model} run does not offer this. Choose another model.")
@@ -88,13 +143,8 @@ class Gateway:
         self, run: StoredRun, students: Iterable[str] | None = None, at: pd.Timestamp | None = None
     ) -> pd.DataFrame:
         """As of `at`, or else of the course's latest answer, whoever gave it."""
-        chosen = None if students is None else tuple(students)
-        return _mastery(self, self._tracer(run), chosen, at or self.log.now)
-
-    def mastery_with_evidence(
-        self, run: StoredRun, students: Iterable[str], at: pd.Timestamp | None = None
-    ) -> pd.DataFrame:
-        return with_evidence(self.mastery(run, students, at), self.log if at is None else self.log.until(at))
+        log = self.log if students is None else self.log_for(students)
+        return self._tracer(run).mastery(log, at or self.now)
 
     def history(self, run: StoredRun, student: str | None = None) -> pd.DataFrame:
         return self._tracer(run).history(self.log if student is None else self.log_of(student))
@@ -106,30 +156,29 @@ class Gateway:
         """The tables of a stored analysis; none if it is still to be made."""
         labels = self.roster.set_index("key")["student"]
         return {
-            name: table.assign(student=table["student"].map(labels)) if "student" in table else table
+            name: self.visible_rows(table, labels) if "student" in table else table
             for name, table in read_results(self.workspace, run, analysis).items()
         }
 
-    def with_evidence(self, edges: pd.DataFrame) -> pd.DataFrame:
-        """These edges with what the answers say of them. A vote changes none of that, so it is kept."""
-        wanted = edges[["source", "target", "kind"]]
-        basis = (
-            self.course.data_version,
-            tuple(self.log.questions["concepts"]),
-            tuple(map(tuple, wanted.to_numpy())),
-        )
-        return edges.join(_evidence(_Keyed(basis, self.log, wanted)).set_axis(edges.index))
-
-    def suggested_edges(self, false_discovery_rate: float) -> pd.DataFrame:
-        return _suggestions(self, false_discovery_rate)
+    def visible_rows(self, table: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
+        """Of a stored table whose `student` is a key: the rows of those in `labels`, under them."""
+        shown = table.assign(student=table["student"].map(labels).astype("str")).dropna(subset="student")
+        return (by_label(shown) if self.anonymous else shown).reset_index(drop=True)
 
     def predict(self, run: StoredRun, log: Log) -> pd.DataFrame:
         """For answers that are not stored. The course's tags come before those that `log` brings."""
-        tagged = self.log.questions[self.log.questions["concepts"] != ""]
-        questions = pd.concat([tagged, log.questions, self.log.questions]).drop_duplicates("question")
-        concepts = pd.concat([self.log.concepts, log.concepts]).drop_duplicates("concept")
-        known = Log.build(log.answers.sort_index(), questions, concepts, self.log.edges)
-        return forecast(open_run(self.workspace, run), replace(known, levels=self.log.levels))
+        self.require(Right.RESEARCH)
+        own = self.syllabus
+        tagged = own.questions[own.questions["concepts"] != ""]
+        questions = pd.concat([tagged, log.questions, own.questions]).drop_duplicates("question")
+        concepts = pd.concat([own.concepts, log.concepts]).drop_duplicates("concept")
+        known = Log.build(log.answers.sort_index(), questions, concepts, own.edges)
+        return forecast(open_run(self.workspace, run), replace(known, levels=own.levels))
+
+    def _labelled(self, log: Log, roster: pd.DataFrame) -> Log:
+        if not roster["student"].equals(roster["id"]):
+            log = log.relabelled(roster.set_index("id")["student"])
+        return replace(log, answers=by_label(log.answers)) if self.anonymous else log
 
     def _tracer(self, run: StoredRun) -> TracesMastery:
         if not run.offers(TracesMastery):
@@ -139,55 +188,48 @@ class Gateway:
         return self.model(run, TracesMastery)
 
 
-@dataclass(frozen=True)
-class _Keyed:
-    """Tables for a cached function, which are told apart by `key` alone."""
-
-    key: tuple
-    log: Log = field(compare=False)
-    edges: pd.DataFrame = field(compare=False)
+@kept(2)
+def _syllabus(workspace: Workspace, course: Course) -> Log:
+    return course_log(workspace, course).of_students([])
 
 
-def forget_cached_data() -> None:
-    """After a deletion, so that this process holds nothing of what was deleted."""
-    for cache in (combined_imports, course_log, _roster, _labelled_log, _mastery, _evidence, _suggestions):
-        cache.cache_clear()
+@kept(16, by=lambda workspace, course: (workspace, course.key, course.data_version))
+def _span(workspace: Workspace, course: Course) -> tuple[pd.Timestamp, pd.Timestamp] | None:
+    log = course_log(workspace, course)
+    return None if log.now is None else (log.times.min(), log.now)
 
 
-@lru_cache(maxsize=4)
+@kept(8)
+def _stored_students(workspace: Workspace, course: Course) -> pd.DataFrame:
+    with workspace.reading() as db:
+        return read_students(db, course.key)
+
+
+@kept(64)
 def _roster(gateway: Gateway) -> pd.DataFrame:
-    with gateway.workspace.reading() as db:
-        roster = read_students(db, gateway.course.key)
-    labels = ids = roster["student"]
-    if gateway.naming == HIDDEN:
-        # Keys are random, so the number gives away neither the alphabet nor the order of a file.
-        labels = "Student " + roster["key"].rank().astype(int).astype("str")
-    elif gateway.naming == NAMES:
-        names = roster["name"].replace("", None).fillna(ids)
-        labels = names.mask(names.duplicated(keep=False), names + " (" + ids + ")")
-    return roster.assign(id=ids, student=labels)[["key", "student", "id", "name", "class"]]
+    """Every table of students starts here. It has their real ids, so it never leaves this file."""
+    gateway.require(Right.STUDENTS)
+    students = _stored_students(gateway.workspace, gateway.course)
+    if gateway.classes is not None:
+        students = students[students["class"].isin(gateway.classes)]
+    roster = labelled(students, gateway.naming)
+    return (by_label(roster) if gateway.anonymous else roster).reset_index(drop=True)
 
 
-@lru_cache(maxsize=2)
-def _labelled_log(gateway: Gateway) -> Log:
-    log, roster = course_log(gateway.workspace, gateway.course), _roster(gateway)
-    return (
-        log if roster["student"].equals(roster["id"]) else log.relabelled(roster.set_index("id")["student"])
-    )
+@kept(64)
+def _shown_roster(gateway: Gateway) -> pd.DataFrame:
+    return _roster(gateway).assign(id="", name="") if gateway.anonymous else _roster(gateway)
 
 
-@lru_cache(maxsize=8)
-def _mastery(
-    gateway: Gateway, tracer: TracesMastery, students: tuple[str, ...] | None, at: pd.Timestamp | None
-) -> pd.DataFrame:
-    return tracer.mastery(gateway.log if students is None else gateway.log.of_students(students), at)
+@kept(64)
+def _students(gateway: Gateway) -> pd.DataFrame:
+    ids = _roster(gateway)["id"]
+    return gateway.roster[ids.isin(course_log(gateway.workspace, gateway.course).students)]
 
 
-@lru_cache(maxsize=2)
-def _evidence(asked: _Keyed) -> pd.DataFrame:
-    return edge_evidence(asked.log, asked.edges)
-
-
-@lru_cache(maxsize=2)
-def _suggestions(gateway: Gateway, false_discovery_rate: float) -> pd.DataFrame:
-    return suggest_edges(gateway.log, false_discovery_rate)
+@kept(2)
+def _whole_log(gateway: Gateway) -> Log:
+    roster = _roster(gateway)
+    if gateway.classes is not None:
+        return gateway.log_for(roster["student"])
+    return gateway._labelled(course_log(gateway.workspace, gateway.course), roster)

@@ -52,7 +52,7 @@ def course_to_fill(db: Database, viewer: Viewer, name: str, *, simulated: bool, 
         if Right.MANAGE not in viewer.rights(course.key):
             raise ForbiddenError("That name belongs to a course that you can't add to. Choose another name.")
         return course
-    if not viewer.may_start_courses:
+    if not viewer.could(Right.MANAGE):
         raise refusal("start a course")
     course = create_course(db, name, simulated=simulated, credit=credit)
     if viewer.person and not viewer.is_owner:

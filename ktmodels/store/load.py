@@ -1,7 +1,6 @@
 """A course's relative load, which needs no run. What is cached here holds nothing of any one student."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 import pandas as pd
 
@@ -9,6 +8,8 @@ from ktmodels.data.load import LoadIndex
 from ktmodels.errors import UserError
 from ktmodels.insights.load_groups import group_profiles, load_distribution
 from ktmodels.insights.load_switching import SwitchEffect, switch_effect
+from ktmodels.store.access import Right
+from ktmodels.store.caches import kept
 from ktmodels.store.courses import Course
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.logs import course_log
@@ -18,23 +19,37 @@ from ktmodels.training.splits import plan_splits
 
 def course_load(gateway: Gateway, students: Iterable[str] | None = None) -> pd.DataFrame:
     """`LoadIndex.table` for these students, or for everyone."""
-    log = gateway.log if students is None else gateway.log.of_students(students)
+    log = gateway.log if students is None else gateway.log_for(students)
     return _index(gateway.workspace, gateway.course).table(log)
 
 
-@lru_cache(maxsize=4)
 def load_overview(gateway: Gateway) -> tuple[pd.DataFrame, pd.DataFrame]:
     """`group_profiles` and `load_distribution` of the whole course."""
-    load = course_load(gateway)
+    gateway.require(Right.RESEARCH)
+    return _overview(gateway.workspace, gateway.course)
+
+
+def course_switch_effect(gateway: Gateway, window: int) -> SwitchEffect | None:
+    gateway.require(Right.RESEARCH)
+    return _switch_effect(gateway.workspace, gateway.course, window)
+
+
+def _basis(workspace: Workspace, course: Course, *rest: object) -> tuple:
+    return workspace, course.key, course.data_version, course.graph_version, *rest
+
+
+@kept(4, by=_basis)
+def _overview(workspace: Workspace, course: Course) -> tuple[pd.DataFrame, pd.DataFrame]:
+    load = _index(workspace, course).table(course_log(workspace, course))
     return group_profiles(load), load_distribution(load)
 
 
-@lru_cache(maxsize=16)
-def course_switch_effect(workspace: Workspace, course: Course, window: int) -> SwitchEffect | None:
+@kept(16, by=_basis)
+def _switch_effect(workspace: Workspace, course: Course, window: int) -> SwitchEffect | None:
     return switch_effect(course_log(workspace, course), window)
 
 
-@lru_cache(maxsize=4)
+@kept(8, by=_basis)
 def _index(workspace: Workspace, course: Course) -> LoadIndex:
     """Scaled on the students whom a run with the default seed trains on."""
     log = course_log(workspace, course)

@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -18,7 +17,9 @@ from ktmodels.planning.planner import Planner
 from ktmodels.planning.request import Request
 from ktmodels.planning.supposition import Supposition
 from ktmodels.progress import Progress, silent
-from ktmodels.store.courses import course_with_key
+from ktmodels.store.access import Right
+from ktmodels.store.caches import kept
+from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.levels import saved_thresholds
 from ktmodels.store.preferences import read_preference, save_preference
@@ -31,7 +32,7 @@ _EXCLUDED = "excluded_questions"
 
 def excluded_questions(gateway: Gateway) -> list[str]:
     """Those that no path of the course may use."""
-    known = set(gateway.log.questions["question"])
+    known = set(gateway.syllabus.questions["question"])
     return [
         name
         for name in read_preference(gateway.workspace, gateway.course.key, _EXCLUDED, [])
@@ -41,7 +42,7 @@ def excluded_questions(gateway: Gateway) -> list[str]:
 
 def exclude_questions(gateway: Gateway, questions: Sequence[str]) -> None:
     """In place of those excluded so far."""
-    save_preference(gateway.workspace, gateway.course.key, _EXCLUDED, list(questions))
+    save_preference(*gateway.permit(Right.MANAGE), _EXCLUDED, list(questions))
 
 
 def course_request(gateway: Gateway, *, excluded: Sequence[str] = (), **wishes: Any) -> Request:
@@ -73,11 +74,12 @@ class CoursePlanner:
         self.gateway, self.run = gateway, run
         self.loads = _loads(gateway, source.key) if source else None
         self.load_source = source.key if source and self.loads is not None else None
-        self.planner = _planner(gateway, gateway.model(run, TracesMastery), self.load_source)
+        tracer = gateway.model(run, TracesMastery)
+        self.planner = _planner(gateway.workspace, gateway.course, tracer, self.load_source)
 
     def path(self, student: str, request: Request, results: Mapping[int, bool] | None = None) -> Path:
         """`results` are supposed, by step. Nothing is stored."""
-        log, now = self.gateway.log_of(student), self.gateway.log.now
+        log, now = self.gateway.log_of(student), self.gateway.now
         (learner,) = self.planner.learners(log, now, self.loads)
         return plan_path(self.planner, learner, request, Supposition(log, results or {}, now))
 
@@ -103,20 +105,21 @@ def plan_class(
         gateway = Gateway(workspace, course_with_key(db, course))
     planning = CoursePlanner(gateway, _run(gateway, run))
     keys = gateway.roster.set_index("student")["key"]
-    log = gateway.log.of_students(keys.index[keys.isin(students)])
+    log = gateway.log_for(keys.index[keys.isin(students)])
     fields: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in request.items()
     }
     wishes = Request(**fields)
-    tables = assignments(planning.planner, log, wishes, gateway.log.now, planning.loads, progress)
+    tables = assignments(planning.planner, log, wishes, gateway.now, planning.loads, progress)
     keyed = {title: table.assign(student=table["student"].map(keys)) for title, table in tables.items()}
     save_results(workspace, gateway.course, planning.run, name, keyed)
     return ""
 
 
-@lru_cache(maxsize=4)
-def _planner(gateway: Gateway, tracer: TracesMastery, load_source: str | None) -> Planner:
-    """It holds nothing of any one student, so it need not be forgotten when one is deleted."""
+@kept(4)
+def _planner(workspace: Workspace, course: Course, tracer: TracesMastery, load_source: str | None) -> Planner:
+    """Fitted on the whole course, so that a path is the same whoever asks. It holds nothing of any one student."""
+    gateway = Gateway(workspace, course)
     return Planner.fit(gateway.log, tracer, _loads(gateway, load_source) if load_source else None)
 
 

@@ -16,10 +16,11 @@ from ktmodels.data.form import ACCEPTED
 from ktmodels.errors import NotFoundError
 from ktmodels.progress import Progress, silent
 from ktmodels.store import jobs
+from ktmodels.store.access import Right
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.edges import read_edges
-from ktmodels.store.gateway import HIDDEN, IDS, Gateway
-from ktmodels.store.logs import read_course
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.logs import course_log, read_course
 from ktmodels.store.merges import survivors
 from ktmodels.store.students import read_students
 from ktmodels.store.workspace import Workspace, timestamp
@@ -121,6 +122,7 @@ def run_stored_study(
 
 def study_results(gateway: Gateway, stored: StoredStudy, names: Iterable[str] = TABLES) -> Results:
     """Predictions carry the students' own ids, or their pseudonyms where names are hidden."""
+    gateway.require(Right.RESEARCH)
     sql = "SELECT content FROM study_results WHERE study = ? AND name GLOB ? ORDER BY rowid"
     with gateway.workspace.reading() as db:
         if not (about := db.execute(sql, [stored.key, _ABOUT]).fetchone()):
@@ -137,8 +139,8 @@ def study_results(gateway: Gateway, stored: StoredStudy, names: Iterable[str] = 
         }
         if PREDICTIONS in tables:
             keys = tables[PREDICTIONS]["student"].map(survivors(db, "students", stored.course))
-            labelled = tables[PREDICTIONS].assign(student=keys.map(_exported_labels(gateway)))
-            tables[PREDICTIONS] = labelled.dropna(subset="student")
+            keyed = tables[PREDICTIONS].assign(student=keys)
+            tables[PREDICTIONS] = gateway.visible_rows(keyed, _exported_labels(gateway))
     return Results(tables, **json.loads(about[0]))
 
 
@@ -150,9 +152,10 @@ def keeps_its_split(stored: StoredStudy, course: Course) -> bool:
 
 def pykt_export(gateway: Gateway, study: Study) -> bytes:
     """The course's present answers, split as the study splits them."""
-    by_id = replace(gateway, naming=IDS)
-    ids = by_id.roster.set_index("key")["id"]
-    return pykt_archive(study, by_id.log, _exported_labels(gateway).rename(ids))
+    gateway.require(Right.RESEARCH)
+    ids = Gateway(gateway.workspace, gateway.course).roster.set_index("key")["id"]
+    labels = _exported_labels(gateway).rename(ids) if gateway.anonymous else None
+    return pykt_archive(study, course_log(gateway.workspace, gateway.course), labels)
 
 
 @dataclass(frozen=True)
@@ -233,4 +236,4 @@ def _before_review(db: Database, course: str) -> pd.DataFrame:
 
 def _exported_labels(gateway: Gateway) -> pd.Series:
     """By key."""
-    return gateway.roster.set_index("key")["student" if gateway.naming == HIDDEN else "id"]
+    return gateway.roster.set_index("key")["student" if gateway.anonymous else "id"]

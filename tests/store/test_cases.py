@@ -4,7 +4,7 @@ from ktmodels.errors import NotFoundError
 from ktmodels.insights.cases import View
 from ktmodels.store.cases import delete_case, save_case, saved_cases
 from ktmodels.store.erasing import delete_student
-from ktmodels.store.gateway import HIDDEN
+from ktmodels.store.naming import HIDDEN
 from ktmodels.store.runs import train_course
 from tests.store.files import add, now, quiz
 

@@ -1,5 +1,5 @@
-from ktmodels.store.gateway import HIDDEN
 from ktmodels.store.load import course_load
+from ktmodels.store.naming import HIDDEN
 from tests.store.files import add, now, quiz
 
 
@@ -7,7 +7,7 @@ def test_load_is_the_same_for_one_student_and_under_hidden_names(workspace):
     add(workspace, quiz(120), "concept,domain\nA,Algebra\nB,Biology")
     everyone, hidden = course_load(now(workspace)), course_load(now(workspace, naming=HIDDEN))
     assert everyone["switches"].head(6).tolist() == [0, 1, 2, 3, 4, 5]
-    assert hidden["load"].equals(everyone["load"])
+    assert hidden["load"].sort_index().equals(everyone["load"])
     assert hidden["student"].str.startswith("Student ").all()
     assert course_load(now(workspace), ["s7"]).equals(everyone[everyone["student"] == "s7"])
 

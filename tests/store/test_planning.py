@@ -7,8 +7,8 @@ from ktmodels.insights.teaching.levels import Thresholds
 from ktmodels.planning.path import COLUMNS, MET
 from ktmodels.store import planning
 from ktmodels.store.erasing import delete_student
-from ktmodels.store.gateway import HIDDEN
 from ktmodels.store.levels import save_thresholds
+from ktmodels.store.naming import HIDDEN
 from ktmodels.store.planning import CoursePlanner, course_request, exclude_questions, plan_class
 from ktmodels.store.results import read_results, save_results
 from ktmodels.store.runs import train_course

@@ -4,8 +4,8 @@ import pytest
 from ktmodels.errors import NotFoundError
 from ktmodels.store import roster
 from ktmodels.store.erasing import delete_course, delete_student
-from ktmodels.store.gateway import HIDDEN, NAMES
 from ktmodels.store.importing import list_imports, undo_import
+from ktmodels.store.naming import HIDDEN, NAMES
 from ktmodels.store.runs import train_course
 from tests.store.files import add, now, quiz
 

@@ -8,7 +8,7 @@ import pytest
 
 from ktmodels.errors import UserError
 from ktmodels.store.erasing import delete_student
-from ktmodels.store.gateway import HIDDEN, NAMES
+from ktmodels.store.naming import HIDDEN, NAMES
 from ktmodels.store.runs import list_runs
 from ktmodels.store.studies import (
     add_study,
@@ -56,8 +56,11 @@ def test_a_study_makes_no_run_and_names_students_only_on_the_way_out(workspace, 
     for gateway, expected in ((named, IDS), (hidden, set(hidden.log.students))):
         assert set(study_results(gateway, stored)["predictions"]["student"]) == expected
         archive = zipfile.ZipFile(io.BytesIO(pykt_export(gateway, STUDY)))
-        assert set(json.loads(archive.read("keyid2idx.json"))["uid"]) == expected
-        tested.add(archive.read("fold1/test_sequences.csv"))
+        numbered = list(json.loads(archive.read("keyid2idx.json"))["uid"])
+        assert set(numbered) == expected
+        assert gateway is named or numbered == sorted(numbered), "the file's order would give names away"
+        rows = archive.read("fold1/test_sequences.csv").splitlines()
+        tested.add(tuple(sorted(row.split(b",", 2)[2] for row in rows)))
     assert len(tested) == 1
 
     delete_study(workspace, stored)

@@ -167,7 +167,7 @@ def test_an_inferred_maximum_does_not_lower_a_known_one(workspace):
 def test_a_longer_export_leaves_each_answer_with_the_upload_that_brought_it(workspace):
     add(workspace, "student,question,correct\ns1,q1,1")
     add(workspace, "student,question,correct\ns1,q1,1\ns1,q2,0")
-    assert now(workspace).upload_numbers.tolist() == [0, 1]
+    assert now(workspace).upload_numbers(now(workspace).log).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("merged_first", [True, False])

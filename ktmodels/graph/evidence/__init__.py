@@ -1,6 +1,6 @@
 """What the answers say about the graph's edges."""
 
-from ktmodels.graph.evidence.edges import edge_evidence, suggest_edges
+from ktmodels.graph.evidence.edges import edge_evidence, evidence_from, suggest_edges
 from ktmodels.graph.evidence.verdicts import (
     AGAINST,
     NOT_ENOUGH_DATA,
@@ -18,5 +18,6 @@ __all__ = [
     "VERDICTS",
     "describe",
     "edge_evidence",
+    "evidence_from",
     "suggest_edges",
 ]

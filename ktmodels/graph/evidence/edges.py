@@ -25,7 +25,10 @@ def edge_evidence(log: Log, edges: pd.DataFrame) -> pd.DataFrame:
     mastered the source beforehand. For a correlation it is the mean of both directions, in any order of
     answering. The effect and its interval are NaN where too few students can be compared.
     """
-    tries = FirstTries(log)
+    return evidence_from(FirstTries(log), edges)
+
+
+def evidence_from(tries: FirstTries, edges: pd.DataFrame) -> pd.DataFrame:
     sources, targets = (tries.concepts.get_indexer(edges[end]) for end in ("source", "target"))
     both_ways = (edges["kind"] == CORRELATION).to_numpy(bool)
     effects = np.empty((len(edges), len(EFFECT_COLUMNS)))

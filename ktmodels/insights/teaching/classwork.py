@@ -1,9 +1,8 @@
 """A group's answers, each beside what classmates earned on the same question."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
-from uuid import UUID, uuid4
 
 import pandas as pd
 
@@ -25,7 +24,6 @@ class Classwork:
     classes: pd.Series
     rounds: Rounds
     answers: pd.DataFrame
-    key: UUID = field(default_factory=uuid4)  # tells one from another in a cache
 
     @classmethod
     def of(cls, log: Log, classes: pd.Series | None = None) -> Self:

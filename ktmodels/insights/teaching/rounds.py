@@ -64,8 +64,9 @@ def day_name(time: pd.Timestamp) -> str:
 
 def with_uploads_as_quizzes(log: Log, uploads: pd.Series) -> Log:
     """Where undated answers name no quiz, and students come back file after file, a file is a quiz."""
+    if log.now is not None or "assessment" in log.answers:
+        return log
     files = uploads.reindex(log.answers.index)
-    returning = (files.groupby(log.answers["student"]).nunique() > 1).mean() > 0.5
-    if log.now is not None or "assessment" in log.answers or not returning:
+    if not (files.groupby(log.answers["student"]).nunique() > 1).mean() > 0.5:
         return log
     return replace(log, answers=log.answers.assign(assessment="File " + (files + 1).astype("str")))

@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,12 @@ def pykt_archive(study: Study, log: Log, labels: pd.Series | None = None) -> byt
     """A zip with a folder for each fold. `labels`, indexed by id, stand for students in `keyid2idx.json`."""
     # pyKT can't train without validation students.
     roles = with_validation(log, plan_folds(study, log).roles, study.split_seed)
-    places, numbers = _numbered(log if labels is None else log.relabelled(labels))
+    if labels is not None:
+        # In the labels' order: that of the file could tell who they stand for.
+        log = log.relabelled(labels)
+        order = log.answers["student"].argsort(kind="stable").to_numpy()
+        log, roles = replace(log, answers=log.answers.take(order)), [role[order] for role in roles]
+    places, numbers = _numbered(log)
     config, packed = {}, io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for fold, role in enumerate(roles, 1):

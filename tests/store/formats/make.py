@@ -8,9 +8,9 @@ from pathlib import Path
 from ktmodels.graph.proposers import Batch, EdgeProposal
 from ktmodels.models.registry import MODEL_NAMES, model_class
 from ktmodels.store import editing, reviewing, roster
-from ktmodels.store.gateway import NAMES
 from ktmodels.store.graphs import read_graph
 from ktmodels.store.importing import list_imports
+from ktmodels.store.naming import NAMES
 from ktmodels.store.proposing import keep_proposals
 from ktmodels.store.runs import list_runs, train_course
 from ktmodels.store.workspace import Workspace

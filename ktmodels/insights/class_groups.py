@@ -1,0 +1,55 @@
+"""The groups that teachers' pages show one at a time: classes, or parts of one too large to take in."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import pandas as pd
+
+from ktmodels.insights.class_mastery import natural
+
+NO_CLASS = "No class"
+# What a page can work out in about a second.
+_MOST_CELLS, _MOST_ANSWERS = 150_000, 250_000
+_SMALLEST_PART = 50
+
+
+def largest_group(concepts: int, answers_each: float) -> int:
+    """In students."""
+    fitting = int(min(_MOST_CELLS / max(concepts, 1), _MOST_ANSWERS / max(answers_each, 1)))
+    return max(fitting - fitting % _SMALLEST_PART, _SMALLEST_PART)
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """`roster` is sorted by name, and has each student's `group` and whether they have `answered`."""
+
+    roster: pd.DataFrame
+    largest: int
+
+    @classmethod
+    def of(cls, roster: pd.DataFrame, answered: pd.Series, order: pd.Series, largest: int) -> Self:
+        """A class is cut into parts along `order`, a text for each row of `roster`."""
+        rows = roster.assign(answered=answered).loc[order.sort_values(key=natural, kind="stable").index]
+        classes = rows.groupby("class", sort=False)
+        place, size = classes.cumcount(), classes["class"].transform("size")
+        first = place - place % largest
+        span = (first + 1).map("{:,}".format) + " to " + (first + largest).clip(upper=size).map("{:,}".format)
+        part = (rows["class"] + ", students ").mask(rows["class"] == "", "Students ") + span.astype("str")
+        rows["group"] = part.where(size > largest, rows["class"].replace("", NO_CLASS))
+        by_name = rows if order.equals(roster["student"]) else rows.sort_values("student", key=natural)
+        return cls(by_name, largest)
+
+    @cached_property
+    def students(self) -> pd.DataFrame:
+        return self.roster[self.roster["answered"]]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the groups that have answers."""
+        names = self.students["group"].drop_duplicates()
+        return names.sort_values(key=lambda text: natural(text.str.replace(",", ""))).tolist()
+
+    @property
+    def fit_together(self) -> bool:
+        return len(self.roster) <= self.largest

@@ -1,0 +1,57 @@
+"""What a course's answers say of its edges. It is pooled over students, so anyone who sees the graph may."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from ktmodels.graph.evidence import evidence_from, suggest_edges
+from ktmodels.graph.evidence.effect import MIN_STUDENTS
+from ktmodels.graph.evidence.tries import FirstTries
+from ktmodels.store.caches import kept
+from ktmodels.store.courses import Course
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.logs import course_log
+from ktmodels.store.workspace import Workspace
+
+_EDGE = ["source", "target", "kind"]
+
+
+@dataclass
+class _Found:
+    """A vote changes no evidence, so each edge's is worked out once."""
+
+    tries: FirstTries
+    figures: pd.DataFrame = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.figures = self._of(pd.DataFrame(columns=_EDGE, dtype="str"))
+
+    def of(self, edges: pd.DataFrame) -> pd.DataFrame:
+        wanted, known = pd.MultiIndex.from_frame(edges[_EDGE]), self.figures
+        if len(new := edges[~wanted.isin(known.index)].drop_duplicates(_EDGE)):
+            known = self.figures = pd.concat([known, self._of(new)])
+        return known.reindex(wanted).set_axis(edges.index)
+
+    def _of(self, edges: pd.DataFrame) -> pd.DataFrame:
+        return evidence_from(self.tries, edges).set_axis(pd.MultiIndex.from_frame(edges[_EDGE]))
+
+
+def with_evidence(gateway: Gateway, edges: pd.DataFrame) -> pd.DataFrame:
+    """These edges with `edge_evidence`. Under ten students there is no figure, not even how many they are."""
+    figures = _found(gateway, tuple(gateway.syllabus.questions["concepts"])).of(edges)
+    students = figures["students"].astype("Int64")
+    return edges.join(figures.assign(students=students.where(students >= MIN_STUDENTS)))
+
+
+def suggested_edges(gateway: Gateway, false_discovery_rate: float) -> pd.DataFrame:
+    return _suggestions(gateway.workspace, gateway.course, false_discovery_rate)
+
+
+@kept(2, by=lambda gateway, tags: (gateway.workspace, gateway.course.key, gateway.course.data_version, tags))
+def _found(gateway: Gateway, tags: tuple[str, ...]) -> _Found:
+    return _Found(FirstTries(course_log(gateway.workspace, gateway.course)))
+
+
+@kept(2)
+def _suggestions(workspace: Workspace, course: Course, false_discovery_rate: float) -> pd.DataFrame:
+    return suggest_edges(course_log(workspace, course), false_discovery_rate)

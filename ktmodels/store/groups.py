@@ -1,0 +1,19 @@
+"""The groups that a viewer sees in a course."""
+
+from dataclasses import replace
+
+from ktmodels.insights.class_groups import Groups, largest_group
+from ktmodels.store.caches import kept
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.logs import course_log
+from ktmodels.store.naming import NAMES
+
+
+@kept(64)
+def course_groups(gateway: Gateway) -> Groups:
+    roster, log = gateway.roster, course_log(gateway.workspace, gateway.course)
+    # Hiding names must not move anyone to another part.
+    named = replace(gateway, naming=NAMES).roster.set_index("key")["student"]
+    largest = largest_group(log.tags["concept"].nunique(), len(log.answers) / max(len(log.students), 1))
+    answered = roster["key"].isin(gateway.students["key"])
+    return Groups.of(roster, answered, roster["key"].map(named).astype("str"), largest)

@@ -1,0 +1,34 @@
+import pandas as pd
+
+from ktmodels.insights.class_groups import Groups, largest_group
+
+
+def groups_of(classes, largest):
+    roster = pd.DataFrame({"student": [f"s{n}" for n in range(len(classes))], "class": classes}, dtype="str")
+    return Groups.of(roster, roster["student"] != "s0", roster["student"], largest)
+
+
+def test_a_class_too_large_for_a_page_is_cut_into_parts_in_the_order_of_names():
+    groups = groups_of(["9"] * 11 + ["10"] * 2 + [""] * 6, largest=5)
+    assert groups.names == [
+        *("9, students 1 to 5", "9, students 6 to 10", "9, students 11 to 11", "10"),
+        *("Students 1 to 5", "Students 6 to 6"),
+    ]
+    assert groups.students.groupby("group")["student"].agg(list)["9, students 1 to 5"] == [
+        "s1",
+        "s2",
+        "s3",
+        "s4",
+    ]
+    assert not groups.fit_together
+
+
+def test_small_classes_stay_whole():
+    groups = groups_of(["", "", "7A"], largest=5)
+    assert groups.names == ["7A", "No class"]
+    assert groups.fit_together
+
+
+def test_the_more_concepts_or_answers_the_smaller_a_group():
+    assert largest_group(100, 100) > largest_group(1245, 100) > largest_group(30_000, 100) >= 50
+    assert largest_group(100, 100) > largest_group(100, 2000)

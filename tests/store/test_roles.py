@@ -1,0 +1,279 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ktmodels.errors import NotFoundError, UserError
+from ktmodels.insights.cases import View
+from ktmodels.planning.request import Request
+from ktmodels.store import grants, llm_address, reviewing
+from ktmodels.store.access import (
+    AT_THE_MACHINE,
+    EXPERT,
+    OWNER,
+    RESEARCHER,
+    TEACHER,
+    ForbiddenError,
+    Grant,
+    Person,
+    Right,
+    Viewer,
+)
+from ktmodels.store.cases import delete_case, save_case, saved_cases
+from ktmodels.store.erasing import delete_course, delete_student
+from ktmodels.store.evidence import with_evidence
+from ktmodels.store.graphs import read_graph
+from ktmodels.store.groups import course_groups
+from ktmodels.store.llm_address import Address
+from ktmodels.store.load import course_load, load_overview
+from ktmodels.store.naming import HIDDEN, IDS, NAMES
+from ktmodels.store.planning import CoursePlanner, exclude_questions
+from ktmodels.store.results import save_results
+from ktmodels.store.runs import list_runs, train_course
+from ktmodels.store.workspace import Workspace
+from tests.store import school
+from tests.store.files import add, now, quiz
+from tests.store.school import CLASSES, email, seen_by, viewer
+
+
+@pytest.fixture(scope="module")
+def filled(tmp_path_factory):
+    workspace = Workspace.open(tmp_path_factory.mktemp("school") / "workspace")
+    school.fill(workspace)
+    gateway = now(workspace)
+    run = train_course(workspace, gateway.course.key, settings={"predictor": "filter"})
+    save_results(
+        workspace,
+        gateway.course,
+        run,
+        "test",
+        {"rows": gateway.roster[["key"]].set_axis(["student"], axis=1)},
+    )
+    return workspace
+
+
+@pytest.fixture
+def workspace(filled, tmp_path):
+    return Workspace.open(shutil.copytree(filled.folder, tmp_path / "workspace"))
+
+
+def run_of(gateway):
+    return list_runs(gateway.workspace, gateway.course.key)[0]
+
+
+def readers(gateway, students):
+    """Each way to a table of students, asked for these whether or not they are the viewer's."""
+    run = run_of(gateway)
+    return [
+        lambda: gateway.roster,
+        lambda: gateway.students,
+        lambda: gateway.log.answers,
+        lambda: gateway.log_for(students).answers,
+        gateway.answers,
+        lambda: gateway.answers(students),
+        lambda: gateway.mastery(run),
+        lambda: gateway.history(run),
+        lambda: gateway.results(run, "test")["rows"],
+        lambda: course_load(gateway),
+        lambda: course_groups(gateway).roster,
+    ]
+
+
+@given(st.sets(st.sampled_from(CLASSES), min_size=1), st.sampled_from([IDS, NAMES]))
+def test_a_teacher_reads_their_own_classes_and_no_other(filled, classes, naming):
+    owner = now(filled, naming=naming)
+    held = frozenset(Grant("t@example.org", TEACHER, owner.course.key, name) for name in classes)
+    teacher = replace(owner, viewer=Viewer(Person("t@example.org", "T"), TEACHER, held))
+    everyone = owner.roster["student"]
+    own = set(everyone[owner.roster["class"].isin(classes)])
+    for of_owner, of_teacher in zip(readers(owner, everyone), readers(teacher, everyone), strict=True):
+        assert set(of_owner()["student"]) == set(everyone)  # Which also fills every cache.
+        assert set(of_teacher()["student"]) == own
+
+
+def test_another_class_s_student_looks_like_one_who_does_not_exist(workspace):
+    teacher = seen_by(workspace, "teacher-a")
+    for student in ("name-7B-1", "id-7B-1", "nobody"):
+        with pytest.raises(NotFoundError, match="has no student"):
+            teacher.history(run_of(teacher), student)
+
+
+def test_a_teacher_gets_the_same_figures_and_path_as_the_owner(workspace):
+    owner, teacher, student = seen_by(workspace, "owner"), seen_by(workspace, "teacher-a"), "name-7A-3"
+    run = run_of(owner)
+    assert teacher.mastery(run, [student]).equals(owner.mastery(run, [student]))
+    assert course_load(teacher, [student]).equals(course_load(owner, [student]))
+    paths = [
+        CoursePlanner(gateway, run).path(student, Request(secure=0.98)).steps for gateway in (teacher, owner)
+    ]
+    assert len(paths[0])
+    assert paths[0].equals(paths[1])
+
+
+@pytest.mark.parametrize("naming", [IDS, NAMES, HIDDEN])
+def test_a_researcher_gets_pseudonyms_whatever_is_asked_for_and_not_in_the_file_s_order(workspace, naming):
+    assert "id-7A-0" in now(workspace, naming=IDS).log.students
+    researcher = replace(seen_by(workspace, "researcher"), naming=naming)
+    for read in readers(researcher, researcher.roster["student"])[:-1]:
+        table = read()
+        assert not any(label in table.to_csv() for label in ("id-", "name-"))
+        assert table["student"].nunique() == 30
+        assert table["student"].is_monotonic_increasing
+    assert researcher.log_for(["id-7A-0", "name-7A-0"]).answers.empty
+
+
+def test_a_pseudonym_stays_when_others_leave(workspace):
+    before = seen_by(workspace, "researcher").roster.set_index("key")["student"]
+    delete_student(workspace, now(workspace).course.key, before.index[0])
+    assert seen_by(workspace, "researcher").roster.set_index("key")["student"].equals(before.iloc[1:])
+
+
+def test_an_expert_reads_no_student(workspace):
+    expert = seen_by(workspace, "expert")
+    for read in (*readers(expert, ["id-7A-0"]), lambda: expert.now, lambda: load_overview(expert)):
+        with pytest.raises(ForbiddenError):
+            read()
+    assert expert.syllabus.answers.empty
+    assert len(expert.syllabus.concepts)
+
+
+def test_evidence_is_pooled_over_ten_students_or_not_given(workspace):
+    expert = seen_by(workspace, "expert")
+    assert (with_evidence(expert, read_graph(workspace, expert.course.key).edges)["students"] >= 10).any()
+    add(workspace, quiz(9), "source,target\nA,B", course="Small")
+    small = now(workspace, "Small")
+    evidence = with_evidence(small, read_graph(workspace, small.course.key).edges)
+    assert evidence[["effect", "low", "high", "students"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize("who", ["teacher-a", "head", "researcher", "expert"])
+def test_a_course_without_a_grant_is_neither_listed_nor_opened(workspace, who):
+    assert [course.name for course in grants.visible_courses(workspace, viewer(workspace, who))] == ["Maths"]
+    with pytest.raises(ForbiddenError):
+        seen_by(workspace, who, course="Course-elsewhere")
+
+
+def test_roles_are_not_added_together(workspace):
+    grants.grant(workspace, AT_THE_MACHINE, [email("teacher-a")], RESEARCHER, now(workspace).course.key)
+    assert set(seen_by(workspace, "teacher-a", TEACHER).roster["class"]) == {"7A"}
+    assert set(seen_by(workspace, "teacher-a", RESEARCHER).roster["name"]) == {""}
+    assert grants.viewers_of(workspace, Person(email("stranger"), "Owner")) == {}
+
+
+@pytest.mark.parametrize(
+    ("who", "allowed"),
+    [
+        ("teacher-a", {"GRAPH", "STUDENTS", "NAMES"}),
+        ("head", {"GRAPH", "STUDENTS", "NAMES", "CURATE", "MANAGE"}),
+        ("researcher", {"GRAPH", "STUDENTS", "RESEARCH"}),
+        ("expert", {"GRAPH", "CURATE"}),
+    ],
+)
+def test_each_role_s_rights_end_when_it_is_taken_back(workspace, who, allowed):
+    gateway = seen_by(workspace, who)
+    for right in Right:
+        if right.name in allowed:
+            assert gateway.permit(right) == (workspace, gateway.course.key)
+        else:
+            with pytest.raises(ForbiddenError, match=right.value):
+                gateway.permit(right)
+    grants.revoke(workspace, AT_THE_MACHINE, email(who).upper())
+    with pytest.raises(ForbiddenError, match="has changed"):
+        gateway.permit(Right.GRAPH)
+
+
+def test_a_teacher_starts_courses_of_their_own_but_can_t_add_to_a_shared_one(workspace):
+    teacher = viewer(workspace, "teacher-a")
+    for taken in ("maths", "Course-elsewhere"):
+        with pytest.raises(ForbiddenError):
+            add(workspace, "student,name,class\nid-7B-1,x,7A", course=taken, viewer=teacher)
+    with pytest.raises(ForbiddenError):
+        exclude_questions(seen_by(workspace, "teacher-a"), ["q1"])
+    with pytest.raises(ForbiddenError):
+        add(workspace, quiz(), course="Own", viewer=viewer(workspace, "researcher"))
+
+    add(workspace, quiz(), course="Own", viewer=teacher)
+    own = seen_by(workspace, "teacher-a", course="Own")
+    assert len(own.students) == 12
+    assert "Own" not in [
+        course.name for course in grants.visible_courses(workspace, viewer(workspace, "head"))
+    ]
+    delete_course(*own.permit(Right.ERASE))
+    assert set(seen_by(workspace, "teacher-a").roster["class"]) == {"7A"}
+
+
+def test_a_note_on_a_case_is_for_its_author_and_owners(workspace):
+    owner, researcher = seen_by(workspace, "owner"), seen_by(workspace, "researcher")
+    for gateway in (owner, researcher):
+        save_case(gateway, run_of(owner), gateway.roster["student"][0], View.around(1), gateway.viewer.role)
+    assert saved_cases(researcher)["note"].tolist() == [RESEARCHER]
+    delete_case(researcher, saved_cases(owner).set_index("note").at[OWNER, "key"])
+    assert saved_cases(owner)["note"].tolist() == [RESEARCHER, OWNER]
+
+
+def test_only_an_owner_says_where_the_language_model_is(workspace, monkeypatch):
+    started = []
+    monkeypatch.setattr(llm_address.jobs, "start_job", lambda *_, url, **__: started.append(url))
+    expert, address = seen_by(workspace, "expert"), Address("http://127.0.0.1:9/v1", "model")
+    with pytest.raises(ForbiddenError, match="address"):
+        llm_address.save_address(workspace, expert.viewer, address)
+    with pytest.raises(ForbiddenError, match="address"):
+        llm_address.start_proposing(expert, address, allow_download=False)
+    with pytest.raises(ForbiddenError, match="download"):
+        llm_address.start_proposing(expert, Address(), allow_download=True)
+    llm_address.save_address(workspace, viewer(workspace, "owner"), address)
+    llm_address.start_proposing(expert, address, allow_download=False)
+    assert started == [address.url]
+
+
+def test_a_change_of_name_is_no_second_vote_and_a_namesake_is_no_first(workspace):
+    key = now(workspace).course.key
+    edge = read_graph(workspace, key).edges["key"][0]
+    for who, name in (("a", "Reviewer"), ("a", "Renamed"), ("b", "Reviewer (a@example.org)")):
+        reviewing.decide(
+            workspace, key, grants.signed_name(workspace, Person(email(who), name)), [edge], "accepted"
+        )
+    assert read_graph(workspace, key).votes["reviewer"].tolist() == [
+        "Reviewer (a@example.org)",
+        "Reviewer (a@example.org) (b@example.org)",
+    ]
+
+
+@pytest.mark.parametrize("who", ["teacher-a", "head", "researcher", "expert"])
+def test_only_an_owner_gives_lists_or_takes_back_roles(workspace, who):
+    asker = viewer(workspace, who)
+    for attempt in (
+        lambda: grants.grant(workspace, asker, [email(who)], OWNER),
+        lambda: grants.revoke(workspace, asker, email("owner")),
+        lambda: grants.list_grants(workspace, asker),
+    ):
+        with pytest.raises(ForbiddenError):
+            attempt()
+
+
+@pytest.mark.parametrize(
+    ("address", "role", "in_course", "classes", "message"),
+    [
+        ("someone", TEACHER, True, [], "not an e-mail address"),
+        (email("x"), TEACHER, True, ["7Z"], "Its classes are “7A”"),
+        (email("x"), TEACHER, False, ["7A"], "needs the classes' course"),
+        (email("x"), RESEARCHER, True, ["7A"], "Only a teacher's"),
+        (email("x"), EXPERT, False, [], "Name the course"),
+        (email("x"), OWNER, True, [], "every course"),
+    ],
+)
+def test_a_grant_that_would_not_mean_what_it_says_is_refused(
+    workspace, address, role, in_course, classes, message
+):
+    key = now(workspace).course.key if in_course else None
+    with pytest.raises(UserError, match=message):
+        grants.grant(workspace, AT_THE_MACHINE, [email("fine"), address], role, key, classes)
+    assert len(grants.list_grants(workspace, AT_THE_MACHINE)) == 5
+
+
+def test_the_last_owner_can_t_lock_everyone_out(workspace):
+    with pytest.raises(UserError, match="without an owner"):
+        grants.revoke(workspace, viewer(workspace, "owner"), email("owner"))
+    assert viewer(workspace, "owner").is_owner
