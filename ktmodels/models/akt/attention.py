@@ -4,6 +4,7 @@ score(t, τ) = exp(−θ · distance(t, τ)) · q_t·k_τ / √width
 distance(t, τ) = (t − τ) · Σ softmax(q_t·k / √width), summed over the steps after τ
 
 So a step is near when few steps since have been like the present one. Queries and keys share a projection.
+Fused attention can add to a score but not scale it, so it can't be used here.
 """
 
 import math
@@ -11,8 +12,10 @@ import math
 import torch
 from torch import Tensor, nn
 
-# Steps are scored a block at a time, against only the blocks that they can see.
-_BLOCK = 32
+from ktmodels.models.neural.precision import in_float32
+
+# Steps are scored a block at a time, against only the blocks that they can see. A GPU wants fewer calls.
+_CPU_BLOCK, _GPU_BLOCK = 32, 256
 _FASTEST, _SLOWEST = 0.3, 0.02
 # Beyond this, exp would give subnormal numbers, which are slow.
 _LEAST_EXPONENT = -20.0
@@ -20,6 +23,7 @@ _LEAST_EXPONENT = -20.0
 _HIDDEN = -1e9
 
 
+@in_float32
 def monotonic_weights(scores: Tensor, back: Tensor, seen: Tensor, decay: Tensor) -> Tensor:
     """`scores` is (..., queries, keys), oldest key first. `back` is t − τ, and `decay` is θ."""
     hidden = torch.where(seen, 0.0, _HIDDEN)
@@ -54,9 +58,10 @@ class MonotonicAttention(nn.Module):
 
     def forward(self, key: Tensor, value: Tensor) -> Tensor:
         """(students, steps, width)"""
-        steps = torch.arange(key.shape[2], device=key.device).split(_BLOCK)
-        keys, values = key.split(_BLOCK, dim=2), value.split(_BLOCK, dim=2)
-        reach = math.ceil((self.window - 1) / _BLOCK)
+        size = _CPU_BLOCK if key.is_cpu else _GPU_BLOCK
+        steps = torch.arange(key.shape[2], device=key.device).split(size)
+        keys, values = key.split(size, dim=2), value.split(size, dim=2)
+        reach = math.ceil((self.window - 1) / size)
         attended = []
         for block, query in enumerate(keys):
             visible = slice(max(block - reach, 0), block + 1)
@@ -81,7 +86,7 @@ class MonotonicAttention(nn.Module):
         """Also whether each query sees anything at all. The weights of one that doesn't mean nothing."""
         seen = in_reach & (back >= self.nearest)
         decay = self.log_decay.exp()[:, None, None]
-        return monotonic_weights(scores, back.to(scores.dtype), seen, decay), seen.any(-1, keepdim=True)
+        return monotonic_weights(scores, back.float(), seen, decay), seen.any(-1, keepdim=True)
 
     def _joined(self, attended: Tensor) -> Tensor:
         return self.join(attended.transpose(1, 2).flatten(2))

@@ -8,9 +8,9 @@ import numpy as np
 from ktmodels.data.log import Log
 from ktmodels.models.akt.settings import AKTSettings
 from ktmodels.models.contract import Experiments
-from ktmodels.models.dkt.probed import ProbedModel
 from ktmodels.models.histories import Histories
 from ktmodels.models.neural.inputs import Inputs
+from ktmodels.models.neural.probed import ProbedModel
 
 if TYPE_CHECKING:
     from torch import nn

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 
 from ktmodels.models.akt.attention import MonotonicAttention
 from ktmodels.models.akt.settings import AKTSettings
-from ktmodels.models.dkt.probing import ProbedNetwork, Reader, result_layer, results_of
 from ktmodels.models.neural.batches import Batch
 from ktmodels.models.neural.layers import KnownEmbedding
+from ktmodels.models.neural.probing import ProbedNetwork, Reader, result_layer, results_of
 
 _EMBEDDING_SCALE = 0.3
 
@@ -42,7 +42,7 @@ class RaschEmbeddings(nn.Module):
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """x and y, each (students, steps, width)."""
         asked, difficulty = self.question(batch.tables, batch["question"], batch["rate"])
-        result, variation = self.result(results_of(batch)).chunk(2, dim=-1)
+        result, variation = self.result(results_of(batch["credit"], batch["correct"])).chunk(2, dim=-1)
         return asked, asked + result + difficulty * variation
 
 

@@ -82,7 +82,7 @@ class CahfNetwork(nn.Module):
         return {
             "logit": ease + self.head(torch.cat([state, query], -1)).squeeze(-1),
             "gates": weights,
-            "extra_loss": self.settings.gate_balance * imbalance(weights, available)[batch.mask].mean(),
+            "extra_loss": self.settings.gate_balance * batch.mean(imbalance(weights, available)),
         }
 
     def _shown(self, batch: Batch) -> dict[str, Tensor]:
@@ -90,17 +90,18 @@ class CahfNetwork(nn.Module):
         shown = ~batch.tables["hidden"].expand(*batch.mask.shape, -1)
         if self.training:
             students, steps = batch.mask.shape
-            shown = shown & kept_modalities(students, steps, self.settings.modality_dropout).to(shown.device)
+            shown = shown & kept_modalities(students, steps, self.settings.modality_dropout, shown.device)
         return dict(zip(MODALITIES, shown.unbind(-1), strict=True))
 
 
-def kept_modalities(students: int, steps: int, dropout: float) -> Tensor:
+def kept_modalities(students: int, steps: int, dropout: float, device: torch.device | None = None) -> Tensor:
     """(students, steps, modalities). An optional one goes with all the others, alone, or for one answer."""
     optional = len(MODALITIES) - 1
     together, alone, briefly = (
-        torch.rand(students, *shape) >= dropout for shape in ((1, 1), (1, optional), (steps, optional))
+        torch.rand(students, *shape, device=device) >= dropout
+        for shape in ((1, 1), (1, optional), (steps, optional))
     )
-    knowledge = torch.rand(students, 1, 1) >= _KNOWLEDGE_DROPOUT_SHARE * dropout
+    knowledge = torch.rand(students, 1, 1, device=device) >= _KNOWLEDGE_DROPOUT_SHARE * dropout
     return torch.cat([knowledge.expand(-1, steps, -1), together & alone & briefly], -1)
 
 

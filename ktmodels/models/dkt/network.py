@@ -5,10 +5,11 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from ktmodels.models.dkt.probing import ProbedNetwork, Reader, result_layer, results_of
 from ktmodels.models.dkt.settings import DKTSettings
 from ktmodels.models.neural.batches import Batch
-from ktmodels.models.neural.layers import KnownEmbedding
+from ktmodels.models.neural.layers import KnownEmbedding, distinct, previous
+from ktmodels.models.neural.probing import ProbedNetwork, Reader, result_layer, results_of
+from ktmodels.models.neural.recurrent import LSTM
 
 
 class _SkillVectors(nn.Module):
@@ -31,7 +32,7 @@ class DKTNetwork(ProbedNetwork):
         width = settings.width
         self.answered = _SkillVectors(concepts, groups, 2 * width, 0.3)
         self.result = result_layer(width)
-        self.memory = nn.LSTM(width, width, batch_first=True)
+        self.memory = LSTM(width, width)
         self.dropout = nn.Dropout(settings.dropout)
         self.asked = _SkillVectors(concepts, groups, self.targets * (width + 1), 0.03)
         # All rows share this one, which is all that a new concept has.
@@ -41,22 +42,25 @@ class DKTNetwork(ProbedNetwork):
         return self.usual + self.asked(tables, question)
 
     def logits(self, batch: Batch) -> Tensor:
-        questions, each = batch["question"].unique(return_inverse=True)
-        asked = nn.functional.embedding(each, self.usual + self.asked(batch.tables, questions))
-        return self._read(self.dropout(self._states(batch)[:, :-1]), asked)
+        states, question, each = self._states(batch)
+        asked = nn.functional.embedding(each, self.usual + self.asked(batch.tables, question))
+        return self._read(self.dropout(previous(states)), asked)
 
     def reader(self, batch: Batch) -> Reader:
-        states = self._states(batch)
+        states = nn.functional.pad(self._states(batch)[0], (0, 0, 1, 0))
         return lambda student, answered, asked: self._read(states[student, answered, None], asked)
 
-    def _states(self, batch: Batch) -> Tensor:
-        """(students, steps + 1, width): before the first answer, and after each."""
-        results = results_of(batch)
-        # A batch holds far fewer distinct questions than steps, so each is embedded once.
-        questions, each = batch["question"].unique(return_inverse=True)
-        either, by_result = nn.functional.embedding(each, self.answered(batch.tables, questions)).chunk(2, -1)
-        states, _ = self.memory(torch.addcmul(either + self.result(results), by_result, results[..., :1]))
-        return nn.functional.pad(states, (0, 0, 1, 0))
+    def _states(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """(students, steps, width) after each answer; the distinct answers' questions; each step's place in those.
+
+        A batch holds far fewer distinct answers than steps, so each is embedded and projected once.
+        """
+        rows, each = distinct(batch["first_alike"])
+        question, credit, correct = (batch.columns[name][rows] for name in ("question", "credit", "correct"))
+        results = results_of(credit, correct)
+        either, by_result = self.answered(batch.tables, question).chunk(2, -1)
+        answers = torch.addcmul(either + self.result(results), by_result, results[..., :1])
+        return self.memory(answers, batch.mask, each), question, each
 
     def _read(self, states: Tensor, asked: Tensor) -> Tensor:
         weights, bias = asked.unflatten(-1, (self.targets, -1)).split([states.shape[-1], 1], dim=-1)

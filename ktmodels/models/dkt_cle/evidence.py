@@ -17,26 +17,31 @@ class Evidence(NamedTuple):
 
     before: np.ndarray  # lines up with `histories.tagged`
     after: np.ndarray
-    latest: np.ndarray  # (students, concepts)
 
     @classmethod
     def of(cls, histories: Histories, expected: np.ndarray) -> Self:
         rows, concepts = histories.tagged
-        shape = histories.students, len(histories.curriculum.concepts)
-        starts = np.searchsorted(rows, histories.starts)
-        return cls(*_running_means(starts, concepts, (histories.credit - expected)[rows], *shape))
+        starts, residual = np.searchsorted(rows, histories.starts), (histories.credit - expected)[rows]
+        return cls(*_running_means(starts, concepts, residual, len(histories.curriculum.concepts)))
+
+    def latest(self, histories: Histories) -> np.ndarray:
+        """(students, concepts): after all of the answers."""
+        rows, concepts = histories.tagged
+        latest = np.zeros((histories.students, len(histories.curriculum.concepts)))
+        np.add.at(latest, (histories.student[rows], concepts), self.after - self.before)
+        return latest
 
 
 @njit(cache=True)
 def _running_means(
-    starts: np.ndarray, concept: np.ndarray, residual: np.ndarray, students: int, concepts: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    before, after, latest = np.zeros(len(concept)), np.zeros(len(concept)), np.zeros((students, concepts))
-    for student in range(students):
+    starts: np.ndarray, concept: np.ndarray, residual: np.ndarray, concepts: int
+) -> tuple[np.ndarray, np.ndarray]:
+    before, after = np.zeros(len(concept)), np.zeros(len(concept))
+    for student in range(len(starts) - 1):
         sums, counts = np.zeros(concepts), np.zeros(concepts)
         for row in range(starts[student], starts[student + 1]):
             own = concept[row]
+            before[row] = sums[own] / (counts[own] + _PRIOR_ANSWERS)
             sums[own], counts[own] = _DECAY * sums[own] + residual[row], _DECAY * counts[own] + 1
-            before[row] = latest[student, own]
-            after[row] = latest[student, own] = sums[own] / (counts[own] + _PRIOR_ANSWERS)
-    return before, after, latest
+            after[row] = sums[own] / (counts[own] + _PRIOR_ANSWERS)
+    return before, after

@@ -6,6 +6,7 @@ from torch_geometric.nn import GATConv
 
 from ktmodels.models.dkt_cle.links import LINK_KINDS
 from ktmodels.models.neural.layers import KnownEmbedding
+from ktmodels.models.neural.recurrent import LSTM
 
 
 class ConceptGraph(nn.Module):
@@ -14,13 +15,17 @@ class ConceptGraph(nn.Module):
     def __init__(self, known: int, width: int) -> None:
         super().__init__()
         self.own = KnownEmbedding(known, width)
-        self.attention = GATConv(width, width, edge_dim=LINK_KINDS, fill_value=0.0, bias=False)
+        self.attention = GATConv(width, width, edge_dim=LINK_KINDS, add_self_loops=False, bias=False)
 
     def forward(self, concepts: Tensor, links: Tensor) -> Tensor:
         """`links` is (3, links): sender, receiver and kind."""
         own = self.own(concepts)
-        kinds = nn.functional.one_hot(links[2], LINK_KINDS).float()
-        return own + nn.functional.elu(self.attention(own, links[:2], kinds))
+        # Each concept's link to itself has no kind. GATConv's own way of adding them would make a GPU wait.
+        ends = torch.cat([links[:2], concepts.expand(2, -1)], 1)
+        kinds = nn.functional.pad(
+            nn.functional.one_hot(links[2], LINK_KINDS).float(), (0, 0, 0, len(concepts))
+        )
+        return own + nn.functional.elu(self.attention(own, ends, kinds))
 
 
 class KnowledgeEncoder(nn.Module):
@@ -29,11 +34,11 @@ class KnowledgeEncoder(nn.Module):
     def __init__(self, width: int, features: int) -> None:
         super().__init__()
         self.embed = nn.Linear(2 * width + 1 + features, width)
-        self.memory = nn.LSTM(width, width, batch_first=True)
+        self.memory = LSTM(width, width)
 
     def forward(self, concept: Tensor, surprise: Tensor, features: Tensor) -> Tensor:
         surprise = 2 * surprise.unsqueeze(-1)
-        return self.memory(self.embed(torch.cat([concept, concept * surprise, surprise, features], -1)))[0]
+        return self.memory(self.embed(torch.cat([concept, concept * surprise, surprise, features], -1)))
 
 
 class LoadGate(nn.Module):
@@ -46,7 +51,7 @@ class LoadGate(nn.Module):
 
     def forward(self, state: Tensor, load_context: Tensor) -> Tensor:
         both = torch.cat([state, load_context], -1)
-        return torch.lerp(self.candidate(both).tanh(), state, self.gate(both).sigmoid())
+        return torch.lerp(self.candidate(both).float().tanh(), state, self.gate(both).float().sigmoid())
 
 
 class ConceptHeads(nn.Module):

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from ktmodels.models.neural.layers import KnownEmbedding
+from ktmodels.models.neural.precision import in_float32
+from ktmodels.models.neural.recurrent import GRU
 
 # Bounded scores keep the running sums of their exponentials precise in float32.
 _LARGEST_SCORE = 4.0
@@ -27,6 +29,7 @@ class RunningAttention(nn.Module):
         super().__init__()
         self.score = nn.Sequential(nn.Linear(width, width), nn.Tanh(), nn.Linear(width, 1, bias=False))
 
+    @in_float32
     def forward(self, states: Tensor) -> Tensor:
         weights = self.score(states).clamp(-_LARGEST_SCORE, _LARGEST_SCORE).exp()
         return (weights * states).cumsum(1) / weights.cumsum(1)
@@ -43,12 +46,12 @@ class LoadEncoder(nn.Module):
             CausalConvolution(width, width, window),
             nn.ReLU(),
         )
-        self.memory = nn.GRU(cues + width, width, batch_first=True)
+        self.memory = GRU(cues + width, width)
         self.attention = RunningAttention(width)
         self.merge = nn.Linear(2 * width, width)
 
     def forward(self, cues: Tensor) -> Tensor:
-        states, _ = self.memory(torch.cat([cues, self.convolutions(cues)], -1))
+        states = self.memory(torch.cat([cues, self.convolutions(cues)], -1))
         # The moment, beside what has been sustained.
         return self.merge(torch.cat([states, self.attention(states)], -1)).tanh()
 

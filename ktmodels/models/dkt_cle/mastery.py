@@ -28,7 +28,7 @@ class Readout:
         answered = np.diff(starts) > 0
         latest = np.zeros((len(answered), self.weights.shape[1]))
         latest[answered] = self.states[starts[1:][answered] - 1]
-        mastery = self._of_every_concept(latest, self.evidence.latest)
+        mastery = self._of_every_concept(latest, self.evidence.latest(self.histories))
         no_interval = np.full_like(mastery, np.nan)
         return mastery_table(log, self.histories, mastery, no_interval, no_interval)
 

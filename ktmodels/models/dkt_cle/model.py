@@ -105,7 +105,7 @@ class DktCle(NeuralModel, TracesMastery, EstimatesLoad, ReadsProposals):
             inputs = self.inputs_of(log)
             fitted = Calibration.fit(self._load_logits(inputs), self._grades(log), inputs.histories.starts)
             self.facts["calibration"] = list(fitted)
-        self.notes = (self._source_note(),)
+        self.notes = (self._source_note(), *self.notes)
         return self
 
     def mastery(self, log: Log, at: pd.Timestamp | None = None) -> pd.DataFrame:

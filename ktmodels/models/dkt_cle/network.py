@@ -9,7 +9,7 @@ from ktmodels.models.dkt_cle.knowledge_stream import ConceptGraph, ConceptHeads,
 from ktmodels.models.dkt_cle.load_stream import LoadEncoder, OrdinalHead
 from ktmodels.models.dkt_cle.settings import DktCleSettings
 from ktmodels.models.neural.batches import Batch
-from ktmodels.models.neural.layers import previous
+from ktmodels.models.neural.layers import once_each, previous
 from ktmodels.models.neural.outputs import EXTRA_LOSS, LOGIT
 from ktmodels.models.residuals import RESIDUAL_FEATURES
 
@@ -95,24 +95,26 @@ class DualStream(nn.Module):
 
     def _question_vectors(self, batch: Batch) -> Tensor:
         """The mean over each question's concepts."""
-        tags = batch.tables["tags"]  # (questions, most tags)
-        tagged = (tags >= 0).unsqueeze(-1)
         vectors = self.graph(batch.tables["concepts"], batch.tables["links"])
-        means = (nn.functional.embedding(tags.clamp(min=0), vectors) * tagged).sum(1) / tagged.sum(1)
-        return nn.functional.embedding(batch["question"], means)
+
+        def means(questions: Tensor) -> Tensor:
+            tags = batch.tables["tags"][questions]  # (questions, most tags)
+            tagged = (tags >= 0).unsqueeze(-1)
+            return (nn.functional.embedding(tags.clamp(min=0), vectors) * tagged).sum(1) / tagged.sum(1)
+
+        return once_each(means, batch["question"])
 
     def _load_loss(self, logits: Tensor, batch: Batch) -> Tensor:
         """The ordinal loss of a labelled answer, on average, and the prior on questions' offsets."""
         losses = nn.functional.binary_cross_entropy_with_logits(
-            logits, batch["exceeded"].float(), reduction="none"
+            logits.float(), batch["exceeded"].float(), reduction="none"
         )
         labelled_share = self.labels / len(batch.columns["labelled"])
-        loss = (losses.mean(-1) * batch["labelled"])[batch.mask].mean() / labelled_share
+        loss = batch.mean(losses.mean(-1) * batch["labelled"]) / labelled_share
         prior = self.ordinal.question_offsets().square().sum() / (2 * _QUESTION_SPREAD**2 * self.labels)
         return self.settings.load_weight * (loss + prior)
 
 
 def _credit_loss(by_concept: Tensor, batch: Batch) -> Tensor:
     """The heads must also predict credit with no correction, which is what makes them mastery."""
-    logits = batch["expected_credit"].logit() + by_concept
-    return nn.functional.binary_cross_entropy_with_logits(logits[batch.mask], batch["credit"][batch.mask])
+    return batch.log_loss(batch["expected_credit"].logit() + by_concept, "credit")

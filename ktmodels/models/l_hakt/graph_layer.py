@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from ktmodels.models.l_hakt.ball import Ball
 from ktmodels.models.l_hakt.links import RELATIONS
+from ktmodels.models.neural.precision import in_float32
 
 # A layer starts by changing little, so that points don't begin at the rim.
 _FIRST_WEIGHTS = 0.05
@@ -21,6 +22,7 @@ class GraphLayer(nn.Module):
         self.weights = nn.Parameter(_FIRST_WEIGHTS * torch.randn(dimensions, RELATIONS * dimensions))
         self.heed = nn.Parameter(torch.zeros(RELATIONS))
 
+    @in_float32
     def forward(self, points: Tensor, links: Tensor, ball: Ball) -> Tensor:
         sender, receiver, relation = links
         tangent = ball.log(points)

@@ -59,7 +59,7 @@ class LHakt(NeuralModel, LearnsHierarchy, ReadsProposals):
         graph = self.inputs_of(log.of_students(log.students[:1]))
         self.statistics["disk"], space = disk_of(cast("Network", self.network), graph, self.device)
         self.statistics["space"] = np.array(space)
-        self.notes = self._notes_on_levels()
+        self.notes = (*self._notes_on_levels(), *self.notes)
         return self
 
     def prepare(self, log: Log, histories: Histories) -> None:
@@ -68,7 +68,7 @@ class LHakt(NeuralModel, LearnsHierarchy, ReadsProposals):
         levels = concept_levels(log).loc[self.curriculum.concepts]
         self.statistics |= {name: levels[name].to_numpy(float) for name in ("level", "given")}
         self.facts["answers"] = len(histories)
-        self._synthetic = synthetic_tables(
+        self._synthetic, self.notes = synthetic_tables(
             histories,
             self.rates.without_own(histories),
             self.curriculum.question_means(self.statistics["level"]),

@@ -10,7 +10,7 @@ from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.l_hakt.ball import REACH, Ball
 from ktmodels.models.l_hakt.graph_layer import GraphLayer
 from ktmodels.models.l_hakt.settings import LHaktSettings
-from ktmodels.models.l_hakt.tracer import Tracer
+from ktmodels.models.l_hakt.tracer import SPAN, Tracer
 from ktmodels.models.neural.batches import Batch
 from ktmodels.models.neural.layers import KnownEmbedding
 
@@ -66,14 +66,14 @@ class Network(nn.Module):
         synthetic = self.synthetic(tables, self.layers)
         batch = _synthetic_batch(tables)
         logit = self.tracer(batch, synthetic[1], self.synthetic.ball)
-        imitation = nn.functional.binary_cross_entropy_with_logits(
-            logit[batch.mask], batch["correct"][batch.mask]
-        )
+        imitation = batch.log_loss(logit, "correct")
 
         trained = len(self.real.concepts.weight), len(self.real.questions.weight)
         chosen = torch.randperm(sum(trained), device=logit.device)[:_ALIGNED_A_STEP]
         ours, theirs = (
-            torch.cat([points[:count] for points, count in zip(space, trained, strict=True)])[chosen]
+            torch.cat([points[:count] for points, count in zip(space, trained, strict=True)]).index_select(
+                0, chosen
+            )
             for space in (real, synthetic)
         )
         # There is no distance between two balls, so one side crosses over by the tangent space.
@@ -98,5 +98,5 @@ def _synthetic_batch(tables: Mapping[str, Tensor]) -> Batch:
     starts = tables["synthetic.starts"]
     chosen = torch.randint(len(starts) - 1, (_SYNTHETIC_A_STEP, 1), device=starts.device)
     first, lengths = starts[chosen], starts.diff()[chosen]
-    steps = torch.arange(int(lengths.max()), device=starts.device)
+    steps = torch.arange(SPAN, device=starts.device)
     return Batch(columns, tables, first + steps.minimum(lengths - 1), steps < lengths)

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.neural.batches import Batch
 from ktmodels.models.neural.layers import KnownEmbedding
+from ktmodels.models.neural.precision import in_float32
 
 _WIDTH = 16
 # It starts well engaged, and keeping half of a level 1 memory for about two weeks.
@@ -49,5 +50,9 @@ class StudentAgent(nn.Module):
             logits.append(rate.logit() + (state * reading).sum(-1))
             results.append((outcome < logits[-1].sigmoid()).float() if simulating else outcome)
             surprise = 2 * (results[-1] - rate).unsqueeze(-1)
-            state, cell = self.memory(torch.cat([question, surprise], -1), (state, cell))
+            state, cell = self._remember(torch.cat([question, surprise], -1), state, cell)
         return {"logit": torch.stack(logits, 1), "result": torch.stack(results, 1)}
+
+    @in_float32
+    def _remember(self, answer: Tensor, state: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+        return self.memory(answer, (state, cell))

@@ -20,8 +20,8 @@ _LEARNING_RATE, _BATCH_ANSWERS = 0.02, 4096
 
 def synthetic_tables(
     histories: Histories, rate: np.ndarray, difficulty: np.ndarray, *, epochs: int, seed: int, device: str
-) -> dict[str, np.ndarray]:
-    """Fits the agent to `histories`, and returns its sequences for the network. Neither is saved."""
+) -> tuple[dict[str, np.ndarray], tuple[str, ...]]:
+    """Fits the agent to `histories`, and returns its sequences for the network, and the fit's notes."""
     stretches = replace(
         histories, starts=np.append(np.flatnonzero(histories.step % SPAN == 0), len(histories))
     )
@@ -34,7 +34,8 @@ def synthetic_tables(
         return StudentAgent(histories.curriculum)
 
     settings = LoopSettings(epochs=epochs, learning_rate=_LEARNING_RATE, batch_answers=_BATCH_ANSWERS)
-    agent = with_weights(build, train_network(build, real, None, settings, seed=seed, device=device).weights)
+    trained = train_network(build, real, None, settings, seed=seed, device=device)
+    agent = with_weights(build, trained.weights)
     unanswered = replace(
         real, columns={**real.columns, "luck": np.random.default_rng(seed).random(len(rate))}
     )
@@ -46,4 +47,4 @@ def synthetic_tables(
         "rate": rate,
         "residuals": residual_features(replace(stretches, correct=results, credit=results), rate),
     }
-    return {f"synthetic.{name}": values for name, values in tables.items()}
+    return {f"synthetic.{name}": values for name, values in tables.items()}, trained.notes

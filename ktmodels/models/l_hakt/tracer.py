@@ -7,6 +7,7 @@ from ktmodels.models.l_hakt.ball import Ball
 from ktmodels.models.l_hakt.settings import LHaktSettings
 from ktmodels.models.neural.batches import Batch
 from ktmodels.models.neural.layers import previous
+from ktmodels.models.neural.recurrent import GRU
 from ktmodels.models.residuals import RESIDUAL_FEATURES
 
 # Gradients flow back this many steps. The state itself always carries the whole history.
@@ -27,7 +28,7 @@ class Tracer(nn.Module):
         super().__init__()
         width, dimensions = settings.width, settings.dimensions
         self.entry = nn.Linear(_FEATURES + 2 * dimensions, width)
-        self.memory = nn.GRU(width, width, batch_first=True)
+        self.memory = GRU(width, width)
         self.dropout = nn.Dropout(settings.dropout)
         self.place = nn.Linear(width, dimensions, bias=False)
         self.hidden = nn.Linear(2 * width, width)
@@ -55,8 +56,8 @@ class Tracer(nn.Module):
         """In training, a quick pass finds where each span starts, and all spans then run side by side."""
         students, steps, width = entry.shape
         if not self.training or steps <= SPAN:
-            return self.memory(entry)[0]
+            return self.memory(entry)
         with torch.no_grad():
-            starts = previous(self.memory(entry)[0])[:, ::SPAN].reshape(1, -1, width).contiguous()
+            starts = previous(self.memory(entry))[:, ::SPAN].reshape(-1, width)
         spans = nn.functional.pad(entry, (0, 0, 0, -steps % SPAN)).reshape(-1, SPAN, width)
-        return self.memory(spans, starts)[0].reshape(students, -1, width)[:, :steps]
+        return self.memory(spans, starts).reshape(students, -1, width)[:, :steps]

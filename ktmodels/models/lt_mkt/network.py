@@ -1,6 +1,7 @@
 """LT-MKT's network, in the order of the paper's sections 4.2 to 4.4."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -9,9 +10,10 @@ from ktmodels.models.lt_mkt.evolution import Evolution, Memory
 from ktmodels.models.lt_mkt.neighbours import layer_names
 from ktmodels.models.lt_mkt.settings import LTMKTSettings
 from ktmodels.models.lt_mkt.transfer import Transfer
-from ktmodels.models.neural.batches import Batch
-from ktmodels.models.neural.layers import KnownEmbedding
+from ktmodels.models.neural.batches import Batch, send
+from ktmodels.models.neural.layers import KnownEmbedding, once_each
 from ktmodels.models.neural.outputs import EXTRA_LOSS, LOGIT
+from ktmodels.models.neural.recurrent import LSTM
 
 # As in the paper, a result is repeated so that the much wider question doesn't drown it.
 _RESULTS, _RESULT_COPIES = 3, 8
@@ -39,8 +41,7 @@ class Network(nn.Module):
         interaction = asked + _RESULTS * _RESULT_COPIES
         self.evolution = Evolution(concepts, interaction, state, learn_initial=settings.initial_states)
         self.transfer = Transfer(layer_names(settings), state, self_term=settings.self_term)
-        # An LSTM, because torch fuses its steps on a CPU and a GRU's not.
-        self.student = nn.LSTM(interaction, state, batch_first=True) if settings.student_state else None
+        self.student = LSTM(interaction, state) if settings.student_state else None
         seen = asked + state * (1 + settings.student_state)
         self.head = (
             nn.Sequential(
@@ -53,29 +54,30 @@ class Network(nn.Module):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         asked = self.asked(batch.tables, batch["question"], batch["switches"])
         memory, overall = self.remember(batch, asked)
-        read = self.concepts_of(batch, self.settings.fusion)
+        read = self.concepts_of(batch.host, self.settings.fusion)
         student, step, _ = (read >= 0).nonzero(as_tuple=True)
-        states, _ = self.transfer(memory, batch.tables, student, step, read[read >= 0])
+        states, _ = self.transfer(memory, batch.host.tables, student, step, read[read >= 0])
 
         # Eq. 21: the mean over the question's concepts.
-        summed = states.new_zeros(batch.mask.numel(), states.shape[1])
-        summed = summed.index_add(0, student * batch.mask.shape[1] + step, states).unflatten(
-            0, read.shape[:2]
-        )
-        fused = summed / (read >= 0).sum(-1, keepdim=True).clamp(min=1)
+        answer = send(student * read.shape[1] + step, states.device)
+        summed = states.new_zeros(batch.mask.numel(), states.shape[1]).index_add(0, answer, states)
+        counts = send((read >= 0).sum(-1, keepdim=True).clamp(min=1), states.device)
+        fused = summed.unflatten(0, read.shape[:2]) / counts
         return self.predictions(batch, asked, torch.cat([fused, overall[:, :-1]], -1))
 
     def asked(self, tables: Mapping[str, Tensor], question: Tensor, switches: Tensor) -> Tensor:
         """(..., width): q ⊕ cl (Eq. 10), all that is known of an answer before it is given."""
-        distinct, place = question.unique(return_inverse=True)
-        vectors = self.questions(distinct) + self.concepts.mean(tables["tags"][distinct])
+        vectors = once_each(partial(self._questions, tables), question)
+        return torch.cat([vectors, self.switches(switches)], -1) if self.settings.load else vectors
+
+    def _questions(self, tables: Mapping[str, Tensor], question: Tensor) -> Tensor:
+        vectors = self.questions(question) + self.concepts.mean(tables["tags"][question])
         if self.text is not None:
-            vectors = vectors + self.text(tables["text"][distinct])
+            vectors = vectors + self.text(tables["text"][question])
         if not self.settings.load:
-            return nn.functional.embedding(place, vectors)
-        coverage = self.coverage(tables["coverage"][distinct].clamp(max=_MOST_COVERAGE))
-        vectors = torch.cat([vectors, self.difficulty(tables["difficulty"][distinct]), coverage], -1)
-        return torch.cat([nn.functional.embedding(place, vectors), self.switches(switches)], -1)
+            return vectors
+        coverage = self.coverage(tables["coverage"][question].clamp(max=_MOST_COVERAGE))
+        return torch.cat([vectors, self.difficulty(tables["difficulty"][question]), coverage], -1)
 
     def interactions(self, batch: Batch, asked: Tensor) -> Tensor:
         """(students, steps, width): Eq. 11. Beside the result are its credit, and how far it was expected."""
@@ -88,9 +90,9 @@ class Network(nn.Module):
     def remember(self, batch: Batch, asked: Tensor) -> tuple[Memory, Tensor]:
         """The concepts' states, and the student-wide state at each moment: (students, steps + 1, width)."""
         interactions = self.interactions(batch, asked)
-        updated = self.concepts_of(batch, self.settings.all_concepts)
+        updated = self.concepts_of(batch.host, self.settings.all_concepts)
         memory = self.evolution(interactions, updated, len(batch.tables["typical_rates"]))
-        overall = interactions[..., :0] if self.student is None else self.student(interactions)[0]
+        overall = interactions[..., :0] if self.student is None else self.student(interactions, batch.mask)
         return memory, nn.functional.pad(overall, (0, 0, 1, 0))
 
     def logits(self, asked: Tensor, state: Tensor, rates: Tensor) -> Tensor:
@@ -101,9 +103,7 @@ class Network(nn.Module):
         logits = self.logits(asked, state, batch["rates"])
         found = {LOGIT: logits[..., RIGHT], "state": state}
         if self.partial_credit:
-            found[EXTRA_LOSS] = nn.functional.binary_cross_entropy_with_logits(
-                logits[..., CREDIT][batch.mask], batch["credit"][batch.mask]
-            )
+            found[EXTRA_LOSS] = batch.log_loss(logits[..., CREDIT], "credit")
         return found
 
     @staticmethod

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from ktmodels.models.abilities.attention import ATTENTION_COLUMNS
 from ktmodels.models.lt_mkt.network import CREDIT, RIGHT, Network
+from ktmodels.models.neural.allowance import Allowance
 from ktmodels.models.neural.batches import Batch, Batches
 from ktmodels.models.neural.inputs import Inputs
 
@@ -25,19 +26,22 @@ def mastery_at(
     typical = _typical_questions(network, batches)
     starts = np.searchsorted(student, np.arange(len(batches.lengths) + 1))
     found = np.empty(len(student))
-    groups = batches.groups(batches.students, network.settings.batch_answers)
-    for group, batch in zip(groups, batches.of(groups), strict=True):
+
+    def ask(group: np.ndarray, batch: Batch) -> None:
         memory, overall = network.remember(batch, _asked(network, batch))
         rows = np.concatenate([np.arange(*starts[member : member + 2]) for member in group.tolist()])
         member = np.repeat(np.arange(len(group)), np.diff(starts)[group])
         for first in range(0, len(rows), _QUERIES_A_PASS):
             part = slice(first, first + _QUERIES_A_PASS)
             queries = np.stack([member[part], moment[rows[part]], concept[rows[part]]])
+            states, _ = network.transfer(memory, batch.host.tables, *torch.from_numpy(queries))
             who, when, what = torch.tensor(queries, device=batches.device)
-            states, _ = network.transfer(memory, batch.tables, who, when, what)
             state = torch.cat([states, overall[who, when]], -1)
             logits = network.logits(typical[what], state, batch.tables["typical_rates"][what])
             found[rows[part]] = logits[:, CREDIT if network.partial_credit else RIGHT].sigmoid().cpu()
+
+    allowance = Allowance(network.settings.batch_answers)
+    allowance.work_through(batches, batches.groups(batches.students, allowance.answers), ask)
     return found
 
 
@@ -48,8 +52,8 @@ def attention_at(network: Network, inputs: Inputs, moments: np.ndarray) -> pd.Da
     (batch,) = batches.of([batches.students])
     memory, _ = network.remember(batch, _asked(network, batch))
     pairs = torch.cartesian_prod(torch.tensor(moments), torch.arange(memory.concepts))
-    when, what = pairs.to(batches.device).T
-    _, layers = network.transfer(memory, batch.tables, torch.zeros_like(when), when, what)
+    when, what = pairs.T
+    _, layers = network.transfer(memory, batch.host.tables, torch.zeros_like(when), when, what)
     tables = [
         pd.DataFrame({"layer": layer, **{name: values.cpu() for name, values in found._asdict().items()}})
         for layer, found in layers.items()
@@ -59,7 +63,7 @@ def attention_at(network: Network, inputs: Inputs, moments: np.ndarray) -> pd.Da
 
 
 def _batches(network: Network, inputs: Inputs) -> Batches:
-    return Batches(inputs, str(next(network.parameters()).device))
+    return Batches(inputs, next(network.parameters()).device)
 
 
 def _asked(network: Network, batch: Batch) -> Tensor:

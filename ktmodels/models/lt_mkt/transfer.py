@@ -13,6 +13,7 @@ from torch_geometric.nn import GATConv
 
 from ktmodels.models.lt_mkt.evolution import Memory
 from ktmodels.models.lt_mkt.neighbours import EDGE_TYPES
+from ktmodels.models.neural.batches import send
 
 
 class Attention(NamedTuple):
@@ -38,7 +39,10 @@ class Transfer(nn.Module):
     def forward(
         self, memory: Memory, graph: Mapping[str, Tensor], student: Tensor, moment: Tensor, concept: Tensor
     ) -> tuple[Tensor, dict[str, Attention]]:
-        """(queries, width) rows of H′, and each layer's attention. `graph` is from `neighbour_tables`."""
+        """(queries, width) rows of H′, and each layer's attention.
+
+        `graph` is from `neighbour_tables`. It and the queries are on the CPU.
+        """
         size = memory.concepts
         nodes = (student * memory.moments + moment) * size + concept
 
@@ -55,7 +59,7 @@ class Transfer(nn.Module):
         states = memory.at(nodes // size // memory.moments, nodes // size % memory.moments, nodes % size)
         attention = {}
         for name, own, edges, messages, moments in reversed(plans):
-            states, weight = self._attend(name, states, states.index_select(0, own), edges, messages[:, 2])
+            states, weight = self._attend(name, states, own, edges, messages[:, 2])
             attention[name] = Attention(moments, messages[:, 1], messages[:, 0], weight)
         return states, attention
 
@@ -63,12 +67,13 @@ class Transfer(nn.Module):
         self, layer: str, senders: Tensor, own: Tensor, edges: Tensor, types: Tensor
     ) -> tuple[Tensor, Tensor]:
         """A concept with no neighbour in this layer keeps its state."""
-        kinds = nn.functional.one_hot(types, len(EDGE_TYPES)).to(own.dtype)
+        own, edges, types = (send(numbers, senders.device) for numbers in (own, edges, types))
+        kinds, own = nn.functional.one_hot(types, len(EDGE_TYPES)).float(), senders.index_select(0, own)
         gathered, (_, weight) = self.layers[layer](
             (senders, own), edges, kinds, return_attention_weights=True
         )
         if not self.self_term:
-            own = own.index_fill(0, edges[1].unique_consecutive(), 0)
+            own = own.index_fill(0, edges[1], 0)
         return own + nn.functional.elu(gathered), weight[:, 0]
 
 
@@ -77,4 +82,4 @@ def _received(concept: Tensor, starts: Tensor, messages: Tensor) -> tuple[Tensor
     counts = starts[concept + 1] - starts[concept]
     receiver = torch.repeat_interleave(counts)
     shift = starts[concept] - (counts.cumsum(0) - counts)
-    return receiver, messages[torch.arange(len(receiver), device=concept.device) + shift[receiver]]
+    return receiver, messages[torch.arange(len(receiver)) + shift[receiver]]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ktmodels.models.neural.inputs import Inputs
 
@@ -21,6 +22,7 @@ class Batch:
     tables: Mapping[str, Tensor]
     rows: Tensor  # (students, steps): each answer's row in the columns
     mask: Tensor  # (students, steps): False for padding
+    twin: "Batch | None" = None
 
     def __getitem__(self, column: str) -> Tensor:
         """(students, steps, ...)"""
@@ -31,23 +33,38 @@ class Batch:
         """(students, steps, most tags): each question's concepts, the primary first, then -1."""
         return self.tables["tags"][self["question"]]
 
-    def padded(self, flat: Tensor) -> Tensor:
-        """The inverse of `values[batch.mask]`, with zeros for padding."""
-        return flat.new_zeros((*self.mask.shape, *flat.shape[1:])).index_put((self.mask,), flat)
+    @property
+    def host(self) -> "Batch":
+        """The same batch's `question` and tables on the CPU, for planning work whose size depends on them."""
+        return self.twin or self
+
+    def mean(self, values: Tensor) -> Tensor:
+        """Of (students, steps) values, without padding. `values[batch.mask]` would make a GPU wait."""
+        return torch.where(self.mask, values.float(), 0).sum() / self.mask.sum()
+
+    def log_loss(self, logits: Tensor, column: str) -> Tensor:
+        """The mean log loss of (students, steps) logits against that column."""
+        return self.mean(binary_cross_entropy_with_logits(logits.float(), self[column], reduction="none"))
 
 
 class Batches:
     """Numbers become float32 or int64, and booleans stay as they are."""
 
-    def __init__(self, inputs: Inputs, device: str) -> None:
+    def __init__(self, inputs: Inputs, device: str | torch.device) -> None:
         histories = inputs.histories
         columns = {"question": histories.question, "correct": histories.correct, **inputs.columns}
         tables = {"tags": histories.curriculum.tag_table, **inputs.tables}
-        self.columns = {name: _tensor(values, device) for name, values in columns.items()}
-        self.tables = {name: _tensor(values, device) for name, values in tables.items()}
+        self.device = torch.device(device)
+        self._host_columns = {"question": _tensor(histories.question)}
+        self._host_tables = {name: _tensor(values) for name, values in tables.items()}
+        self.columns = {name: _tensor(values).to(device) for name, values in columns.items()}
+        self.tables = {name: values.to(device) for name, values in self._host_tables.items()}
         self.starts, self.lengths = histories.starts[:-1], np.diff(histories.starts)
         self.students = np.flatnonzero(self.lengths)
-        self.device = device
+
+    def rows_of(self, students: np.ndarray) -> np.ndarray:
+        """For each row of the columns, whether it is one of these students'."""
+        return np.isin(np.arange(len(self.lengths)), students).repeat(self.lengths)
 
     def groups(
         self, students: np.ndarray, answers: int, random: np.random.Generator | None = None
@@ -68,11 +85,20 @@ class Batches:
         for students in groups:
             lengths = self.lengths[students, None]
             steps = np.arange(lengths.max())
-            rows = self.starts[students, None] + np.minimum(steps, lengths - 1)
-            mask = steps < lengths
-            yield Batch(self.columns, self.tables, _tensor(rows, self.device), _tensor(mask, self.device))
+            rows = _tensor(self.starts[students, None] + np.minimum(steps, lengths - 1))
+            host = Batch(self._host_columns, self._host_tables, rows, _tensor(steps < lengths))
+            yield Batch(
+                self.columns, self.tables, send(rows, self.device), send(host.mask, self.device), host
+            )
 
 
-def _tensor(values: np.ndarray, device: str) -> Tensor:
+def send(values: Tensor, device: torch.device) -> Tensor:
+    """From the CPU. CUDA copies pinned memory in its own time, so neither side waits."""
+    if device.type == "cuda":
+        values = values.contiguous().pin_memory()
+    return values.to(device, non_blocking=device.type == "cuda")
+
+
+def _tensor(values: np.ndarray) -> Tensor:
     kind = {"f": np.float32, "b": np.bool_}.get(values.dtype.kind, np.int64)
-    return torch.from_numpy(np.require(values, kind, ["C", "W"])).to(device)
+    return torch.from_numpy(np.require(values, kind, ["C", "W"]))

@@ -1,5 +1,7 @@
 """Layers that several networks use."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -18,6 +20,19 @@ class KnownEmbedding(nn.Module):
     def mean(self, numbers: Tensor) -> Tensor:
         """(..., tags) -> (..., width): the mean over a question's concepts."""
         return self(numbers).sum(-2) / (numbers >= 0).sum(-1, keepdim=True).clamp(min=1)
+
+
+def distinct(numbers: Tensor) -> tuple[Tensor, Tensor]:
+    """Flat values, and each number's place among them. Only a CPU drops repeats: a GPU would wait to count them."""
+    if numbers.is_cpu:
+        return numbers.unique(return_inverse=True)
+    return numbers.flatten(), torch.arange(numbers.numel(), device=numbers.device).view(numbers.shape)
+
+
+def once_each(function: Callable[[Tensor], Tensor], numbers: Tensor) -> Tensor:
+    """(...) -> (..., width): `function` of each number. A batch has far fewer distinct questions than steps."""
+    values, places = distinct(numbers)
+    return nn.functional.embedding(places, function(values))
 
 
 def previous(values: Tensor) -> Tensor:

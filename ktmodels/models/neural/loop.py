@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import nn
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from ktmodels.errors import TrainingError
 from ktmodels.models.logistic import log_losses
+from ktmodels.models.neural.allowance import Allowance, enough_memory
 from ktmodels.models.neural.batches import Batch, Batches
 from ktmodels.models.neural.inputs import Inputs
-from ktmodels.models.neural.outputs import EXTRA_LOSS, LOGIT, outputs_of
+from ktmodels.models.neural.learner import Learner
+from ktmodels.models.neural.outputs import LOGIT, outputs_of
 from ktmodels.models.neural.settings import LoopSettings
 from ktmodels.models.neural.weights import weights_of
 from ktmodels.progress import Progress, Step, silent
@@ -27,7 +28,6 @@ _TRIAL_ONE_IN = 5
 _EPOCHS_WITHOUT_TRIAL = 5
 # Smaller batches on a small course, so that an epoch is worth scoring.
 _LEAST_BATCHES = 16
-_LARGEST_GRADIENT = 1.0
 _LEAST_GAIN = 2e-5  # in log loss
 
 
@@ -35,6 +35,7 @@ class Trained(NamedTuple):
     weights: dict[str, np.ndarray]
     epochs: int
     validation_loss: float | None
+    notes: tuple[str, ...] = ()
 
 
 def train_network(
@@ -52,19 +53,12 @@ def train_network(
     With no validation students, a trial holds out some training students to find that epoch, and the network
     is then trained on everyone for as long.
     """
-    batches = Batches(training, device)
-    loop, everyone = _Loop(build, batches, settings, seed), batches.students
+    # The allowance's notes go into the progress and the result.
+    allowance = Allowance(settings.batch_answers, announce=lambda _: None)
     # Dropout draws from torch's global generator, which belongs to the caller.
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
-        if validation is not None:
-            held_out = Batches(validation, device)
-            return loop.until_no_gain(everyone, held_out, held_out.students, progress)
-        if len(everyone) < _TRIAL_ONE_IN:
-            epochs = min(settings.epochs, _EPOCHS_WITHOUT_TRIAL)
-            return Trained(loop.for_epochs(everyone, epochs, progress), epochs, None)
-        spared = np.sort(np.random.default_rng(seed).permutation(everyone)[::_TRIAL_ONE_IN])
-        trial = loop.until_no_gain(np.setdiff1d(everyone, spared), batches, spared, stage(progress, 0, 0.55))
-        return trial._replace(weights=loop.for_epochs(everyone, trial.epochs, stage(progress, 0.55, 1)))
+    with enough_memory(), torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+        loop = _Loop(build, Batches(training, device), settings, seed, allowance)
+        return loop.train(validation, progress)._replace(notes=allowance.notes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,21 +67,34 @@ class _Loop:
     batches: Batches
     settings: LoopSettings
     seed: int
+    allowance: Allowance
+
+    def train(self, validation: Inputs | None, progress: Progress) -> Trained:
+        everyone = self.batches.students
+        if validation is not None:
+            held_out = Batches(validation, self.batches.device)
+            return self.until_no_gain(everyone, held_out, held_out.students, progress)
+        if len(everyone) < _TRIAL_ONE_IN:
+            epochs = min(self.settings.epochs, _EPOCHS_WITHOUT_TRIAL)
+            return Trained(self.for_epochs(everyone, epochs, progress), epochs, None)
+        spared = np.sort(np.random.default_rng(self.seed).permutation(everyone)[::_TRIAL_ONE_IN])
+        others = np.setdiff1d(everyone, spared)
+        trial = self.until_no_gain(others, self.batches, spared, stage(progress, 0, 0.55))
+        return trial._replace(weights=self.for_epochs(everyone, trial.epochs, stage(progress, 0.55, 1)))
 
     def until_no_gain(
         self, students: np.ndarray, held_out: Batches, scored: np.ndarray, progress: Progress
     ) -> Trained:
         settings = self.settings
-        is_scored = np.isin(np.arange(len(held_out.lengths)), scored).repeat(held_out.lengths)
-        correct = held_out.columns["correct"].cpu().numpy()[is_scored].astype(float)
+        correct = held_out.columns["correct"].cpu().numpy()[held_out.rows_of(scored)].astype(float)
         best, least = Trained({}, 0, None), math.inf
         for epoch, (network, train_loss) in enumerate(self._epochs(students, settings.epochs, progress), 1):
-            logit = outputs_of(network, held_out, scored, [LOGIT], settings.batch_answers)[LOGIT]
+            logit = outputs_of(network, held_out, scored, [LOGIT], self.allowance)[LOGIT]
             loss = _finite(float(log_losses(logit.astype(float), correct).mean()))
             point = {"epoch": epoch, "train_loss": train_loss, "validation_loss": loss}
             if (area := auc(correct, logit)) is not None:
                 point["validation_auc"] = area
-            progress(Step(epoch / settings.epochs, f"Training the network: epoch {epoch}", point))
+            progress(Step(epoch / settings.epochs, self._activity(epoch), point))
             if loss < least - _LEAST_GAIN:
                 best, least = Trained(weights_of(network), epoch, loss), loss
             elif epoch - best.epochs >= settings.patience:
@@ -102,41 +109,26 @@ class _Loop:
         self, students: np.ndarray, epochs: int, progress: Progress
     ) -> Iterator[tuple[nn.Module, float]]:
         """After each epoch, the network averaged over about that epoch, and the training loss."""
-        settings, batches, random = self.settings, self.batches, np.random.default_rng(self.seed)
+        batches, random = self.batches, np.random.default_rng(self.seed)
         torch.manual_seed(self.seed)
-        network = self.build().to(batches.device).train()
-        optimiser = torch.optim.AdamW(
-            network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
-        )
         answers = int(batches.lengths[students].sum())
-        size = min(settings.batch_answers, answers // _LEAST_BATCHES)
+        size = min(self.settings.batch_answers, answers // _LEAST_BATCHES)
         steps = len(batches.groups(students, size))
-        averaged = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / steps))
-        averaged.to(batches.device)  # Packs a copied recurrent layer's weights, as cuDNN wants.
-        for epoch in range(epochs):
-            groups = batches.groups(students, size, random)
-            total = torch.zeros((), device=batches.device)
-            for place, batch in enumerate(batches.of(groups)):
-                done = (epoch + place / len(groups)) / epochs
-                progress(Step(done, f"Training the network: epoch {epoch + 1}"))
-                total += _step(network, optimiser, batch, answers / steps)
-                averaged.update_parameters(network)
-            yield averaged.module, _finite(total.item() / answers)
+        learner, learned = Learner(self.build().to(batches.device), self.settings, answers, steps), 0
 
+        def learn(group: np.ndarray, batch: Batch) -> None:
+            nonlocal learned
+            progress(Step(learned / (answers * epochs), self._activity(learned // answers + 1)))
+            learner.learn(batch)
+            learned += int(batches.lengths[group].sum())
 
-def _step(
-    network: nn.Module, optimiser: torch.optim.Optimizer, batch: Batch, usual_answers: float
-) -> torch.Tensor:
-    """Returns the summed log loss. Every answer weighs the same, whatever the size of its batch."""
-    found = network(batch)
-    log_loss = nn.functional.binary_cross_entropy_with_logits(
-        found[LOGIT][batch.mask], batch["correct"][batch.mask], reduction="sum"
-    )
-    optimiser.zero_grad()
-    ((log_loss + found.get(EXTRA_LOSS, 0.0) * batch.mask.sum()) / usual_answers).backward()
-    nn.utils.clip_grad_norm_(network.parameters(), _LARGEST_GRADIENT)
-    optimiser.step()
-    return log_loss.detach()
+        for _ in range(epochs):
+            learner.log_loss.zero_()
+            self.allowance.work_through(batches, batches.groups(students, size, random), learn)
+            yield learner.averaged, _finite(learner.log_loss.item() / answers)
+
+    def _activity(self, epoch: int) -> str:
+        return ". ".join([f"Training the network: epoch {epoch}", *self.allowance.notes])
 
 
 def _finite(loss: float) -> float:

@@ -47,7 +47,7 @@ class NeuralModel(Model):
         self.curriculum = Curriculum.of(log)
         histories = Histories.of(log, self.curriculum)
         self.rates = QuestionRates.fit(histories)
-        self.facts, self.statistics = {}, {}
+        self.facts, self.statistics, self.notes = {}, {}, ()
         self.prepare(log, histories)
         trained = train_network(
             self.build,
@@ -58,7 +58,7 @@ class NeuralModel(Model):
             device=self.device,
             progress=progress,
         )
-        self.device_used = self.device
+        self.device_used, self.notes = self.device, (*self.notes, *trained.notes)
         return self._with_weights(trained.weights)
 
     def predict(self, log: Log) -> np.ndarray:

@@ -10,7 +10,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from ktmodels.models.neural.batches import Batches
+from ktmodels.models.neural.allowance import Allowance, enough_memory
+from ktmodels.models.neural.batches import Batch, Batches
 from ktmodels.models.neural.inputs import Inputs
 
 LOGIT, EXTRA_LOSS = "logit", "extra_loss"
@@ -20,24 +21,28 @@ def outputs(
     network: nn.Module, inputs: Inputs, names: Collection[str], batch_answers: int
 ) -> dict[str, np.ndarray]:
     """The named outputs with a row for each answer, computed wherever the network is."""
-    batches = Batches(inputs, str(next(network.parameters()).device))
-    return outputs_of(network, batches, batches.students, names, batch_answers)
+    with enough_memory():
+        batches = Batches(inputs, next(network.parameters()).device)
+        return outputs_of(network, batches, batches.students, names, Allowance(batch_answers))
 
 
 @torch.no_grad()
 def outputs_of(
-    network: nn.Module, batches: Batches, students: np.ndarray, names: Collection[str], batch_answers: int
+    network: nn.Module, batches: Batches, students: np.ndarray, names: Collection[str], allowance: Allowance
 ) -> dict[str, np.ndarray]:
-    """The same for some of the students, in the order of their rows."""
+    """The same for some of the students, in the order of their rows. They leave the device once, at the end."""
     network.eval()
     if not len(students):
         return {name: np.empty(0, np.float32) for name in names}
-    rows = []
-    parts: dict[str, list[torch.Tensor]] = {name: [] for name in names}
-    for batch in batches.of(batches.groups(students, batch_answers)):
-        found = network(batch)
-        rows.append(batch.rows[batch.mask])
+    spare, gathered = int(batches.lengths.sum()), {}
+
+    def gather(_: np.ndarray, batch: Batch) -> None:
+        found, rows = network(batch), torch.where(batch.mask, batch.rows, spare).flatten()
         for name in names:
-            parts[name].append(found[name][batch.mask].cpu())
-    order = torch.cat(rows).argsort().cpu()
-    return {name: torch.cat(values)[order].numpy() for name, values in parts.items()}
+            if name not in gathered:
+                gathered[name] = found[name].new_empty(spare + 1, *found[name].shape[2:])
+            gathered[name].index_copy_(0, rows, found[name].flatten(0, 1))
+
+    allowance.work_through(batches, batches.groups(students, allowance.answers), gather)
+    wanted = slice(None) if len(students) == len(batches.students) else batches.rows_of(students)
+    return {name: values[:spare].cpu().numpy()[wanted] for name, values in gathered.items()}

@@ -48,7 +48,7 @@ def test_a_simulation_reads_no_real_result():
 
 
 def test_synthetic_answers_resemble_the_real_ones_without_copying_them():
-    tables = synthetic_tables(HISTORIES, RATE, LEVELS, epochs=1, seed=0, device="cpu")
+    tables, _ = synthetic_tables(HISTORIES, RATE, LEVELS, epochs=1, seed=0, device="cpu")
     results, easy = tables["synthetic.correct"], np.median(RATE) < RATE
     assert set(results) == {0, 1}
     assert (results == HISTORIES.correct).mean() < 0.8

@@ -42,7 +42,7 @@ class StepByStep(nn.Module):
             cells = student, updated[student, place]
             states = states.index_put(cells, self._gru(interaction[student], states[cells]))
             if network.student is not None:
-                output, carried = network.student(interaction[:, None], carried)
+                output, carried = nn.LSTM.forward(network.student, interaction[:, None], carried)
                 overall = output[:, 0]
         return network.predictions(batch, asked, torch.stack(seen, 1))
 

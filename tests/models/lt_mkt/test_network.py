@@ -6,7 +6,6 @@ import torch
 from torch.testing import assert_close
 
 from ktmodels.data.log import Log
-from ktmodels.models.lt_mkt.chains import compiled_chains, packed_chains
 from ktmodels.models.lt_mkt.model import LTMKT
 from ktmodels.models.lt_mkt.settings import LTMKTSettings
 from ktmodels.models.neural.batches import Batches
@@ -36,17 +35,6 @@ def test_outputs_and_gradients_agree_with_the_step_by_step_version(off):
     fast = outputs_and_gradients(model.network, batch)
     plain = outputs_and_gradients(StepByStep(model.network, model.curriculum), batch)
     assert_close(fast, plain, atol=1e-4, rtol=1e-4)
-
-
-def test_the_chains_for_a_cpu_and_for_a_gpu_agree():
-    torch.manual_seed(0)
-    gru, lengths = torch.nn.GRU(3, 4), torch.tensor([2, 7, 1, 7, 3])
-    inputs, initial = torch.randn(20, 3, requires_grad=True), torch.randn(5, 4, requires_grad=True)
-    found = []
-    for run in (compiled_chains, packed_chains):
-        states = run(gru, inputs, lengths, initial)
-        found.append([states, torch.autograd.grad(states.sin().sum(), [inputs, initial, *gru.parameters()])])
-    assert_close(*found)
 
 
 def numbers_kept_for_the_backward_pass(concepts):

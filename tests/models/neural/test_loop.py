@@ -80,7 +80,7 @@ def test_batches_hold_each_student_once_within_the_budget():
     assert sorted(np.concatenate(groups)) == list(range(HISTORIES.students))
     for batch in batches.of(groups):
         assert batch.mask.numel() <= 100
-        assert torch.equal(batch.padded(batch.rows[batch.mask]), batch.rows * batch.mask)
+        assert batch.mean(batch.rows) == pytest.approx(batch.rows[batch.mask].float().mean())
 
 
 def test_outputs_come_back_in_the_order_of_the_rows():

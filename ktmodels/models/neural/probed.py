@@ -44,7 +44,7 @@ class ProbedModel(NeuralModel, TracesMastery):
         self, inputs: Inputs, student: np.ndarray, answered: np.ndarray, concepts: np.ndarray | None = None
     ) -> np.ndarray:
         """By default, of every concept."""
-        from ktmodels.models.dkt.probing import Probes, probe
+        from ktmodels.models.neural.probing import Probes, probe
 
         curriculum = inputs.histories.curriculum
         if concepts is None:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ktmodels.models.curriculum import Curriculum
+from ktmodels.models.neural.allowance import Allowance
 from ktmodels.models.neural.batches import Batch, Batches
 from ktmodels.models.neural.inputs import Inputs
 from ktmodels.models.neural.outputs import EXTRA_LOSS, LOGIT
@@ -51,15 +52,12 @@ class ProbedNetwork(nn.Module, ABC):
         logits = self.logits(batch)
         if self.targets == 1:
             return {LOGIT: logits[..., 0]}
-        credit_loss = nn.functional.binary_cross_entropy_with_logits(
-            logits[..., 1][batch.mask], batch["credit"][batch.mask]
-        )
-        return {LOGIT: logits[..., 0], EXTRA_LOSS: credit_loss}
+        return {LOGIT: logits[..., 0], EXTRA_LOSS: batch.log_loss(logits[..., 1], "credit")}
 
 
-def results_of(batch: Batch) -> Tensor:
-    """(students, steps, 2): credit from -1 to 1, and whether it is partial."""
-    return torch.stack([2 * batch["credit"] - 1, (batch["credit"] != batch["correct"]).float()], dim=-1)
+def results_of(credit: Tensor, correct: Tensor) -> Tensor:
+    """(..., 2): credit from -1 to 1, and whether it is partial."""
+    return torch.stack([2 * credit - 1, (credit != correct).float()], dim=-1)
 
 
 def result_layer(width: int) -> nn.Linear:
@@ -75,7 +73,7 @@ def probe(
 ) -> np.ndarray:
     """(moments, probes): the logit of the credit expected on each concept's typical question."""
     network, device = cast(ProbedNetwork, module), next(module.parameters()).device
-    batches = Batches(inputs, str(device))
+    batches = Batches(inputs, device)
     rate = torch.tensor(rates, dtype=torch.float32, device=device)
     questions = network.describe(batches.tables, torch.arange(len(rate), device=device), rate)
     typical = _typical(questions, inputs.histories.curriculum)
@@ -83,8 +81,8 @@ def probe(
     logits = np.empty(probes.concepts.shape)
     firsts = np.searchsorted(probes.student, np.arange(inputs.histories.students + 1))
     size = int(np.clip(_MOST_PROBES // probes.concepts.shape[1], 1, _MOST_MOMENTS))
-    groups = batches.groups(batches.students, batch_answers)
-    for group, batch in zip(groups, batches.of(groups), strict=True):
+
+    def ask(group: np.ndarray, batch: Batch) -> None:
         read = network.reader(batch)
         moments = np.concatenate([np.arange(int(firsts[s]), int(firsts[s + 1])) for s in group.tolist()])
         places = np.arange(len(group)).repeat(np.diff(firsts)[group])
@@ -93,6 +91,8 @@ def probe(
             parts = (places[start : start + size], probes.answered[some], probes.concepts[some])
             place, answered, concepts = (torch.tensor(part, device=device) for part in parts)
             logits[some] = read(place, answered, typical[concepts])[..., -1].cpu().numpy()
+
+    Allowance(batch_answers).work_through(batches, batches.groups(batches.students, batch_answers), ask)
     return logits
 
 

@@ -1,0 +1,153 @@
+"""An LSTM or a GRU over chains of unequal length, compiled for a CPU.
+
+Against torch's own, it skips padding, projects an input once however often it recurs, and has no cost for each
+step's call. The values and gradients are the same.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numba import njit
+from torch import Tensor, nn
+
+from ktmodels.models.neural.cells import KEPT, gru_slopes, gru_update, lstm_slopes, lstm_update
+from ktmodels.models.neural.products import multiply, operands, panels_of
+
+_LSTM_GATES = 4
+
+
+class Chains(NamedTuple):
+    """Chain c is the updates from `starts[c]`, `lengths[c]` of them. Update u reads row `reads[u]` of the inputs."""
+
+    starts: np.ndarray
+    lengths: np.ndarray
+    reads: np.ndarray
+
+
+def compiled_chains(layer: nn.RNNBase, inputs: Tensor, chains: Chains, initial: Tensor) -> Tensor:
+    """(updates, width): the state after each update, and zeros for any in no chain. An LSTM's cell starts at 0."""
+    input_weight, state_weight, input_bias, state_bias = layer.parameters()
+    given = nn.functional.linear(inputs, input_weight, input_bias).unflatten(1, (-1, layer.hidden_size))
+    longest_first = np.argsort(-chains.lengths, kind="stable")
+    running = np.bincount(chains.lengths)[:0:-1].cumsum()[::-1].copy()
+    order = _Order(chains.starts[longest_first], running, np.ascontiguousarray(chains.reads))
+    initial = initial.index_select(0, torch.from_numpy(longest_first))
+    return _Recurrence.apply(given, initial, state_weight, state_bias, order, torch.is_grad_enabled())
+
+
+class _Order(NamedTuple):
+    starts: np.ndarray  # the longest chain first
+    running: np.ndarray  # chains that reach each step
+    reads: np.ndarray
+
+
+class _Recurrence(torch.autograd.Function):
+    """Large arrays are torch's, which aligns them for vectors."""
+
+    @staticmethod
+    def forward(
+        context: Any,
+        given: Tensor,
+        initial: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+        order: _Order,
+        learning: bool,
+    ) -> Tensor:
+        width, updates = initial.shape[1], int(order.running.sum()) if learning else 1
+        after = torch.zeros(len(order.reads), width)
+        before, kept = torch.empty(updates, width), torch.empty(updates, KEPT, width)
+        _forward(*order, panels_of(weight.T), *map(_array, (given, initial, bias, before, after, kept)))
+        context.order, context.shape = order, given.shape
+        context.save_for_backward(weight, before, kept)
+        return after
+
+    @staticmethod
+    def backward(context: Any, by_after: Tensor) -> tuple[Tensor | None, ...]:
+        (weight, before, kept), order = context.saved_tensors, context.order
+        by_given, by_initial = torch.zeros(context.shape), torch.zeros(len(order.starts), before.shape[1])
+        by_held = torch.empty(len(before), *context.shape[1:])
+        _backward(*order, panels_of(weight), *map(_array, (by_after, kept, by_given, by_initial, by_held)))
+        return by_given, by_initial, by_held.flatten(1).T @ before, by_held.flatten(1).sum(0), None, None
+
+
+def _array(values: Tensor) -> np.ndarray:
+    return values.detach().contiguous().numpy()
+
+
+@njit(cache=True)
+def _forward(
+    starts: np.ndarray,
+    running: np.ndarray,
+    reads: np.ndarray,
+    panels: np.ndarray,
+    given: np.ndarray,
+    initial: np.ndarray,
+    bias: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+    kept: np.ndarray,
+) -> None:
+    """`before` and `kept` are filled in the order of the work. With one row, only the last update's stay."""
+    states, products = operands(len(starts), panels)
+    cells, held = np.zeros_like(initial), np.empty_like(given[0])
+    for chain in range(len(starts)):
+        _copy(initial[chain], states[chain])
+    flat, done = held.reshape(-1), 0
+    for step in range(len(running)):
+        multiply(states, running[step], panels, products)
+        for chain in range(running[step]):
+            update, state = starts[chain] + step, states[chain]
+            for unit in range(len(flat)):
+                flat[unit] = products[chain, unit] + bias[unit]
+            _copy(state, before[done])
+            if len(held) == _LSTM_GATES:
+                lstm_update(given[reads[update]], held, kept[done], state, cells[chain])
+            else:
+                gru_update(given[reads[update]], held, kept[done], state)
+            _copy(state, after[update])
+            done = min(done + 1, len(kept) - 1)
+
+
+@njit(cache=True)
+def _backward(
+    starts: np.ndarray,
+    running: np.ndarray,
+    reads: np.ndarray,
+    panels: np.ndarray,
+    by_after: np.ndarray,
+    kept: np.ndarray,
+    by_given: np.ndarray,
+    by_states: np.ndarray,
+    by_held: np.ndarray,
+) -> None:
+    """Fills the last three. `by_states` ends as the slope by the initial states."""
+    slopes, products = operands(len(starts), panels)
+    by_cells, flat, first = np.zeros_like(by_states), by_held.reshape(len(by_held), -1), len(kept)
+    for step in range(len(running) - 1, -1, -1):
+        first -= running[step]
+        for chain in range(running[step]):
+            update, done, by_state = starts[chain] + step, first + chain, by_states[chain]
+            _add(by_after[update], by_state)
+            if by_held.shape[1] == _LSTM_GATES:
+                lstm_slopes(by_state, kept[done], by_cells[chain], by_given[reads[update]], by_held[done])
+            else:
+                gru_slopes(by_state, kept[done], by_given[reads[update]], by_held[done])
+            _copy(flat[done], slopes[chain])
+        multiply(slopes, running[step], panels, products)
+        for chain in range(running[step]):
+            _add(products[chain], by_states[chain])
+
+
+@njit(cache=True)
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    """Several times faster than numba's assignment to a slice."""
+    for unit in range(len(target)):
+        target[unit] = source[unit]
+
+
+@njit(cache=True)
+def _add(source: np.ndarray, target: np.ndarray) -> None:
+    for unit in range(len(target)):
+        target[unit] += source[unit]
