@@ -10,8 +10,16 @@ from pathlib import Path
 from ktmodels.errors import UserError
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-# SQLite reports a used-up quota as a failed write.
-_NO_ROOM_IN_SQLITE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IOERR_WRITE)
+_NO_ROOM_IN_SQLITE = (
+    sqlite3.SQLITE_FULL,
+    # A used-up quota, as a statement reports it and as VACUUM does.
+    sqlite3.SQLITE_IOERR_WRITE,
+    sqlite3.SQLITE_IOERR,
+    # No room for the readers' index, or another thread that is reading without one for that reason.
+    sqlite3.SQLITE_IOERR_SHMOPEN,
+    sqlite3.SQLITE_IOERR_SHMSIZE,
+    sqlite3.SQLITE_READONLY,
+)
 
 
 class DiskFullError(UserError):

@@ -67,16 +67,18 @@ class Workspace:
     @contextmanager
     def writing(self) -> Iterator[Database]:
         """All or nothing. The lock is taken first, so what is read inside stays true until the commit."""
-        try:
-            with self._connect() as db:
-                self._lock(db)
+        with self._connect() as db:
+            self._lock(db)
+            try:
                 yield db
                 db.commit()
-        except BaseException:
-            # Files written for rows that never came.
-            with suppress(UserError, OSError, sqlite3.Error):
-                self.sweep(wait=0)
-            raise
+            except BaseException:
+                # Files written for rows that never came. On a full disk, no new connection could take the lock.
+                with suppress(UserError, OSError, sqlite3.Error):
+                    db.rollback()
+                    db.execute("PRAGMA busy_timeout = 1000")
+                    self._remove(db, stray_files(self.folder, db))
+                raise
 
     def sweep(self, wait: float = LOCK_WAIT_SECONDS) -> None:
         """Remove the files that the catalogue does not name. Without any, it takes no lock."""
@@ -88,9 +90,7 @@ class Workspace:
             # This waits for readers of an earlier state, which may still name these files.
             with suppress(sqlite3.OperationalError):
                 db.execute("PRAGMA wal_checkpoint(FULL)").fetchall()
-            self._lock(db)
-            for name in strays & stray_files(self.folder, db):
-                (self.folder / name).unlink()
+            self._remove(db, strays)
 
     def compact(self, wait: float = LOCK_WAIT_SECONDS) -> None:
         """Sweep, rewrite the catalogue and empty its log, so that no trace of deleted rows is left."""
@@ -120,6 +120,13 @@ class Workspace:
     def _lock(self, db: Database) -> None:
         db.conn.execute("BEGIN IMMEDIATE")
         self._refuse_newer(db)
+
+    def _remove(self, db: Database, strays: set[str]) -> None:
+        """Those that are still not named once no one else is writing."""
+        if strays:
+            self._lock(db)
+            for name in strays & stray_files(self.folder, db):
+                (self.folder / name).unlink()
 
     def _refuse_newer(self, db: Database) -> None:
         """Asked in every transaction, as a newer release may upgrade the workspace under a running one."""

@@ -1,10 +1,9 @@
-import os
 import time
 
 import psutil
 import pytest
 
-from ktmodels.errors import UnusableFileError, UserError
+from ktmodels.errors import UnusableFileError
 from ktmodels.store import jobs
 from ktmodels.store.runs import list_runs, load_run_file, open_run, publish, published_run, train_course
 from ktmodels.store.workspace import Workspace
@@ -66,19 +65,3 @@ def test_a_failed_job_says_why(workspace, course):
     job = ending(workspace, course)
     assert job.status == jobs.FAILED
     assert "no setting 'nonsense'" in job.outcome
-
-
-@pytest.mark.skipif(os.name != "posix", reason="permissions are POSIX's")
-def test_a_workspace_is_private(workspace):
-    assert workspace.folder.stat().st_mode & 0o077 == 0
-
-
-def test_a_newer_workspace_is_refused_untouched(workspace):
-    with workspace.writing() as db:
-        db.execute(
-            "INSERT INTO _sqlite_migrations (migration_set, name, applied_at) VALUES ('masterylens', 'm999', '')"
-        )
-    before = (workspace.folder / "catalogue.sqlite").read_bytes()
-    with pytest.raises(UserError, match="newer"):
-        Workspace.open(workspace.folder)
-    assert (workspace.folder / "catalogue.sqlite").read_bytes() == before

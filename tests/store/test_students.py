@@ -1,4 +1,3 @@
-import pandas as pd
 import pytest
 
 from ktmodels.errors import NotFoundError
@@ -8,21 +7,13 @@ from ktmodels.store.importing import list_imports, undo_import
 from ktmodels.store.naming import HIDDEN, NAMES
 from ktmodels.store.runs import train_course
 from tests.store.files import add, now, quiz
+from tests.store.folders import traces
 
 SECRETS = ("pupil-4711", "pupil-alias", "Name To Forget")
 
 
 def keys(workspace):
     return now(workspace).roster.set_index("id")["key"]
-
-
-def traces(workspace, *texts):
-    """The files that hold any of these, as bytes or, in Parquet, as values."""
-    found = []
-    for path in filter(lambda path: path.is_file(), workspace.folder.rglob("*")):
-        content = pd.read_parquet(path).to_csv().encode() if path.suffix == ".parquet" else path.read_bytes()
-        found += [path.name for text in texts if text.encode() in content]
-    return found
 
 
 def test_students_who_share_a_name_stay_apart(workspace):
@@ -66,6 +57,18 @@ def test_a_deleted_student_is_in_no_file_and_no_undo_brings_them_back(workspace)
         undo_import(workspace, course, action)
     assert len(now(workspace).answers()) == 11 * 6
     assert traces(workspace, *SECRETS) == []
+
+
+def test_not_even_the_key_of_a_deleted_student_stays_in_a_merge_or_a_run(workspace):
+    add(workspace, quiz())
+    course, key = now(workspace).course.key, keys(workspace)
+    train_course(workspace, course)
+    roster.merge_students(workspace, course, merged=key["s0"], kept=key["s1"])
+    roster.undo_merge(workspace, course, roster.read_merges(workspace, course)["key"].iloc[0])
+    roster.merge_students(workspace, course, merged=key["s2"], kept=key["s3"])
+    delete_student(workspace, course, key["s1"])
+    assert traces(workspace, key["s1"]) == []
+    assert roster.read_merges(workspace, course)["merged"].tolist() == ["s2"]
 
 
 def test_a_deleted_course_leaves_nothing_and_harms_no_other(workspace):

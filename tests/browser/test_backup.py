@@ -1,0 +1,42 @@
+import subprocess
+import sys
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+
+from ktmodels.store import roster
+from ktmodels.store.runs import train_course
+from tests.store.files import add, now, quiz
+
+
+def masterylens(workspace, *arguments):
+    command = [sys.executable, "-m", "ktmodels.cli", *arguments, "--workspace", workspace.folder]
+    subprocess.run(command, check=True)
+
+
+def server_of(tab):
+    port = str(urlsplit(tab.address).port)
+    return next(child for child in psutil.Process().children() if port in child.cmdline())
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux lets one process limit another")
+def test_a_running_dashboard_shows_what_is_restored_and_outlasts_a_full_disk(visit, workspace, tmp_path):
+    add(workspace, quiz(), "student,name\ns0,Name At Backup")
+    course, student = now(workspace).course.key, now(workspace).roster["key"].iloc[0]
+    train_course(workspace, course)
+    page = f"student?course={course}&student={student}"
+    tab = visit(workspace).open(page).sees("Name At Backup")
+    masterylens(workspace, "backup", tmp_path / "saved.zip")
+    roster.edit_students(workspace, course, {(student, "name"): "Name Replaced"})
+    tab.open(page).sees("Name Replaced")
+
+    masterylens(workspace, "restore", tmp_path / "saved.zip", "--replace")
+    tab.go("Class").go("Student").sees("Name At Backup")
+    # One change after the backup, as the replaced name was.
+    roster.edit_students(workspace, course, {(student, "name"): "Name After Restore"})
+    tab.open(page).sees("Name After Restore")
+
+    add(workspace, quiz(day=8))
+    server_of(tab).rlimit(psutil.RLIMIT_FSIZE, (0, 0))
+    tab.open(page).sees("Name After Restore").press("Update mastery").sees("Free some space")

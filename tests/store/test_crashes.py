@@ -1,0 +1,15 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.conftest import CHECKOUT
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks, and stands in for SQLite's system calls")
+def test_kills_and_full_disks_harm_nothing_and_planted_faults_are_noticed():
+    # In a process of its own: one that has used torch's threads can't safely fork.
+    command = [sys.executable, "-m", "benchmarks.crashes", "--kills", "18", "--full-disks", "9"]
+    done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "| All | 18 | 9 |" in done.stdout
