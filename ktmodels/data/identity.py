@@ -1,14 +1,17 @@
 """Which answers in a new file are ones that a course already holds.
 
 An answer is its assessment, student, question and time, and its occurrence among equal rows of its file.
+The tables that come from here are coded: their text columns are categories.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from ktmodels.data.coding import coded, coded_alike, renamed
+from ktmodels.data.sorting import repeats_in
 from ktmodels.errors import AmbiguityError
 
 NEW, REGRADE, ANOTHER_QUIZ = "new", "regrade", "another-quiz"
@@ -18,6 +21,8 @@ REPEATS = {
     ANOTHER_QUIZ: "Another quiz, with questions of its own",
 }
 _SAME_ROW = ["assessment", "student", "question", "timestamp"]
+_SAME_ANSWER = [*_SAME_ROW, "occurrence"]
+_NO_NAME, _NO_TIME = -1, np.iinfo(np.int64).min
 _SCORE = ["score", "max_score"]
 
 
@@ -43,10 +48,11 @@ def compare(
 
     `merged` maps each id that was merged into another to that other.
     """
-    incoming = _numbered(incoming.reset_index(drop=True))
+    incoming = _numbered(coded(incoming).reset_index(drop=True))
     if stored is None:
         return Addition(incoming, len(incoming), 0, 0)
 
+    stored, incoming = coded_alike([stored, incoming])
     undated = _is_undated(incoming)
     if merged:
         incoming = _under_stored_ids(stored, incoming, merged, fresh=undated & (repeats == NEW))
@@ -69,28 +75,18 @@ def compare(
     return Addition(incoming, int((~known).sum()), updated, len(later) - updated)
 
 
-def combine(stored: pd.DataFrame | None, addition: pd.DataFrame, *, overlaps: bool) -> pd.DataFrame:
-    """The course's answers after an addition. A regraded answer keeps its place.
+def combine(additions: Sequence[tuple[pd.DataFrame, bool]]) -> pd.DataFrame:
+    """The course's answers after these additions, each with whether it may overlap those before it.
 
-    `batch` numbers the addition that brought an answer, and `last_batch` the latest that held it.
+    A regraded answer keeps its place. `batch` numbers the addition that brought an answer, and `last_batch`
+    the latest that held it.
     """
-    if stored is None:
-        return addition.assign(batch=0, last_batch=0)
-    batch = stored["last_batch"].max() + 1
-    addition = addition.assign(batch=batch, last_batch=batch)
-    if not overlaps:
-        return pd.concat([stored, addition], ignore_index=True)
-
-    places = _places(stored, addition)
-    known = places >= 0
-    merged = pd.concat([stored, addition[~known]], ignore_index=True)
-    later = addition[known].drop(columns="batch").set_axis(places[known])
-    regraded = later.index[_differs(stored.iloc[places[known]], later, ["correct"])]
-    merged.loc[regraded, merged.columns.intersection(_SCORE)] = np.nan
-    for column, values in later.items():
-        given = values.dropna()
-        merged.loc[given.index, column] = given
-    return merged
+    parts: list[pd.DataFrame] = []
+    for batch, table in enumerate(coded_alike([table for table, _ in additions])):
+        addition = table.assign(batch=np.int32(batch), last_batch=np.int32(batch))
+        overlaps = parts and additions[batch][1]
+        parts = [_updated(_joined(parts), addition)] if overlaps else [*parts, addition]
+    return _joined(parts)
 
 
 def without_copies(stored: pd.DataFrame, merged: Mapping[str, str]) -> pd.DataFrame:
@@ -98,26 +94,53 @@ def without_copies(stored: pd.DataFrame, merged: Mapping[str, str]) -> pd.DataFr
     stored, last_batch = stored.drop(columns="last_batch"), stored["last_batch"]
     if not merged:
         return stored
-    own = _identity(_of_merged(stored, merged))
+    own = _of_merged(stored, merged)
     # With neither a quiz nor a time, nothing shows that two answers are one.
-    own = own[(own["assessment"] != "") | own["timestamp"].notna()]
+    own = own[~(_is_unnamed(own) & _is_undated(own))]
     batches = last_batch[own.index]
-    latest = batches.groupby([own[column] for column in own], dropna=False).transform("max")
-    return stored.drop(batches.index[batches < latest]).reset_index(drop=True)
+    latest = batches.groupby([_numbers(own, column) for column in _SAME_ANSWER]).transform("max")
+    copies = batches.index[batches < latest]
+    return stored.drop(copies).reset_index(drop=True) if len(copies) else stored
+
+
+def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0]
+
+
+def _updated(stored: pd.DataFrame, addition: pd.DataFrame) -> pd.DataFrame:
+    places = _places(stored, addition)
+    known = places >= 0
+    merged = pd.concat([stored, addition[~known]], ignore_index=True)
+    later, places = addition[known].drop(columns="batch"), places[known]
+    regraded = places[_differs(stored.filter(["correct"]).iloc[places], later, ["correct"])]
+    merged.loc[regraded, merged.columns.intersection(_SCORE)] = np.nan
+    for column in later.columns.difference(_SAME_ANSWER):
+        given = later[column].notna().to_numpy()
+        values = merged[column].array.copy()
+        values[places[given]] = later[column].array[given]
+        merged[column] = values
+    return merged
 
 
 def _numbered(answers: pd.DataFrame) -> pd.DataFrame:
-    keys = [column for column in _SAME_ROW if column in answers]
-    return answers.assign(occurrence=answers.groupby(keys, dropna=False, sort=False).cumcount())
+    repeats = repeats_in([_numbers(answers, column) for column in _SAME_ROW])
+    occurrences = np.zeros(len(answers), dtype=np.int64)
+    occurrences[repeats.rows] = repeats.count
+    return answers.assign(occurrence=pd.Series(occurrences, index=answers.index, copy=False))
 
 
 def _is_undated(answers: pd.DataFrame) -> np.ndarray:
-    return answers.reindex(columns=["timestamp"])["timestamp"].isna().to_numpy()
+    return _numbers(answers, "timestamp") == _NO_TIME
+
+
+def _is_unnamed(answers: pd.DataFrame) -> np.ndarray:
+    return _numbers(answers, "assessment") == _NO_NAME
 
 
 def _of_merged(answers: pd.DataFrame, merged: Mapping[str, str]) -> pd.DataFrame:
     """The answers of students who have several ids, under the one that was kept."""
-    return answers[answers["student"].isin([*merged, *merged.values()])].replace({"student": dict(merged)})
+    own = answers[answers["student"].isin([*merged, *merged.values()])]
+    return own.assign(student=renamed(own["student"].array, merged))
 
 
 def _under_stored_ids(
@@ -160,26 +183,44 @@ def _regraded_sitting(stored: pd.DataFrame, incoming: pd.DataFrame) -> int:
     return max(reversed(sittings), key=lambda batch: np.mean(list(sittings[batch].values())), default=0)
 
 
-def _identity(answers: pd.DataFrame) -> pd.DataFrame:
-    identity = answers.reindex(columns=[*_SAME_ROW, "occurrence"])
-    return identity.assign(
-        assessment=identity["assessment"].astype("str").fillna(""),
-        timestamp=pd.to_datetime(identity["timestamp"], utc=True).dt.as_unit("us"),
-    )
+def _numbers(answers: pd.DataFrame, column: str) -> np.ndarray:
+    """A column of an answer's identity as whole numbers. A column that is absent is all gaps."""
+    if column not in answers:
+        return np.broadcast_to(_NO_TIME if column == "timestamp" else np.int8(_NO_NAME), len(answers))
+    values = answers[column].array
+    if column == "timestamp":
+        return (values if values.unit == "us" else values.as_unit("us")).asi8
+    if column == "assessment" and (values.categories == "").any():
+        values = values.remove_categories("").set_categories(values.categories)
+    return values.codes if isinstance(values, pd.Categorical) else values.to_numpy()
+
+
+def _firsts(stored: pd.DataFrame, incoming: pd.DataFrame, columns: list[str]) -> np.ndarray:
+    """For each row of `stored` and then of `incoming`, the first of them all that it equals."""
+    repeats = repeats_in([np.r_[_numbers(stored, name), _numbers(incoming, name)] for name in columns])
+    firsts = np.arange(len(stored) + len(incoming))
+    firsts[repeats.rows] = repeats.first
+    return firsts
 
 
 def _places(stored: pd.DataFrame, incoming: pd.DataFrame) -> np.ndarray:
     """Each incoming answer's row in `stored`, or -1."""
-    numbered = _identity(stored).assign(place=np.arange(len(stored)))
-    matched = _identity(incoming).merge(numbered, how="left", on=[*_SAME_ROW, "occurrence"])
-    return matched["place"].fillna(-1).to_numpy(dtype=np.int64)
+    if incoming.empty:
+        return np.zeros(0, dtype=np.int64)
+    # A week's answers can only repeat that week's.
+    times, wanted = _numbers(stored, "timestamp"), _numbers(incoming, "timestamp")
+    in_period = (times >= wanted.min()) & (times <= wanted.max())
+    rows = np.append(np.flatnonzero(in_period), -1)
+    firsts = _firsts(stored.filter(_SAME_ANSWER)[in_period], incoming, _SAME_ANSWER)
+    return rows.take(firsts[len(rows) - 1 :], mode="clip")
 
 
 def _times_stored(stored: pd.DataFrame, incoming: pd.DataFrame) -> np.ndarray:
     """One more than the last occurrence: an undone import can leave gaps before it."""
-    last = _identity(stored).groupby(_SAME_ROW, dropna=False, as_index=False)["occurrence"].max()
-    matched = _identity(incoming)[_SAME_ROW].merge(last, how="left", on=_SAME_ROW)
-    return matched["occurrence"].fillna(-1).to_numpy(dtype=np.int64) + 1
+    firsts = _firsts(stored, incoming, _SAME_ROW)
+    counts = np.zeros(len(firsts), dtype=np.int64)
+    np.maximum.at(counts, firsts[: len(stored)], stored["occurrence"].to_numpy() + 1)
+    return counts[firsts[len(stored) :]]
 
 
 def _differs(earlier: pd.DataFrame, later: pd.DataFrame, columns: list[str]) -> np.ndarray:
@@ -197,6 +238,6 @@ def _could_be_new(stored: pd.DataFrame, earlier: pd.DataFrame, later: pd.DataFra
     if _differs(earlier, later, ["correct", *_SCORE]).any():
         return True
     # Results can agree by chance. A re-export is a named quiz, or repeats earlier files whole.
-    unnamed = earlier[_identity(earlier)["assessment"] == ""]
-    touched = _identity(stored[stored["batch"].isin(unnamed["batch"])])
-    return len(unnamed) < ((touched["assessment"] == "") & touched["timestamp"].isna()).sum()
+    unnamed = earlier[_is_unnamed(earlier)]
+    touched = stored[stored["batch"].isin(unnamed["batch"])]
+    return bool(len(unnamed) < (_is_unnamed(touched) & _is_undated(touched)).sum())

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
+from ktmodels.data.coding import arrow_text, decoded, decoded_column
 from ktmodels.data.form import (
     ACCEPTED,
     CONCEPT_COLUMNS,
@@ -15,6 +17,8 @@ from ktmodels.data.form import (
     EDGE_COLUMNS,
     QUESTION_COLUMNS,
 )
+from ktmodels.data.parallel import in_parallel
+from ktmodels.data.sorting import stable_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +47,21 @@ class Log:
         concepts: pd.DataFrame | None = None,
         edges: pd.DataFrame | None = None,
     ) -> Self:
-        """Order and complete tables whose values are already checked and typed."""
-        questions = _with_names(_text_table(questions, QUESTION_COLUMNS), "question", answers["question"])
-        edges = _text_table(edges, EDGE_COLUMNS).replace({"status": {"": ACCEPTED}})
-        mentioned = pd.concat([split_tags(questions)["concept"], edges["source"], edges["target"]])
-        concepts = _with_names(_text_table(concepts, CONCEPT_COLUMNS), "concept", mentioned)
-        return cls(_in_order(answers.reset_index(drop=True)), questions, concepts, edges)
+        """Order and complete tables whose values are already checked and typed. Text may be categories."""
+        tables = _completed(pd.Series(answers["question"].unique(), dtype="str"), questions, concepts, edges)
+        return cls(decoded(_in_order(answers.reset_index(drop=True))), *tables)
+
+    def explained_by(
+        self, questions: pd.DataFrame, concepts: pd.DataFrame, edges: pd.DataFrame, levels: Mapping[str, int]
+    ) -> Self:
+        """The same answers with another curriculum, at a cost that does not grow with them."""
+        questions, concepts, edges = _completed(self.questions["question"], questions, concepts, edges)
+        log = replace(self, questions=questions, concepts=concepts, edges=edges, levels=levels)
+        return log._knowing(_stretches=self._stretches, students=self.students, now=self.now)
 
     @cached_property
     def students(self) -> pd.Index:
-        return pd.Index(self.answers["student"].unique())
+        return pd.Index(self._stretches["student"].unique())
 
     @cached_property
     def tags(self) -> pd.DataFrame:
@@ -80,31 +89,72 @@ class Log:
         """When each answer counts as given: an undated one follows the student's previous row. Else NaT."""
         return _effective_times(self.answers)
 
-    @property
+    @cached_property
     def now(self) -> pd.Timestamp | None:
         """The time of the latest answer."""
-        latest = self.times.max()
+        latest = self.answers["timestamp"].max() if "timestamp" in self.answers else pd.NaT
         return None if pd.isna(latest) else latest
 
     def of_students(self, students: Iterable[str]) -> Self:
-        return replace(self, answers=self.answers[self.answers["student"].isin(list(students))])
+        """At a cost that grows with their answers, not with everyone's."""
+        own = self._stretches[self._stretches["student"].isin(list(students))]
+        starts, lengths = own["start"].to_numpy(), own["length"].to_numpy()
+        new_starts = lengths.cumsum() - lengths
+        rows = np.arange(lengths.sum()) + (starts - new_starts).repeat(lengths)
+        return self._with_answers(self.answers.take(rows))._knowing(_stretches=own.assign(start=new_starts))
 
     def relabelled(self, labels: pd.Series) -> Self:
         """With each student under another, distinct label. `labels` is indexed by the present ones."""
-        return replace(
-            self, answers=self.answers.assign(student=self.answers["student"].map(labels).astype("str"))
-        )
+        stretches = self._stretches.assign(student=self._stretches["student"].map(labels).astype("str"))
+        students = decoded_column(pd.Categorical(stretches["student"]).repeat(stretches["length"]))
+        answers = self.answers.assign(student=pd.Series(students, index=self.answers.index, copy=False))
+        return self._with_answers(answers)._knowing(_stretches=stretches, now=self.now)
 
     def until(self, moment: pd.Timestamp) -> Self:
         """Without the answers given after `moment`."""
-        return replace(self, answers=self.answers[~(self.times > moment)])
+        if self.now is None or self.now <= moment:
+            return self
+        return self._with_answers(self.answers[~(self.times > moment)])
+
+    @cached_property
+    def _stretches(self) -> pd.DataFrame:
+        """`student, start, length` of each run of one student's rows."""
+        ids = arrow_text(self.answers["student"])
+        changes = np.flatnonzero(pc.not_equal(ids[1:], ids[:-1]).to_numpy()) + 1
+        starts = np.r_[0, changes][: len(ids)]
+        students = self.answers["student"].array.take(starts)
+        return pd.DataFrame(
+            {"student": students, "start": starts, "length": np.diff(starts, append=len(ids))}
+        )
+
+    def _with_answers(self, answers: pd.DataFrame) -> Self:
+        return replace(self, answers=answers)._knowing(tags=self.tags)
+
+    def _knowing(self, **properties: Any) -> Self:
+        """Hand a new log cached properties that it would only work out again."""
+        vars(self).update(properties)
+        return self
 
 
 def split_tags(questions: pd.DataFrame) -> pd.DataFrame:
     """One `question, concept` row for each name in the `concepts` column."""
     tagged = questions[questions["concepts"] != ""]
-    names = tagged["concepts"].str.split(CONCEPT_SEPARATOR, regex=False)
-    return tagged[["question"]].assign(concept=names).explode("concept").astype("str")
+    lists = pc.split_pattern(arrow_text(tagged["concepts"]), CONCEPT_SEPARATOR)
+    owners = tagged[["question"]].astype("str").take(pc.list_parent_indices(lists).to_numpy())
+    return owners.assign(concept=pd.array(pc.list_flatten(lists), dtype="str"))
+
+
+def _completed(
+    answered: pd.Series,
+    questions: pd.DataFrame | None,
+    concepts: pd.DataFrame | None,
+    edges: pd.DataFrame | None,
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    questions = _with_names(_text_table(questions, QUESTION_COLUMNS), "question", answered)
+    edges = _text_table(edges, EDGE_COLUMNS).replace({"status": {"": ACCEPTED}})
+    tags = split_tags(questions.drop_duplicates("concepts"))
+    mentioned = pd.concat([tags["concept"], edges["source"], edges["target"]])
+    return questions, _with_names(_text_table(concepts, CONCEPT_COLUMNS), "concept", mentioned), edges
 
 
 def _text_table(table: pd.DataFrame | None, columns: Sequence[str]) -> pd.DataFrame:
@@ -113,7 +163,7 @@ def _text_table(table: pd.DataFrame | None, columns: Sequence[str]) -> pd.DataFr
 
 
 def _with_names(table: pd.DataFrame, column: str, names: pd.Series) -> pd.DataFrame:
-    missing = pd.Index(names.unique()).difference(table[column], sort=False)
+    missing = names[~pc.is_in(arrow_text(names), arrow_text(table[column])).to_numpy()].unique()
     return pd.concat([table, pd.DataFrame({column: missing}, dtype="str")], ignore_index=True).fillna("")
 
 
@@ -126,6 +176,23 @@ def _effective_times(answers: pd.DataFrame) -> pd.Series:
 
 def _in_order(answers: pd.DataFrame) -> pd.DataFrame:
     first_seen, _ = pd.factorize(answers["student"])
-    # NaT is the smallest integer, so answers from before a student's first dated one come first.
-    moments = _effective_times(answers).array.asi8
-    return answers.take(np.lexsort((moments, first_seen)))
+    order = stable_order(first_seen)
+    if "timestamp" in answers:
+        # NaT is the smallest integer, so answers from before a student's first dated one come first.
+        moments = _effective_times(answers).array.asi8
+        if _goes_back(moments[order], np.bincount(first_seen)):
+            by_time = np.argsort(moments, kind="stable")
+            order = by_time[stable_order(first_seen[by_time])]
+    columns = in_parallel(
+        lambda column: column.take(order), [answers[name].array for name in answers], size=len(order)
+    )
+    return pd.DataFrame(
+        dict(zip(answers, columns, strict=True)), index=pd.Index(order, copy=False), copy=False
+    )
+
+
+def _goes_back(moments: np.ndarray, lengths: np.ndarray) -> bool:
+    """Whether time does so within any of the stretches that have these lengths."""
+    earlier = moments[1:] < moments[:-1]
+    earlier[lengths.cumsum()[:-1] - 1] = False
+    return bool(earlier.any())

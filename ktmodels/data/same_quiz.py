@@ -9,6 +9,7 @@ from itertools import count
 
 import pandas as pd
 
+from ktmodels.data.coding import decoded
 from ktmodels.data.identity import ANOTHER_QUIZ, NEW, REGRADE, REPEATS
 from ktmodels.data.readers import Reading
 from ktmodels.data.readers.formats.quiz_names import within_quiz
@@ -20,6 +21,26 @@ _SAME_ROW = ["student", "position", "timestamp"]
 _SHARE_THAT_OVERLAPS = 0.5
 SHARE_THAT_AGREES = 0.9
 _FOR_OTHER_STUDENTS = {NEW: "The same quiz, sat by other students", ANOTHER_QUIZ: REPEATS[ANOTHER_QUIZ]}
+
+
+def related_answers(stored: pd.DataFrame | None, reading: Reading) -> pd.DataFrame | None:
+    """As text, all of the coded `stored` that could bear on an export. None for a long-form file.
+
+    That is the quizzes, whole, that its students sat or that are named like it, its own questions, and
+    gradebook assignments.
+    """
+    if stored is None or (reading.mapping and not reading.inferred_maxima):
+        return None
+    answers: pd.DataFrame = reading.answers
+    # A gradebook's questions are its assessments, and may have been renamed.
+    both = stored["assessment"].cat.categories if "assessment" in stored else []
+    related = stored["question"].isin([*answers["question"].unique(), *both])
+    if "assessment" in stored and is_one_export(reading):
+        quizzes = stored["assessment"]
+        sat = quizzes[stored["student"].isin(answers["student"].unique())].dropna().unique()
+        names = quizzes.cat.categories
+        related |= quizzes.isin([*sat, *names[names.str.startswith(answers["assessment"].iloc[0])]])
+    return decoded(stored[related])
 
 
 def place_quiz(stored: pd.DataFrame | None, reading: Reading, repeats: str | None) -> Reading:

@@ -1,16 +1,47 @@
 """A course's answers: one immutable Parquet file an import."""
 
-from functools import lru_cache
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 from sqlite_utils import Database
 
+from ktmodels.data.coding import coded, without_unused
 from ktmodels.data.identity import combine, without_copies
 from ktmodels.store.students import merged_ids
 from ktmodels.store.workspace import Workspace, new_key, write_durably
 
 SHELF = "imports"
+_LARGEST_DICTIONARY = 2**26  # bytes; beyond it, Parquet spells out every id
+
+
+@dataclass(frozen=True)
+class Imports:
+    """All that a course's answers depend on: each file with whether it overlaps earlier ones, and merges."""
+
+    files: tuple[tuple[Path, bool], ...]
+    merges: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def of(cls, workspace: Workspace, db: Database, course: str) -> Self:
+        files = ((workspace.path(SHELF, row["file"]), row["overlaps"]) for row in read_imports(db, course))
+        return cls(tuple(files), tuple(merged_ids(db, course).items()))
+
+    @property
+    def merged(self) -> Mapping[str, str]:
+        return dict(self.merges)
+
+    def answers(self) -> pd.DataFrame | None:
+        """As one coded table, under the ids that their files gave, with `occurrence` and `batch`."""
+        if not self.files:
+            return None
+        return without_copies(
+            combine([(_read(path), overlaps) for path, overlaps in self.files]), self.merged
+        )
 
 
 def read_imports(db: Database, course: str) -> list[dict]:
@@ -18,25 +49,47 @@ def read_imports(db: Database, course: str) -> list[dict]:
     return list(db.query("SELECT * FROM imports WHERE course = ? ORDER BY rowid", [course]))
 
 
+def stored_answers(workspace: Workspace, db: Database, course: str) -> pd.DataFrame | None:
+    return Imports.of(workspace, db, course).answers()
+
+
 def write_answers(workspace: Workspace, answers: pd.DataFrame) -> str:
     """Returns the file's name, for a row of the transaction under way."""
+    return write_packed(workspace, packed(answers))
+
+
+def write_packed(workspace: Workspace, content: bytes) -> str:
     file = f"{new_key()}.parquet"
-    write_durably(workspace.path(SHELF, file), answers.to_parquet(index=False))
+    write_durably(workspace.path(SHELF, file), content)
     return file
 
 
-def stored_answers(workspace: Workspace, db: Database, course: str) -> pd.DataFrame | None:
-    """All imports as one table, under the ids that their files gave, with `occurrence` and `batch`."""
-    imports = read_imports(db, course)
-    answers = combined_imports(
-        tuple((workspace.path(SHELF, row["file"]), row["overlaps"]) for row in imports)
+def packed(answers: pd.DataFrame) -> bytes:
+    """As Parquet, in which coded columns read back as plain text."""
+    answers = coded(answers)
+    texts = list(answers.select_dtypes("category"))
+    # A category that no row uses would be written too, and could be a deleted student's id.
+    table = {
+        name: pa.array(without_unused(column.array) if name in texts else column)
+        for name, column in answers.items()
+    }
+    sink = pa.BufferOutputStream()
+    pyarrow.parquet.write_table(
+        pa.table(table),
+        sink,
+        use_dictionary=texts,
+        dictionary_pagesize_limit=_LARGEST_DICTIONARY,
+        write_statistics=False,
+        store_schema=False,
     )
-    return None if answers is None else without_copies(answers, merged_ids(db, course))
+    return bytes(sink.getvalue())
 
 
-@lru_cache(maxsize=2)
-def combined_imports(files: tuple[tuple[Path, bool], ...]) -> pd.DataFrame | None:
-    answers = None
-    for path, overlaps in files:
-        answers = combine(answers, pd.read_parquet(path), overlaps=overlaps)
-    return answers
+def _read(path: Path) -> pd.DataFrame:
+    texts = [
+        column.name
+        for column in pyarrow.parquet.read_metadata(path).schema
+        if column.physical_type == "BYTE_ARRAY"
+    ]
+    with pyarrow.parquet.ParquetFile(path, read_dictionary=texts) as file:
+        return file.read().to_pandas(ignore_metadata=True, split_blocks=True)

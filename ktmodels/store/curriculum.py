@@ -4,12 +4,12 @@ What a person or a table of its own has set is `firm`: a column beside the answe
 """
 
 from collections.abc import Iterable
+from itertools import chain
 
 import pandas as pd
 from sqlite_utils import Database
 
-from ktmodels.data.form import CONCEPT_SEPARATOR
-from ktmodels.data.log import split_tags
+from ktmodels.data.form import CONCEPT_SEPARATOR, QUESTION_COLUMNS
 from ktmodels.store.merges import survivors
 from ktmodels.store.workspace import new_key, query_table
 
@@ -26,16 +26,19 @@ def concept_names(db: Database, course: str) -> dict[str, str]:
 
 
 def read_tags(db: Database, course: str) -> dict[str, list[str]]:
-    """Each question's concepts, as keys."""
+    """Each question's concepts, as keys. Questions with the same tags share one list."""
     survivor = survivors(db, "concepts", course)
-    rows = db.execute("SELECT question, tags FROM questions WHERE course = ? ORDER BY rowid", [course])
-    return {question: list(dict.fromkeys(survivor[key] for key in tags.split())) for question, tags in rows}
+    tags = dict(db.execute("SELECT question, tags FROM questions WHERE course = ? ORDER BY rowid", [course]))
+    keys = {
+        joined: list(dict.fromkeys(survivor[key] for key in joined.split())) for joined in set(tags.values())
+    }
+    return {question: keys[joined] for question, joined in tags.items()}
 
 
 def read_questions(db: Database, course: str) -> pd.DataFrame:
     sql = "SELECT question, text FROM questions WHERE course = ? ORDER BY rowid"
     questions, names = query_table(db, sql, course), concept_names(db, course)
-    joined = [CONCEPT_SEPARATOR.join(names[key] for key in keys) for keys in read_tags(db, course).values()]
+    joined = [CONCEPT_SEPARATOR.join(map(names.__getitem__, keys)) for keys in read_tags(db, course).values()]
     questions.insert(1, "concepts", joined)
     return questions.astype("str")
 
@@ -82,20 +85,22 @@ def save_concepts(db: Database, course: str, concepts: pd.DataFrame, *, firm: bo
 
 def save_questions(db: Database, course: str, questions: pd.DataFrame, *, firm: bool) -> None:
     """Given concepts replace a question's tags. An empty cell leaves what is stored."""
+    sql = "SELECT question, firm FROM questions WHERE course = ?"
+    is_firm = dict(db.execute(sql, [course]))
+    rows = [
+        (question, text, cell if firm or not is_firm.get(question) else "")
+        for question, cell, text in zip(*(questions[name].tolist() for name in QUESTION_COLUMNS), strict=True)
+        if cell or text or question not in is_firm
+    ]
+    names = {cell: cell.split(CONCEPT_SEPARATOR) for *_, cell in rows if cell}
+    keys = concept_keys(db, course, chain.from_iterable(names.values()))
+    tags = {cell: " ".join(map(keys.__getitem__, own)) for cell, own in names.items()}
     db.conn.executemany(
-        """INSERT INTO questions (key, course, question, text) VALUES (?, ?, ?, ?)
-        ON CONFLICT (course, question) DO UPDATE SET text = coalesce(nullif(excluded.text, ''), text)""",
-        ((new_key(), course, *row) for row in questions[["question", "text"]].itertuples(index=False)),
-    )
-    if not firm:
-        settled = db.execute("SELECT question FROM questions WHERE course = ? AND firm", [course])
-        questions = questions[~questions["question"].isin([question for (question,) in settled])]
-    tags = split_tags(questions)
-    keys = tags["concept"].map(concept_keys(db, course, tags["concept"]))
-    db.conn.executemany(
-        "UPDATE questions SET tags = ?, firm = ? WHERE course = ? AND question = ?",
+        """INSERT INTO questions (key, course, question, text, tags, firm) VALUES (?, ?, ?, ?, ?, ?)
+        ON CONFLICT (course, question) DO UPDATE SET text = coalesce(nullif(excluded.text, ''), text),
+            tags = coalesce(nullif(excluded.tags, ''), tags), firm = iif(excluded.tags = '', firm, excluded.firm)""",
         (
-            (joined, firm, course, question)
-            for question, joined in keys.groupby(tags["question"]).agg(" ".join).items()
+            (new_key(), course, question, text, tags.get(cell, ""), firm and bool(cell))
+            for question, text, cell in rows
         ),
     )

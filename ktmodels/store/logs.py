@@ -3,15 +3,16 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import lru_cache
 
+import numpy as np
 import pandas as pd
 from sqlite_utils import Database
 
+from ktmodels.data.coding import renamed
 from ktmodels.data.form import ACCEPTED, REJECTED
 from ktmodels.data.log import Log
-from ktmodels.store.answers import read_imports, stored_answers
+from ktmodels.store.answers import Imports, read_imports
+from ktmodels.store.caches import kept
 from ktmodels.store.concept_levels import standing_levels
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.curriculum import read_concepts, read_questions, read_tags
@@ -23,25 +24,41 @@ _NO_ANSWERS = {"student": "str", "question": "str", "correct": "int8"}
 
 
 def read_course(workspace: Workspace, db: Database, course: str) -> Log:
-    answers = stored_answers(workspace, db, course)
-    if answers is None:
-        answers = pd.DataFrame(columns=list(_NO_ANSWERS)).astype(_NO_ANSWERS)
-    log = Log.build(
-        answers.drop(columns=["occurrence", "batch"], errors="ignore").replace(
-            {"student": merged_ids(db, course)}
-        ),
+    """The answers are kept in memory until an import or a merge changes them."""
+    log, _ = _ordered(Imports.of(workspace, db, course))
+    return log.explained_by(
         read_questions(db, course),
         read_concepts(db, course),
         read_edges(db, course),
+        standing_levels(db, course),
     )
-    return replace(log, levels=standing_levels(db, course))
 
 
-@lru_cache(maxsize=2)
+def upload_numbers(workspace: Workspace, db: Database, course: str) -> pd.Series:
+    """Which upload brought each of the log's answers, counting from 0, by the index of its `answers`."""
+    return _ordered(Imports.of(workspace, db, course))[1]
+
+
+@kept(2)
 def course_log(workspace: Workspace, course: Course) -> Log:
     """Kept in memory until the course's revision changes."""
     with workspace.reading() as db:
         return read_course(workspace, db, course.key)
+
+
+def earlier_data_versions(db: Database, course: str) -> list[str]:
+    """After the first of the present imports, the first two, and so on, with the present merges."""
+    files, merged = [row["file"] for row in read_imports(db, course)], merged_ids(db, course)
+    return [_digest(files[:count], merged) for count in range(1, len(files) + 1)]
+
+
+def students_of_imports(workspace: Workspace, db: Database, course: str, count: int) -> pd.Index:
+    """Those with answers from the first `count` imports, under their ids after merges."""
+    log, batches = _ordered(Imports.of(workspace, db, course))
+    # Students are in order of first appearance, and so of their first import.
+    brought = int((batches < count).sum())
+    early = np.flatnonzero(log.answers.index < brought)
+    return log.students[: log.students.get_loc(log.answers["student"].iloc[early[-1]]) + 1 if brought else 0]
 
 
 @contextmanager
@@ -68,6 +85,18 @@ def record_change(db: Database, course: str) -> Course:
     }
     db.table("courses").update(course, versions | {"revision": course_with_key(db, course).revision + 1})
     return course_with_key(db, course)
+
+
+@kept(2)
+def _ordered(imports: Imports) -> tuple[Log, pd.Series]:
+    answers = imports.answers()
+    if answers is None:
+        return Log.build(pd.DataFrame(columns=list(_NO_ANSWERS)).astype(_NO_ANSWERS)), pd.Series(dtype=int)
+    if imports.merged:
+        answers["student"] = renamed(answers["student"].array, imports.merged)
+    del answers["occurrence"]
+    batches = answers.pop("batch")
+    return Log.build(answers), batches
 
 
 def _digest(*parts: object) -> str:

@@ -1,8 +1,11 @@
 """A course's students: their keys, names and classes."""
 
+import numpy as np
 import pandas as pd
 from sqlite_utils import Database
 
+from ktmodels.data.coding import decoded_column
+from ktmodels.data.form import STUDENT_COLUMNS
 from ktmodels.store.merges import survivors
 from ktmodels.store.workspace import new_key, query_table
 
@@ -17,28 +20,49 @@ def read_students(db: Database, course: str) -> pd.DataFrame:
 
 def merged_ids(db: Database, course: str) -> dict[str, str]:
     """Each id that was merged into another, and that other."""
-    ids = dict(db.execute("SELECT key, student FROM students WHERE course = ?", [course]))
+    sql = "SELECT key, student FROM students WHERE course = ?"
+    if not db.execute(f"{sql} AND merged_into != '' LIMIT 1", [course]).fetchall():
+        return {}
+    ids = dict(db.execute(sql, [course]))
     return {ids[key]: ids[other] for key, other in survivors(db, "students", course).items() if key != other}
 
 
 def save_students(db: Database, course: str, students: pd.DataFrame, *, firm: bool) -> None:
     """From `student, name, class`. An empty cell leaves what is stored, and only a roster outranks a roster."""
     updates = ", ".join(
-        f"{column} = iif(:{column} != '' AND (:firm OR NOT firm OR {column} = ''), :{column}, {column})"
+        f"{column} = iif(excluded.{column} != '' AND (excluded.firm OR NOT firm OR {column} = ''), "
+        f"excluded.{column}, {column})"
         for column in ("name", "class")
     )
+    rows = zip(*(students[column].tolist() for column in STUDENT_COLUMNS), strict=True)
     db.conn.executemany(
-        f"""INSERT INTO students (key, course, student, name, class, firm)
-        VALUES (:key, :course, :student, :name, :class, :firm)
-        ON CONFLICT (course, student) DO UPDATE SET {updates}, firm = max(firm, :firm)""",
-        (row | {"key": new_key(), "course": course, "firm": firm} for row in students.to_dict("records")),
+        f"""INSERT INTO students (key, course, student, name, class, firm) VALUES (?, ?, ?, ?, ?, ?)
+        ON CONFLICT (course, student) DO UPDATE SET {updates}, firm = max(firm, excluded.firm)""",
+        ((new_key(), course, *row, firm) for row in rows),
     )
 
 
 def students_of(answers: pd.DataFrame) -> pd.DataFrame:
-    """Each student's class is the one on their latest answer that names one."""
-    rows = answers.reindex(columns=["student", "class", "timestamp"])
-    named = rows.dropna(subset="class").sort_values("timestamp", kind="stable", na_position="first")
-    students = pd.DataFrame({"student": rows["student"].unique(), "name": ""})
-    classes = students["student"].map(named.groupby("student")["class"].last())
-    return students.assign(**{"class": classes.astype("str").fillna("")})
+    """From coded answers. Each student's class is the one on their latest answer that names one."""
+    students = answers["student"].unique()
+    table = pd.DataFrame({"student": decoded_column(students), "name": "", "class": ""})
+    if "class" not in answers:
+        return table
+    ids, classes = answers["student"].array, answers["class"].array
+    codes = np.full(len(ids.categories), -1, dtype=classes.codes.dtype)
+    codes[ids.codes] = classes.codes
+    # Only the few whose rows disagree need ordering.
+    unsettled = np.zeros(len(codes), dtype=bool)
+    unsettled[ids.codes[codes[ids.codes] != classes.codes]] = True
+    if unsettled.any():
+        rows = (
+            answers[unsettled[ids.codes]]
+            .reindex(columns=["student", "class", "timestamp"])
+            .dropna(subset="class")
+        )
+        latest = rows.sort_values("timestamp", kind="stable", na_position="first").drop_duplicates(
+            "student", keep="last"
+        )
+        codes[latest["student"].array.codes] = latest["class"].array.codes
+    own = pd.Categorical.from_codes(codes[students.codes], dtype=classes.dtype)
+    return table.assign(**{"class": decoded_column(own).fillna("")})

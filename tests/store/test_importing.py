@@ -7,8 +7,8 @@ from ktmodels.data.spreadsheet import to_csv
 from ktmodels.errors import AmbiguityError, NotFoundError
 from ktmodels.graph.rules import CycleError
 from ktmodels.store.editing import Edit, tag_questions
-from ktmodels.store.gateway import NAMES
 from ktmodels.store.importing import list_imports, undo_import
+from ktmodels.store.naming import NAMES
 from ktmodels.store.workspace import Workspace
 from tests.store.files import add, now, quiz
 

@@ -1,11 +1,12 @@
 """Answers in the long form: one row an answer."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import pandas as pd
 
 from ktmodels.data.form import ANSWER_COLUMNS, NUMBER_COLUMNS, SIGNAL_PREFIX, SPLITS
-from ktmodels.data.readers.cells import GAP_WORDS, keyword
+from ktmodels.data.readers.cells import GAP_WORDS, keyword, with_gaps
 from ktmodels.data.readers.mapping import require, settle_mapping
 from ktmodels.data.readers.numbers import read_measure
 from ktmodels.data.readers.options import ReadOptions
@@ -51,6 +52,7 @@ def answers_from(rows: Rows, **derived: pd.Series) -> Reading:
     """`derived` holds typed columns, by line, that a format works out itself. Mapped columns outrank them."""
     mapping = rows.mapping
     require(rows.sheet, mapping, "student", "question")
+    rows.prepare(field for field in mapping if field not in ("timestamp", "assessment", "class"))
     _read_ids(rows, "student", SUMMARY_WORDS)
     _read_ids(rows, "question", TOTAL_WORDS)
     results = read_results(rows).reindex(rows.lines)
@@ -60,11 +62,11 @@ def answers_from(rows: Rows, **derived: pd.Series) -> Reading:
     columns["correct"] = results["correct"].astype("Int8" if rows.options.keep_unanswered else "int8")
     for field in mapping:
         if field in ("assessment", "class"):
-            columns[field] = rows[field].mask(rows[field] == "")
+            columns[field] = with_gaps(rows[field])
         elif field == "timestamp":
             columns[field] = read_times(rows)
         elif field == "split":
-            columns[field] = _read_splits(rows)
+            columns[field] = rows.per_value(field, partial(_read_splits, rows))
         elif field.startswith(SIGNAL_PREFIX) or (
             field in NUMBER_COLUMNS and field not in ("score", "max_score")
         ):
@@ -77,12 +79,13 @@ def answers_from(rows: Rows, **derived: pd.Series) -> Reading:
 
     if "concepts" not in rows and "domain" not in rows:
         return rows.reading("answers", answers=answers)
-    tags = read_tags(rows)
+    firsts = rows.firsts("question", "concepts", "domain")
+    tags = read_tags(firsts)
     return rows.reading(
         "answers",
         answers=answers,
-        questions=tagged_questions(rows, tags),
-        concepts=tagged_concepts(rows, tags),
+        questions=tagged_questions(firsts, tags),
+        concepts=tagged_concepts(firsts, tags),
     )
 
 
@@ -90,16 +93,15 @@ def in_data_form(columns: Mapping[str, pd.Series]) -> pd.DataFrame:
     """In the usual order, and without empty columns."""
     order = [field for field in dict.fromkeys([*ANSWER_COLUMNS, *columns]) if field in columns]
     kept = {field: columns[field] for field in order if field == "correct" or columns[field].notna().any()}
-    return pd.DataFrame(kept).reset_index(drop=True)
+    return pd.DataFrame(kept, copy=False).reset_index(drop=True)
 
 
 def _read_ids(rows: Rows, field: str, summary_words: frozenset[str]) -> None:
-    ids = rows[field].drop_duplicates()
-    folded = ids.map(keyword).astype("str")
-    summaries = ids[folded.str.removesuffix(":").isin(summary_words)]
-    rows.skip(rows.lines[rows[field].isin(summaries)], "It is a summary row.")
+    ids = rows.distinct(field)
+    is_summary = ids.values.map(keyword).astype("str").str.removesuffix(":").isin(summary_words)
+    rows.skip(ids.lines_with(is_summary), "It is a summary row.")
     rows.reject_empty(field)
-    note_doubtful_ids(rows, field, rows[field])
+    note_doubtful_ids(rows, field, rows.distinct(field).values)
 
 
 def note_doubtful_ids(rows: Rows, field: str, ids: pd.Series) -> None:
@@ -118,14 +120,14 @@ def note_doubtful_ids(rows: Rows, field: str, ids: pd.Series) -> None:
         )
 
 
-def _read_splits(rows: Rows) -> pd.Series:
-    words = rows.keywords("split")
+def _read_splits(rows: Rows, values: pd.Series) -> pd.Series:
+    words = values.map(keyword).astype("str")
     known = {word: _SPLIT_WORDS[word] for word in words.unique() if word in _SPLIT_WORDS}
     # Dropping an unknown word could put a test student into training.
     if (unknown := ~words.isin([*known, *GAP_WORDS])).any():
         line = unknown.idxmax()
         raise UnusableFileError(
-            f"{rows.place(line, 'split')}: {quoted(rows['split'][line])} is not one of {listed(SPLITS)}. "
+            f"{rows.place(line, 'split')}: {quoted(values[line])} is not one of {listed(SPLITS)}. "
             "Correct it, or leave the field out."
         )
     return words.where(words.isin(known)).replace(

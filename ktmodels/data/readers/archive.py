@@ -38,7 +38,8 @@ class Archive:
             entry = next(entry for entry in archive.infolist() if PurePosixPath(entry.filename) == path)
             if entry.flag_bits & 1:
                 raise UnusableFileError(f"{self.name} has a password. Unpack it, and import the file inside.")
-            limits.check_size(self.name, entry.file_size, limits.MAX_UNPACKED_BYTES, unpacked=True)
+            limit = limits.unpacked_limit(len(self.content), limits.MAX_UNPACKED_BYTES)
+            limits.check_size(self.name, entry.file_size, limit, unpacked=True)
             # Asking for the stated size keeps a false one from unpacking to more.
             with archive.open(entry) as stream:
                 return Source(path.name, stream.read(entry.file_size))

@@ -3,30 +3,60 @@
 import datetime as dt
 import unicodedata
 from collections.abc import Callable
+from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from ktmodels.data.coding import arrow_text
+from ktmodels.data.parallel import by_chunk
 from ktmodels.data.spreadsheet import unprotect
 
 # What programs and people put in a number, time or result column where there is no value.
 GAP_WORDS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "--", "–", "—"})
 
 _PADDING = " \t\r\n\v\f\0\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
+LAST_ASCII = 127
 _LARGEST_EXACT_WHOLE = 2**63
-_Parsed = TypeVar("_Parsed", bound=pd.Series | pd.DataFrame)
+Parsed = TypeVar("Parsed", bound=pd.Series | pd.DataFrame)
 
 
 def tidy(cells: pd.Series) -> pd.Series:
     """Without differences that nobody can see: padding, no-break spaces and separately stored accents."""
-    cells = cells.str.strip(_PADDING)
-    if not pc.all(pc.string_is_ascii(pa.array(cells)), min_count=0).as_py():
-        cells = per_value(cells, lambda values: values.map(_composed).astype("str"))
-    return unprotect(cells)
+    if all(by_chunk(_is_plain, arrow_text(cells))):
+        return cells
+    distinct = Distinct.of(cells)
+    values = distinct.values.str.strip(_PADDING)
+    if not values.str.isascii().all():
+        values = values.map(_composed).astype("str")
+    values = unprotect(values)
+    return cells if values.equals(distinct.values) else distinct.spread(values)
+
+
+def with_gaps(cells: pd.Series) -> pd.Series:
+    """An empty cell becomes a missing value."""
+    return cells if byte_lengths(cells)[0] else cells.mask(cells == "")
+
+
+def byte_lengths(cells: pd.Series) -> tuple[int, int]:
+    """Of the shortest cell and the longest."""
+    lengths = (np.diff(text_bytes(chunk)[1]) for chunk in arrow_text(cells).chunks if len(chunk))
+    shortest, longest = np.array([(own.min(), own.max()) for own in lengths] or [(0, 0)]).T
+    return int(shortest.min()), int(longest.max())
+
+
+def text_bytes(chunk: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Large strings' bytes, and where in them each string starts and the last ends."""
+    _, offsets, content = chunk.buffers()
+    if not len(chunk) or content is None:
+        return np.zeros(0, np.uint8), np.zeros(len(chunk) + 1, np.int64)
+    bounds = np.frombuffer(offsets, np.int64, len(chunk) + 1, 8 * chunk.offset)
+    return np.frombuffer(content, np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0] if bounds[
+        0
+    ] else bounds
 
 
 def keyword(text: str) -> str:
@@ -34,11 +64,50 @@ def keyword(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().removesuffix(".").split())
 
 
-def per_value(cells: pd.Series, parse: Callable[[pd.Series], _Parsed]) -> _Parsed:
+@dataclass(frozen=True, eq=False)
+class Distinct:
+    """A column as its distinct `values`, each labelled with its first line, and each line's place in them."""
+
+    values: pd.Series
+    codes: np.ndarray
+    lines: pd.Index
+
+    @classmethod
+    def of(cls, cells: pd.Series) -> Self:
+        if isinstance(cells.dtype, pd.StringDtype) and len(cells):
+            encoded = arrow_text(cells).dictionary_encode(null_encoding="encode").combine_chunks()
+            codes, values = encoded.indices.to_numpy(), pd.array(encoded.dictionary, dtype="str")
+        else:
+            codes, values = pd.factorize(cells.array, use_na_sentinel=False)
+        return cls(
+            pd.Series(values, index=cells.index[first_places(codes)], name=cells.name), codes, cells.index
+        )
+
+    def spread(self, parsed: Parsed) -> Parsed:
+        """From one row for each value to one for each line."""
+        if isinstance(parsed, pd.DataFrame):
+            return pd.DataFrame({name: self.spread(column) for name, column in parsed.items()}, copy=False)
+        if isinstance(parsed.dtype, pd.StringDtype):
+            values = pd.array(arrow_text(parsed).take(self.codes), dtype="str")
+        else:
+            values = parsed.array[self.codes]
+        return pd.Series(values, index=self.lines, name=parsed.name, dtype=parsed.dtype, copy=False)
+
+    def lines_with(self, wanted: pd.Series) -> pd.Index:
+        """`wanted` has a flag for each value."""
+        return self.lines[wanted.to_numpy()[self.codes]] if wanted.any() else self.lines[:0]
+
+
+def first_places(codes: np.ndarray) -> np.ndarray:
+    """Where each code first stands, of codes that count up from 0 in order of first appearance."""
+    highest = np.maximum.accumulate(codes)
+    return np.searchsorted(highest, np.arange(highest[-1] + 1 if len(codes) else 0, dtype=codes.dtype))
+
+
+def per_value(cells: pd.Series, parse: Callable[[pd.Series], Parsed]) -> Parsed:
     """Call `parse` on the distinct values, each labelled with its first line, and spread its results."""
-    codes, _ = pd.factorize(cells, use_na_sentinel=False)
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
-    return parse(cells.iloc[firsts]).take(codes).set_axis(cells.index)
+    distinct = Distinct.of(cells)
+    return distinct.spread(parse(distinct.values))
 
 
 def as_text(value: Any) -> str:
@@ -59,6 +128,17 @@ def as_text(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return str(value)
+
+
+def _is_plain(chunk: pa.Array) -> bool:
+    """ASCII, with nothing at either end of a cell that could be padding or a guarding apostrophe."""
+    content, bounds = text_bytes(chunk)
+    if content.max(initial=0) > LAST_ASCII:
+        return False
+    if content.min(initial=LAST_ASCII) > ord("'"):
+        return True
+    firsts, lasts = content.take(bounds[:-1], mode="clip"), content.take(bounds[1:] - 1, mode="clip")
+    return bool(min(firsts.min(), lasts.min()) > ord(" ") and not (firsts == ord("'")).any())
 
 
 def _composed(text: str) -> str:

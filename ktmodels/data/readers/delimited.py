@@ -6,13 +6,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, zip_longest
+from functools import partial
+from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from ktmodels.data.parallel import in_parallel
 from ktmodels.data.readers import limits
+from ktmodels.data.readers.blocks import Block, long_row, split_blocks
 from ktmodels.data.readers.fields import known_names
 from ktmodels.data.readers.options import POINT
 from ktmodels.data.readers.sheet import HEADER_SEARCH_ROWS, Grid
@@ -22,32 +27,59 @@ from ktmodels.errors import UnusableFileError
 SEPARATORS = (",", ";", "\t", "|")
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\r\n" ])"?[,;\t ]*(?=[\r\n]|$)', re.IGNORECASE | re.ASCII)
-_OPEN_QUOTE = re.compile(r'(?:^|\t)"[^"\t\n]*(?:\t|$)', re.MULTILINE)
+_OPEN_QUOTE = re.compile(rb'(?:^|\t)"[^"\t\n]*(?:\t|$)', re.MULTILINE)
+_FIRST_LINE = re.compile(rb"[^\r\n]+")
 _SAMPLE_CHARACTERS = 200_000
 _ROWS_AT_ONCE = 20_000
 
 
+class _Part(NamedTuple):
+    """Some rows, with the line on which each starts and the cells that each has."""
+
+    cells: pa.Table
+    lines: pd.Index
+    widths: np.ndarray
+
+
 def read_delimited(file: Text) -> Grid:
-    name, text = file.name, file.text
-    if stated := _SEPARATOR_LINE.match(text):
-        separator, text = stated[1], text[stated.end() :]
+    sample = file.opening[:_SAMPLE_CHARACTERS]
+    if stated := _SEPARATOR_LINE.match(sample):
+        separator, blocks = stated[1], split_blocks(file, len(stated[0].encode()))
     else:
-        separator = max(SEPARATORS, key=lambda separator: _fit(text[:_SAMPLE_CHARACTERS], separator))
-    lines = _count_lines(text)
-    limits.check_shape(name, lines, 1)
-    cells, widths = _regular_rows(name, text, separator, lines), None
-    if cells is None and separator == "\t" and _OPEN_QUOTE.search(text):
-        # DataShop and most other writers of tabs never quote, so a step's name can start with the mark.
-        cells = _regular_rows(name, text, separator, lines, quoting=False)
-    if cells is None:
-        cells, widths = _any_rows(name, text, separator)
+        separator, blocks = max(SEPARATORS, key=partial(_fit, sample)), split_blocks(file)
+    parts = _parts(file, blocks, separator) or [_Part(pa.table({}), pd.RangeIndex(0), np.zeros(0, int))]
+    table, widths = pa.concat_tables([part.cells for part in parts], promote_options="default"), None
+    lines = parts[0].lines.append([part.lines for part in parts[1:]])
+    cells = table.to_pandas().set_axis(lines)
+    if any((part.widths != table.num_columns).any() for part in parts):
+        cells, widths = (
+            cells.fillna(""),
+            pd.Series(np.concatenate([part.widths for part in parts]), index=lines),
+        )
     # Semicolons come from places where a point may group thousands.
-    return Grid(name, cells, "line", None if separator == ";" else POINT, widths, file.notes)
+    return Grid(file.name, cells, "line", None if separator == ";" else POINT, widths, file.notes)
 
 
-def _count_lines(text: str) -> int:
-    breaks = text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
-    return breaks + (not text.endswith(("\n", "\r")))
+def _parts(file: Text, blocks: list[Block], separator: str) -> list[_Part]:
+    lines = sum(block.lines for block in blocks)
+
+    def regular_parts(*, quoting: bool) -> list[_Part | None]:
+        read = partial(_regular_rows, separator=separator, lines=lines, quoting=quoting)
+        return in_parallel(read, blocks, size=len(file.content))
+
+    regular = regular_parts(quoting=True)
+    if not all(regular) and separator == "\t" and _OPEN_QUOTE.search(file.content):
+        # DataShop and most other writers of tabs never quote, so a step's name can start with the mark.
+        unquoted = regular_parts(quoting=False)
+        regular = unquoted if all(unquoted) else regular
+    parts, pending = list[_Part](), zip(blocks, regular, strict=True)
+    for block, part in pending:
+        if part:
+            parts.append(part)
+        else:
+            records = _records(file.name, block, (later for later, _ in pending), separator, lines)
+            parts.extend(_any_rows(records))
+    return parts
 
 
 def _first_rows(sample: str, separator: str) -> list[list[str]]:
@@ -66,62 +98,83 @@ def _fit(sample: str, separator: str) -> tuple[int, float, int]:
     return known if known >= 2 else 0, count / len(rows) if width > 1 else 0, width
 
 
-def _regular_rows(
-    name: str, text: str, separator: str, lines: int, *, quoting: bool = True
-) -> pd.DataFrame | None:
-    """Arrow's much faster reading, of a file whose every line is one whole row. None for any other."""
-    first = _first_rows(text[:_SAMPLE_CHARACTERS], separator)
-    width = len(first[0]) if first else 1
-    limits.check_shape(name, lines, width)
-    last_line = text[-_SAMPLE_CHARACTERS:].rstrip("\r\n").rpartition("\n")[2]
-    if quoting and '"' in text and (' "' in text or last_line.count('"') % 2):
+def _regular_rows(block: Block, separator: str, lines: int, *, quoting: bool) -> _Part | None:
+    """Arrow's much faster reading, of a block whose every line is one whole row. None for any other.
+
+    `lines` counts the whole file's.
+    """
+    first = _FIRST_LINE.search(block.content, block.start, block.end)
+    line = first[0].decode() if first else ""
+    is_quoted = quoting and block.holds(b'"')
+    width = max(map(len, _first_rows(line, separator)), default=1) if is_quoted else line.count(separator) + 1
+    if (
+        width > limits.MAX_COLUMNS
+        or lines * width > limits.MAX_CELLS
+        or (is_quoted and _has_doubtful_quotes(block))
+    ):
         return None
     names = [str(place) for place in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(text.encode()),
-            read_options=pyarrow.csv.ReadOptions(column_names=names, block_size=16 * limits.MEGABYTE),
+            pa.BufferReader(block.view),
+            read_options=pyarrow.csv.ReadOptions(
+                column_names=names, block_size=len(block.view) + 1, use_threads=False
+            ),
             parse_options=pyarrow.csv.ParseOptions(
                 delimiter=separator,
-                quote_char=quoting and '"',
-                newlines_in_values=True,
+                quote_char=is_quoted and '"',
+                newlines_in_values=is_quoted,
                 ignore_empty_lines=False,
             ),
-            convert_options=pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            convert_options=pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+            ),
         )
     except pa.ArrowInvalid:
         return None
-    return table.to_pandas().set_axis(pd.RangeIndex(1, lines + 1)) if len(table) == lines else None
+    # A last cell that took in the line's end has a quote that is still open.
+    if len(table) != block.lines or table[-1][-1].as_py().endswith(("\r", "\n")):
+        return None
+    numbers = pd.RangeIndex(block.first_line, block.first_line + block.lines)
+    return _Part(table, numbers, np.broadcast_to(width, block.lines))
 
 
-def _any_rows(name: str, text: str, separator: str) -> tuple[pd.DataFrame, pd.Series]:
-    records, count, widest = _records(name, text, separator), 0, 0
-    parts, widths = [pd.DataFrame(index=pd.Index([], dtype="int64"))], list[int]()
+def _has_doubtful_quotes(block: Block) -> bool:
+    """After a space, where Arrow takes one for text, or open at the end."""
+    codes = np.frombuffer(block.view, np.uint8)
+    last_line = bytes(block.view[-_SAMPLE_CHARACTERS:]).rstrip(b"\r\n").rpartition(b"\n")[2]
+    return bool(last_line.count(b'"') % 2 or ((codes[:-1] == ord(" ")) & (codes[1:] == ord('"'))).any())
+
+
+def _any_rows(records: Iterator[tuple[int, list[str]]]) -> Iterator[_Part]:
     while batch := dict(islice(records, _ROWS_AT_ONCE)):
-        widths.extend(map(len, batch.values()))
-        count, widest = count + len(batch), max(widest, *widths[count:])
-        limits.check_shape(name, count, widest)
-        columns = dict(enumerate(zip_longest(*batch.values(), fillvalue="")))
-        parts.append(pd.DataFrame(columns, index=list(batch), dtype="str"))
-    cells = pd.concat(parts).astype("str").fillna("")
-    return cells, pd.Series(widths, index=cells.index, dtype="int64")
+        columns = enumerate(zip_longest(*batch.values(), fillvalue=""))
+        cells = pa.table({str(place): pa.array(column, pa.large_string()) for place, column in columns})
+        yield _Part(cells, pd.Index(list(batch)), np.array(list(map(len, batch.values()))))
 
 
-def _records(name: str, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the line on which it starts."""
+def _records(
+    name: str, first: Block, later: Iterator[Block], separator: str, file_lines: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the line on which it starts. Takes `later` blocks only while a row runs on into them."""
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
-        for line in io.StringIO(text, newline=""):
-            taken.append(line)
-            yield line
+        for block in chain([first], later):
+            for text in io.StringIO(block.text, newline=""):
+                taken.append(text)
+                yield text
+            if not taken:
+                return
+            if sum(map(len, taken)) > limits.MAX_LINE_BYTES:
+                raise long_row(name, line)
         taken.append("")  # So that a quote still open at the end shows as a row of several lines.
         yield ""
 
     mark = re.escape(separator)
     cell = rf'(?: *"(?:[^"]++|"")*+" *| *+(?!")[^{mark}\r\n]*+)'
     sound_row = re.compile(rf"{cell}(?:{mark}{cell})*+[\r\n]*")
-    line = 1
+    line, widest = first.first_line, 0
     try:
         for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
             # A stray quote would swallow the rows after it without a sign.
@@ -130,6 +183,8 @@ def _records(name: str, text: str, separator: str) -> Iterator[tuple[int, list[s
                     f'{name}, line {line}: a quotation mark (") opens a cell and is not closed properly. '
                     "Close or remove it."
                 )
+            if len(row) > widest:
+                limits.check_shape(name, file_lines, widest := len(row))
             if row:
                 yield line, row
             line += len(taken)

@@ -7,6 +7,11 @@ MEGABYTE = 1024**2
 MAX_FILE_BYTES = 2048 * MEGABYTE
 MAX_UNPACKED_BYTES = 2048 * MEGABYTE
 MAX_UNPACKED_WORKBOOK_BYTES = 1024 * MEGABYTE
+MAX_JSON_BYTES = 512 * MEGABYTE
+MAX_LINE_BYTES = 16 * MEGABYTE
+# Tables pack 5 to 50 to one. Far more is a bomb, which is then refused before it fills memory.
+MAX_PACKING, UNPACKED_BYTES_OF_ANY_FILE = 200, 256 * MEGABYTE
+MAX_JSON_VALUES = 30_000_000
 MAX_ROWS = 30_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 500_000_000
@@ -23,6 +28,10 @@ def check_size(name: str, size: int, limit: int, *, unpacked: bool = False) -> N
         )
 
 
+def unpacked_limit(packed_size: int, limit: int) -> int:
+    return min(limit, max(UNPACKED_BYTES_OF_ANY_FILE, MAX_PACKING * packed_size))
+
+
 def check_shape(name: str, rows: int, columns: int, *, cells: int = MAX_CELLS) -> None:
     for count, limit, what in (
         (columns, MAX_COLUMNS, "columns"),
@@ -34,3 +43,18 @@ def check_shape(name: str, rows: int, columns: int, *, cells: int = MAX_CELLS) -
                 f"{name} spans more than {limit:,} {what}, which is the limit. "
                 "Delete anything that lies outside the table, or split it into several files."
             )
+
+
+def check_json(name: str, content: bytes) -> None:
+    """Parsed, a value takes tens of bytes, however few spell it."""
+    check_size(name, len(content), MAX_JSON_BYTES)
+    if sum(map(content.count, (b",", b"[", b"{"))) > MAX_JSON_VALUES:
+        raise UnusableFileError(
+            f"{name} holds more than {MAX_JSON_VALUES:,} JSON values, which is the limit. Split it into several files."
+        )
+
+
+def long_cell(place: str) -> UnusableFileError:
+    return UnusableFileError(
+        f"{place}: the cell has more than {MAX_CELL_CHARACTERS:,} characters, which is the limit. Shorten it."
+    )

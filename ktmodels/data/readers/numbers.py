@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.data.form import AFFECT_COLUMNS, SIGNAL_PREFIX
-from ktmodels.data.readers.cells import GAP_WORDS, keyword, per_value
+from ktmodels.data.readers.cells import GAP_WORDS, keyword
 from ktmodels.data.readers.options import COMMA, POINT
 from ktmodels.data.readers.rows import Rows
 from ktmodels.errors import AmbiguityError
@@ -53,7 +53,7 @@ def parse_small_numbers(values: pd.Series) -> pd.Series:
 
 def read_numbers(rows: Rows, field: str) -> pd.Series:
     """A column that a program wrote, such as a counter. NaN for what is not a number."""
-    return per_value(rows[field], lambda values: parse_numbers(rows, field, values))
+    return rows.per_value(field, lambda values: parse_numbers(rows, field, values))
 
 
 def read_measure(rows: Rows, field: str) -> pd.Series:
@@ -71,7 +71,7 @@ def read_measure(rows: Rows, field: str) -> pd.Series:
         gap = words.isin(GAP_WORDS).reindex(values.index, fill_value=False)
         return pd.DataFrame({"number": numbers, "bad": numbers.isna() & ~gap})
 
-    parsed = per_value(rows[field], parse)
+    parsed = rows.per_value(field, parse)
     note_bad_values(rows, field, parsed["bad"], "a usable number")
     return parsed["number"]
 

@@ -18,8 +18,15 @@ _STRAY_SHARE = 0.01
 
 def read_results(rows: Rows) -> pd.DataFrame:
     """`correct`, NaN for no answer, and `score` and `max_score` where there are any. Skips other rows."""
-    stated = _marks(rows, "correct") if "correct" in rows else None
-    scored = _marks(rows, "score") if "score" in rows else None
+    marks = {field: _marks(rows, field) for field in ("correct", "score") if field in rows}
+    if list(marks) == ["correct"] and rows.options.right is None:
+        plain = _plain_results(marks["correct"])
+        if plain.notna().all():
+            return rows.distinct("correct").spread(plain.astype("int8")).to_frame("correct")
+    stated, scored = (
+        rows.distinct(field).spread(marks[field]) if field in marks else None
+        for field in ("correct", "score")
+    )
     if stated is not None and not stated["blank"].all():
         results = _from_result_column(rows, stated, scored)
     elif scored is not None:
@@ -35,18 +42,23 @@ def read_results(rows: Rows) -> pd.DataFrame:
 
 
 def _marks(rows: Rows, field: str) -> pd.DataFrame:
+    """Of each distinct value."""
     header = keyword(rows.mapping[field])
     if header in ("0", "1", "true", "false"):
         raise UnusableFileError(
             f"{rows.sheet.name} seems to have no header: {rows.column(field)} is named like a result. "
             "Add a first row that names the columns, such as student, question, correct."
         )
-    return per_value(rows[field], lambda values: parse_marks(values, partial(parse_numbers, rows, field)))
+    return parse_marks(rows.distinct(field).values, partial(parse_numbers, rows, field))
+
+
+def _plain_results(stated: pd.DataFrame) -> pd.Series:
+    number = stated["number"].where(stated["maximum"].isna())
+    return stated["word"].fillna(number.where(number.isin([0, 1])))
 
 
 def _from_result_column(rows: Rows, stated: pd.DataFrame, scored: pd.DataFrame | None) -> pd.DataFrame:
-    number = stated["number"].where(stated["maximum"].isna())
-    correct = stated["word"].fillna(number.where(number.isin([0, 1])))
+    correct = _plain_results(stated)
     other = correct.isna() & ~stated["blank"]
     if rows.options.right is not None:
         correct = _from_two_values(rows, "correct", stated)

@@ -1,12 +1,14 @@
 """A sheet's rows while they are read, with an account of each one left out and each choice made."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ktmodels.data.readers.cells import keyword, per_value
+from ktmodels.data.parallel import in_parallel
+from ktmodels.data.readers.cells import Distinct, Parsed, first_places, keyword, per_value
 from ktmodels.data.readers.fields import key
 from ktmodels.data.readers.options import ReadOptions
 from ktmodels.data.readers.reading import Reading
@@ -36,14 +38,14 @@ class Rows:
         self.sheet, self.mapping, self.options, self._fixed = sheet, dict(mapping), options, fixed
         self.notes = [*sheet.notes, *([] if fixed else self._mapping_notes())]
         columns = {field: sheet.cells[column] for field, column in mapping.items()}
-        self._cells = pd.DataFrame(columns, index=sheet.cells.index)
+        self._keep(pd.DataFrame(columns, index=sheet.cells.index, copy=False))
         self._reasons: list[pd.Series] = []
         self._faults = 0
         if self.lines.empty:
             raise UnusableFileError(f"{sheet.name} has a header but no rows under it.")
         self.skip(repeated_headers(sheet), "It repeats the header.")
         self.reject(
-            sheet.overlong.intersection(self.lines),
+            sheet.overlong.intersection(self.lines) if len(sheet.overlong) else sheet.overlong,
             "It has more cells than the header.",
             cure="Put quotation marks around any value that contains the separator.",
         )
@@ -58,6 +60,34 @@ class Rows:
     def __setitem__(self, field: str, text: pd.Series) -> None:
         """Put a format's own spelling of a field in place of the cells that it came from."""
         self._cells[field] = text.astype("str").reindex(self.lines)
+        self._distinct.pop(field, None)
+
+    def distinct(self, field: str) -> Distinct:
+        if field not in self._distinct:
+            self._distinct[field] = Distinct.of(self[field])
+        return self._distinct[field]
+
+    def prepare(self, fields: Iterable[str]) -> None:
+        """Find these fields' distinct values side by side."""
+        in_parallel(self.distinct, fields, size=len(self.lines))
+
+    def per_value(self, field: str, parse: Callable[[pd.Series], Parsed]) -> Parsed:
+        return self.distinct(field).spread(parse(self.distinct(field).values))
+
+    def firsts(self, *fields: str) -> Self:
+        """Only the first row with each combination of these fields. Its notes are these rows' notes."""
+        codes = np.zeros(len(self.lines), dtype=np.int64)
+        for distinct in (self.distinct(field) for field in fields if field in self):
+            codes = (
+                distinct.codes
+                if not codes.any()
+                else pd.factorize(codes.astype(np.int64) * len(distinct.values) + distinct.codes)[0]
+            )
+        wanted = np.zeros(len(codes), dtype=bool)
+        wanted[first_places(codes)] = True
+        firsts = copy(self)
+        firsts._keep(self._cells.filter(fields)[wanted])
+        return firsts
 
     @property
     def lines(self) -> pd.Index:
@@ -76,12 +106,12 @@ class Rows:
         return f"{quoted(self.sheet.cells.at[line, self.mapping[field]])} on {self.at(line)}"
 
     def keywords(self, field: str) -> pd.Series:
-        return per_value(self[field], lambda values: values.map(keyword).astype("str"))
+        return self.per_value(field, lambda values: values.map(keyword).astype("str"))
 
     def sort(self, ranks: pd.Series) -> None:
         """Students in order of first appearance, and each one's rows by rank, then as they are."""
         first_seen, _ = pd.factorize(self["student"])
-        self._cells = self._cells.take(np.lexsort((ranks.reindex(self.lines).to_numpy(), first_seen)))
+        self._keep(self._cells.take(np.lexsort((ranks.reindex(self.lines).to_numpy(), first_seen))))
 
     def skip_where(self, unwanted: pd.Series, reason: str) -> None:
         self.skip(self.lines[unwanted.reindex(self.lines)], reason)
@@ -90,7 +120,7 @@ class Rows:
         """Leave out rows that are sound, but not data."""
         if len(lines):
             self._reasons.append(pd.Series(reason, index=lines, dtype="str"))
-            self._cells = self._cells[~self.lines.isin(lines)]
+            self._keep(self._cells[~self.lines.isin(lines)])
         if self.lines.empty:
             commonest = pd.concat(self._reasons).value_counts().idxmax()
             line = next(reasons for reasons in self._reasons if (reasons == commonest).any()).index[0]
@@ -121,7 +151,7 @@ class Rows:
 
     def reject_empty(self, field: str) -> None:
         self.reject(
-            self.lines[self[field] == ""],
+            self.distinct(field).lines_with(self.distinct(field).values == ""),
             f"It has no {field}.",
             field=field,
             cure="Fill in those cells, or choose another column.",
@@ -129,16 +159,19 @@ class Rows:
 
     def skip_closing_total(self) -> None:
         """A last row that starts with "Total", in whichever column comes first."""
-        last = self.lines[-1:]
-        for row in self.sheet.cells.loc[last].to_numpy():
-            if keyword(next(filter(None, row))).removesuffix(":") in TOTAL_WORDS and len(self.lines) > 1:
-                self.skip(last, "It is a summary row.")
+        row = self.sheet.cells.loc[self.lines[-1]]
+        if keyword(next(filter(None, row))).removesuffix(":") in TOTAL_WORDS and len(self.lines) > 1:
+            self.skip(self.lines[-1:], "It is a summary row.")
 
     def reading(self, table: str, **contents: Any) -> Reading:
         reasons = pd.concat([pd.Series(index=self.lines[:0], dtype="str"), *self._reasons]).sort_index()
         skipped = pd.DataFrame({"line": reasons.index.to_numpy("int64"), "reason": reasons.array})
         mapping, notes = {} if self._fixed else self.mapping, list(dict.fromkeys(self.notes))
         return Reading(self.sheet.name, table, mapping, skipped, notes, unit=self.sheet.unit, **contents)
+
+    def _keep(self, cells: pd.DataFrame) -> None:
+        self._cells = cells
+        self._distinct: dict[str, Distinct] = {}
 
     def _mapping_notes(self) -> list[str]:
         renamed = [

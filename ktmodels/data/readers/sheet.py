@@ -3,12 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from ktmodels.data.coding import arrow_text
+from ktmodels.data.parallel import by_chunk, in_parallel
 from ktmodels.data.readers import limits
-from ktmodels.data.readers.cells import tidy
+from ktmodels.data.readers.cells import LAST_ASCII, byte_lengths, text_bytes, tidy
 from ktmodels.data.readers.fields import key, known_names
 from ktmodels.errors import UnusableFileError
 from ktmodels.wording import counted, quoted
@@ -79,18 +84,24 @@ def with_header(grid: Grid, header: list[str]) -> Sheet:
     return _sheet(grid, tidy(pd.Series(header, dtype="str")).tolist(), _filled_rows(grid), 0, None, [])
 
 
+def check_lengths(cells: pd.DataFrame, name: str, unit: str) -> None:
+    for place, (_, column) in enumerate(cells.items(), 1):
+        # No cell has more characters than bytes, which are quicker to count.
+        if byte_lengths(column)[1] > limits.MAX_CELL_CHARACTERS:
+            lengths = column.str.len()
+            if lengths.max() > limits.MAX_CELL_CHARACTERS:
+                raise limits.long_cell(f"{name}, {unit} {lengths.idxmax()}, column {place}")
+
+
 def _filled_rows(grid: Grid) -> pd.DataFrame:
-    columns, filled = {}, np.zeros(len(grid.cells), dtype=bool)
-    for place, (_, column) in enumerate(grid.cells.items()):
-        columns[place] = tidy(column)
-        lengths = columns[place].str.len().to_numpy()
-        filled |= lengths > 0
-        if lengths.max(initial=0) > limits.MAX_CELL_CHARACTERS:
-            raise UnusableFileError(
-                f"{grid.name}, {grid.unit} {column.index[lengths.argmax()]}, column {place + 1}: the cell "
-                f"has more than {limits.MAX_CELL_CHARACTERS:,} characters, which is the limit. Shorten it."
-            )
-    cells = pd.DataFrame(columns, index=grid.cells.index)
+    columns = in_parallel(tidy, [column for _, column in grid.cells.items()], size=len(grid.cells))
+    cells = pd.DataFrame(dict(enumerate(columns)), index=grid.cells.index, copy=False)
+    check_lengths(cells, grid.name, grid.unit)
+    if any(byte_lengths(column)[0] for column in columns):
+        return cells
+    filled = np.zeros(len(cells), dtype=bool)
+    for column in columns:
+        filled |= (column != "").to_numpy()
     return cells if filled.all() else cells[filled]
 
 
@@ -137,7 +148,8 @@ def repeated_headers(sheet: Sheet) -> pd.Index:
     if not named:
         return sheet.cells.index[:0]
     spellings = [name.lower() for name in sheet.headers if name and not name.isdecimal()]
-    suspects = sheet.cells.loc[sheet.cells[named[0]].str.lower().isin(spellings), named]
+    alike = np.concatenate(by_chunk(partial(_is_among, spellings), arrow_text(sheet.cells[named[0]])))
+    suspects = sheet.cells.loc[alike, named]
     lines = []
     for line, *row in suspects.itertuples(name=None):
         again = list(map(key, row))
@@ -149,3 +161,11 @@ def repeated_headers(sheet: Sheet) -> pd.Index:
                 f"another order: {quoted(', '.join(row))}. Put each table in a file of its own."
             )
     return pd.Index(lines, dtype="int64")
+
+
+def _is_among(spellings: list[str], chunk: pa.Array) -> np.ndarray:
+    """Whatever the case."""
+    lowered = (
+        pc.ascii_lower(chunk) if text_bytes(chunk)[0].max(initial=0) <= LAST_ASCII else pc.utf8_lower(chunk)
+    )
+    return pc.is_in(lowered, pa.array(spellings, pa.large_string())).to_numpy(zero_copy_only=False)

@@ -4,6 +4,7 @@ import gzip
 import io
 import zlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -26,6 +27,8 @@ class Source:
             if file.is_dir():
                 raise UnusableFileError(f"{file} is a folder. Name a file inside it.")
             limits.check_size(file.name, file.stat().st_size, limits.MAX_FILE_BYTES)
+            if file.is_file():
+                return cls(file.name, file.read_bytes())
             with file.open("rb") as stream:
                 return cls(file.name, _read_up_to(stream, file.name, limits.MAX_FILE_BYTES))
         except FileNotFoundError:
@@ -35,12 +38,17 @@ class Source:
 
     def unpacked(self) -> bytes:
         """The content, without its gzip wrapping if it has one."""
+        return self._unpacked
+
+    @cached_property
+    def _unpacked(self) -> bytes:
         limits.check_size(self.name, len(self.content), limits.MAX_FILE_BYTES)
         if not self.content.startswith(_GZIP_MARK):
             return self.content
+        limit = limits.unpacked_limit(len(self.content), limits.MAX_UNPACKED_BYTES)
         try:
             with gzip.GzipFile(fileobj=io.BytesIO(self.content)) as stream:
-                return _read_up_to(stream, self.name, limits.MAX_UNPACKED_BYTES, unpacked=True)
+                return _read_up_to(stream, self.name, limit, unpacked=True)
         except (OSError, EOFError, zlib.error) as error:
             raise UnusableFileError(
                 f"{self.name} is a damaged or incomplete gzip file. Download or export it again."

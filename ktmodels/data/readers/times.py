@@ -1,13 +1,13 @@
 """A column of times, read as a whole so that one order of day and month, or one unit, holds throughout."""
 
-from contextlib import suppress
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ktmodels.data.readers.cells import GAP_WORDS, per_value
+from ktmodels.data.coding import arrow_text
+from ktmodels.data.parallel import by_chunk, by_stretch
+from ktmodels.data.readers.cells import GAP_WORDS, byte_lengths, per_value, text_bytes
 from ktmodels.data.readers.dates import is_unclear_zone, parse_date, zone_minutes
 from ktmodels.data.readers.numbers import note_bad_values, parse_numbers
 from ktmodels.data.readers.options import DAY_FIRST, MONTH_FIRST
@@ -34,6 +34,8 @@ _MICROSECONDS_IN = {
     "nanoseconds": 1e-3,
 }
 _UNITS_FROM = {"nanoseconds": 1e17, "microseconds": 1e14, "milliseconds": 1e10}
+_LONGEST_GAP = max(len(word.encode()) for word in GAP_WORDS)
+_LEAST_PLAIN_COUNT = 1e6
 _SPREADSHEET_DAYS = (30_000, 70_000)  # The years 1982 to 2091.
 _SPREADSHEET_DAY_OF_1970 = 25_569
 
@@ -41,9 +43,12 @@ _SPREADSHEET_DAY_OF_1970 = 25_569
 def read_times(rows: Rows, *, optional: bool = False) -> pd.Series:
     """In UTC. A few unreadable times leave their answers undated, and are noted; if `optional`, all may."""
     cells = rows[_FIELD]
-    times = _iso_times(rows, cells)
+    times = _regular_times(rows, cells)
     if times is None:
         times = per_value(cells, lambda values: _any_times(rows, values.str.lower()))
+    moments = times.to_numpy(_NAIVE).view(np.int64)  # NaT is the smallest integer.
+    if len(moments) and EARLIEST.value // 1000 <= moments.min() and moments.max() <= LATEST.value // 1000:
+        return pd.Series(moments, index=times.index, dtype="datetime64[us, UTC]", copy=False)
     times = times.where(times.between(EARLIEST, LATEST))
     missing = cells[times.isna()].str.lower()
     bad = ~missing.isin(GAP_WORDS)
@@ -59,16 +64,45 @@ def read_times(rows: Rows, *, optional: bool = False) -> pd.Series:
     return times.dt.tz_localize("UTC")
 
 
-def _iso_times(rows: Rows, cells: pd.Series) -> pd.Series | None:
-    """Arrow's much faster reading, of ISO 8601 times that all have a zone or all lack one."""
-    text = pa.array(cells.mask(cells == ""))
+def _regular_times(rows: Rows, cells: pd.Series) -> pd.Series | None:
+    """Arrow's much faster reading, of times that a program wrote: all ISO 8601, or all counts since 1970."""
+    text = arrow_text(cells)
+    if byte_lengths(cells)[0] <= _LONGEST_GAP:
+        text = pa.chunked_array(by_chunk(_without_gap_words, text))
     for zone in ("UTC", None):
-        with suppress(pa.ArrowInvalid):
-            text[:100].cast(pa.timestamp("us", zone))  # Failing on a whole column is slow.
-            times = text.cast(pa.timestamp("us", zone)).cast(pa.timestamp("us"))
+        if (times := _cast(text, pa.timestamp("us", zone))) is not None:
             rows.notes.extend([] if zone else [_UTC_NOTE])
-            return pd.Series(times.to_numpy(zero_copy_only=False), index=cells.index)
-    return None
+            return pd.Series(times, index=cells.index, copy=False)
+    if not all(by_chunk(_is_digits, text)) or (counts := _cast(text, pa.float64())) is None:
+        return None
+    least, most = np.nanmin(counts), np.nanmax(counts)
+    # Smaller numbers could be days, or have grouped digits; digits can also spell a date.
+    if least < _LEAST_PLAIN_COUNT or pc.match_substring_regex(text[:100], f"^{_COMPACT}$").to_pandas().all():
+        return None
+    if _size_unit(least) != _size_unit(most):
+        return None
+    return _counted_times(
+        rows, pd.Series(counts, index=cells.index, copy=False), rows.options.time_unit or _size_unit(least)
+    )
+
+
+def _without_gap_words(chunk: pa.Array) -> pa.Array:
+    is_gap = pc.is_in(pc.ascii_lower(chunk), pa.array(GAP_WORDS, pa.large_string()))
+    return pc.if_else(is_gap, pa.scalar(None, pa.large_string()), chunk)
+
+
+def _is_digits(chunk: pa.Array) -> bool:
+    """And points. The slash between the two in ASCII then fails to be a number."""
+    content, _ = text_bytes(chunk)
+    return bool(content.min(initial=ord("0")) >= ord(".") and content.max(initial=ord("0")) <= ord("9"))
+
+
+def _cast(text: pa.ChunkedArray, kind: pa.DataType) -> np.ndarray | None:
+    try:
+        text[:100].cast(kind)  # Failing on a whole column is slow.
+        return np.concatenate(by_chunk(lambda chunk: chunk.cast(kind).to_numpy(zero_copy_only=False), text))
+    except pa.ArrowInvalid:
+        return None
 
 
 def _any_times(rows: Rows, values: pd.Series) -> pd.Series:
@@ -79,23 +113,29 @@ def _any_times(rows: Rows, values: pd.Series) -> pd.Series:
         rows.notes.append(f"Read the digits in {rows.column(_FIELD)} as year, month and day.")
         spaced = values.str.replace(f"^{_COMPACT}$", r"\1 \2:\3:\4", regex=True).str.removesuffix(" ::")
         return _written_times(rows, spaced)
-    return _counted_times(rows, parse_numbers(rows, _FIELD, values.where(numeric, "")))
+    counts = parse_numbers(rows, _FIELD, values.where(numeric, ""))
+    return _counted_times(rows, counts, rows.options.time_unit or _unit(rows, counts.dropna()))
 
 
-def _counted_times(rows: Rows, counts: pd.Series) -> pd.Series:
-    unit = rows.options.time_unit or _unit(rows, counts.dropna())
+def _counted_times(rows: Rows, counts: pd.Series, unit: str) -> pd.Series:
     if unit == "days":
-        # A spreadsheet's fraction of a day is not exact to more than a millisecond.
-        microseconds = ((counts - _SPREADSHEET_DAY_OF_1970) * _MICROSECONDS_IN[unit]).round(-3)
         rows.notes.append(f"Read {rows.column(_FIELD)} as a spreadsheet's day numbers, in UTC.")
     else:
-        microseconds = (counts * _MICROSECONDS_IN[unit]).round()
         rows.notes.append(f"Read {rows.column(_FIELD)} as {unit} since the start of 1970.")
-    return pd.Timestamp(0).as_unit("us") + _spans(microseconds.where(microseconds.abs() < 1e17))
+    # A spreadsheet's fraction of a day is not exact to more than a millisecond.
+    zero, digits = (_SPREADSHEET_DAY_OF_1970, -3) if unit == "days" else (0, 0)
+    numbers, moments = counts.to_numpy(float), np.full(len(counts), np.datetime64("NaT", "us"))
+
+    def fill(part: slice) -> None:
+        with np.errstate(over="ignore"):
+            microseconds = ((numbers[part] - zero) * _MICROSECONDS_IN[unit]).round(digits)
+        np.copyto(moments[part].view(np.int64), microseconds, "unsafe", where=abs(microseconds) < 1e17)
+
+    by_stretch(fill, len(counts))
+    return pd.Series(moments, index=counts.index, copy=False)
 
 
 def _unit(rows: Rows, counts: pd.Series) -> str:
-    typical = counts.median()
     if counts.between(*_SPREADSHEET_DAYS).mean() > 0.9:
         raise AmbiguityError(
             f"{rows.place(counts.index[0], _FIELD)}: {quoted(rows[_FIELD][counts.index[0]])} could be a "
@@ -107,6 +147,10 @@ def _unit(rows: Rows, counts: pd.Series) -> str:
                 "milliseconds": "Milliseconds",
             },
         )
+    return _size_unit(counts.median())
+
+
+def _size_unit(typical: float) -> str:
     return next((unit for unit, least in _UNITS_FROM.items() if typical >= least), "seconds")
 
 

@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from itertools import islice
 
 from ktmodels.data.readers.answers import answers_from
-from ktmodels.data.readers.formats.sequences import Line, answer_rows, blocks_of, check_lists, listed_lines
+from ktmodels.data.readers.formats.sequences import (
+    Line,
+    all_lines,
+    answer_rows,
+    blocks_of,
+    check_lists,
+    listed_lines,
+)
 from ktmodels.data.readers.formats.skills import gather_skills
 from ktmodels.data.readers.options import ReadOptions
 from ktmodels.data.readers.reading import Reading
@@ -17,7 +24,7 @@ _SIZES = (3, 4)
 
 
 def recognises(file: Text) -> bool:
-    lines = list(islice(listed_lines(file.text, _FIRST_LINE), 12))
+    lines = list(islice(listed_lines(file.opening, _FIRST_LINE), 12))
     all_numbers = all(value.isdecimal() for _, values in lines[:4] for value in values)
     return (
         all_numbers and any(_sound_blocks(lines, size) for size in _SIZES) and not _under_header(file, lines)
@@ -25,7 +32,7 @@ def recognises(file: Text) -> bool:
 
 
 def read(file: Text, options: ReadOptions) -> Reading:
-    lines = list(listed_lines(file.text, _FIRST_LINE))
+    lines = all_lines(file, _FIRST_LINE, max(_SIZES) - 1)
     size = max(_SIZES, key=lambda size: size * _sound_blocks(lines, size))
     columns: dict[str, list[str]] = {"student": [], "question": [], "concepts": [], "correct": []}
     repeats: list[bool] = []
@@ -63,7 +70,7 @@ def _sound_blocks(lines: Sequence[Line], size: int) -> int:
 
 def _under_header(file: Text, lines: Sequence[Line]) -> bool:
     """A table of one or two columns of numbers, such as edges, can look like a block."""
-    has_title = not file.text.lstrip(' \t\r\n,;"\ufeff')[:1].isdecimal()
+    has_title = not file.opening.lstrip(' \t\r\n,;"\ufeff')[:1].isdecimal()
     return has_title and len({len(values) for _, values in lines}) == 1
 
 

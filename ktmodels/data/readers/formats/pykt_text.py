@@ -4,7 +4,13 @@ import re
 from itertools import islice
 
 from ktmodels.data.readers.answers import answers_from
-from ktmodels.data.readers.formats.sequences import answer_rows, blocks_of, check_lists, listed_lines
+from ktmodels.data.readers.formats.sequences import (
+    all_lines,
+    answer_rows,
+    blocks_of,
+    check_lists,
+    listed_lines,
+)
 from ktmodels.data.readers.formats.skills import gather_skills
 from ktmodels.data.readers.numbers import read_numbers
 from ktmodels.data.readers.options import ReadOptions
@@ -19,14 +25,14 @@ _ABSENT = ["NA"]
 
 
 def recognises(file: Text) -> bool:
-    lines = [values for _, values in islice(listed_lines(file.text, _FIRST_LINE), 2 * _SIZE)]
+    lines = [values for _, values in islice(listed_lines(file.opening, _FIRST_LINE), 2 * _SIZE)]
     blocks = [lines[start : start + _SIZE] for start in (0, _SIZE) if len(lines) >= start + _SIZE]
     return bool(blocks) and _is_block(*blocks[0]) and (_is_block(*blocks[-1]) or len(blocks[0][3]) > 2)
 
 
 def read(file: Text, options: ReadOptions) -> Reading:
     columns: dict[str, list[str]] = {field: [] for field in ("student", *_LISTS)}
-    for (line, first), *lists in blocks_of(file.name, list(listed_lines(file.text, _FIRST_LINE)), _SIZE):
+    for (line, first), *lists in blocks_of(file.name, all_lines(file, _FIRST_LINE, len(_LISTS)), _SIZE):
         if not (head := _FIRST_LINE.fullmatch(",".join(first))):
             raise UnusableFileError(
                 f"{file.name}, line {line} should hold a student's id and the number of answers. "

@@ -10,11 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ktmodels.data.readers import limits
+from ktmodels.data.readers.blocks import split_blocks
 from ktmodels.data.readers.cells import tidy
 from ktmodels.data.readers.fields import known_names
 from ktmodels.data.readers.options import POINT, ReadOptions
 from ktmodels.data.readers.rows import Rows
-from ktmodels.data.readers.sheet import HEADER_SEARCH_ROWS, Sheet
+from ktmodels.data.readers.sheet import HEADER_SEARCH_ROWS, Sheet, check_lengths
+from ktmodels.data.readers.text import Text
 from ktmodels.errors import UnusableFileError
 from ktmodels.wording import counted, quoted
 
@@ -43,6 +45,14 @@ def listed_lines(text: str, first: re.Pattern[str]) -> Iterator[Line]:
         # A title may come first, but under a table's header any row could look like a first line.
         if len(cells := _values(line, separator)) > 2 or known_names(cells) > 1:
             return
+
+
+def all_lines(file: Text, first: re.Pattern[str], lists: int) -> list[Line]:
+    """Of a file that has at most `lists` values for each answer."""
+    split_blocks(file)  # For its limits on lines.
+    values = sum(map(file.content.count, (b",", b";", b"\t", b"|")))
+    limits.check_shape(file.name, values // lists, lists)
+    return list(listed_lines(file.content.decode(), first))
 
 
 def blocks_of(name: str, lines: Sequence[Line], size: int) -> Iterator[Sequence[Line]]:
@@ -86,6 +96,7 @@ def answer_rows(
     if cells.empty:
         raise UnusableFileError(f"{name} has no answers. Check that the right file was chosen.")
     cells = cells.set_axis(pd.RangeIndex(1, len(cells) + 1)).loc[:, (cells != "").any()]
+    check_lengths(cells, name, unit)
     # No header can be repeated among these rows.
     sheet = Sheet(name, cells, ("",) * cells.shape[1], unit, POINT, notes=notes)
     return Rows(sheet, {field: field for field in cells}, options, fixed=True)

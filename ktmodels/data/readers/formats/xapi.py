@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from ktmodels.data.readers import limits
 from ktmodels.data.readers.answers import answers_from
 from ktmodels.data.readers.cells import as_text
 from ktmodels.data.readers.formats.markup import plain_text
@@ -28,16 +29,17 @@ _SECONDS_IN = (86_400, 3_600, 60, 1)
 
 
 def recognises(file: Text) -> bool:
-    return bool(_START.match(file.text))
+    return bool(_START.match(file.opening))
 
 
 def read(file: Text, options: ReadOptions) -> Reading:
+    limits.check_json(file.name, file.content)
     statements, more = _statements(file)
-    table = pd.DataFrame(map(_flattened, statements))
-    if table.empty or not (table["verb"] != "").any():
+    if not any(_verb(statement) for statement in statements):
         raise UnusableFileError(
             f"{file.name} is JSON, but holds no xAPI statements. Export the answers as CSV or Excel."
         )
+    table = pd.DataFrame(map(_flattened, statements))
     rows = answer_rows(file.name, table.to_dict("list"), options, file.notes, "statement")
     if more:
         rows.notes.append("The record store has more statements than this page of them. Import the rest too.")
@@ -61,10 +63,11 @@ def read(file: Text, options: ReadOptions) -> Reading:
 def _statements(file: Text) -> tuple[list[Any], bool]:
     """And whether the store said that it has more."""
     decoder, statements, more = json.JSONDecoder(), list[Any](), False
-    place = _after_space(file.text, 0)
-    while place < len(file.text):
+    text = file.content.decode()
+    place = _after_space(text, 0)
+    while place < len(text):
         try:
-            value, end = decoder.raw_decode(file.text, place)
+            value, end = decoder.raw_decode(text, place)
         except json.JSONDecodeError as error:
             raise UnusableFileError(
                 f"{file.name}, line {error.lineno}: the JSON is damaged or cut short ({error.msg}). "
@@ -74,7 +77,7 @@ def _statements(file: Text) -> tuple[list[Any], bool]:
             raise UnusableFileError(f"{file.name} is JSON that can't be read. Export it again.") from error
         listed = value if isinstance(value, list) else _at(value, "statements")
         statements.extend(listed if isinstance(listed, list) else [value])
-        place, more = _after_space(file.text, end), bool(_at(value, "more"))
+        place, more = _after_space(text, end), bool(_at(value, "more"))
     return statements, more
 
 
@@ -107,7 +110,7 @@ def _flattened(statement: Any) -> dict[str, str]:
     score, maximum = _score(_at(result, "score"))
     return {
         "id": _text(statement, "id"),
-        "verb": _text(statement, "verb", "id").partition("://")[2],
+        "verb": _verb(statement),
         "student": next(filter(None, names), "").removeprefix("mailto:"),
         "home": _text(actor, "account", "homePage"),
         "name": _text(actor, "name"),
@@ -122,6 +125,10 @@ def _flattened(statement: Any) -> dict[str, str]:
         "timestamp": _text(statement, "timestamp") or _text(statement, "stored"),
         "seconds": _seconds(_text(result, "duration")),
     }
+
+
+def _verb(statement: Any) -> str:
+    return _text(statement, "verb", "id").partition("://")[2]
 
 
 def _score(score: Any) -> tuple[str, str]:

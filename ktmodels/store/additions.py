@@ -1,0 +1,177 @@
+"""What one file adds to a course."""
+
+import hashlib
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import dropwhile
+
+import pandas as pd
+from sqlite_utils import Database
+
+from ktmodels.data.coding import coded, decoded_column, without_unused
+from ktmodels.data.form import ACCEPTED
+from ktmodels.data.identity import REGRADE, Addition, compare
+from ktmodels.data.namesakes import tell_apart
+from ktmodels.data.readers import FORMAT_NAMES, Reading
+from ktmodels.data.reworded import with_stored_assignments, with_stored_questions
+from ktmodels.data.same_quiz import place_quiz, related_answers, with_known_maxima
+from ktmodels.store import journal
+from ktmodels.store.answers import packed, read_imports, stored_answers, write_packed
+from ktmodels.store.curriculum import save_concepts, save_questions
+from ktmodels.store.edges import IMPORTED, save_edges
+from ktmodels.store.students import merged_ids, read_students, save_students, students_of
+from ktmodels.store.workspace import Workspace
+from ktmodels.wording import counted
+
+_REGRADES_STAND = (
+    "It was imported before. If a later file regraded it, those marks stand until that is undone."
+)
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What one file brought to the course."""
+
+    name: str
+    summary: str
+    notes: Sequence[str]
+    skipped: pd.DataFrame
+
+
+def add_file(
+    workspace: Workspace,
+    db: Database,
+    course: str,
+    reading: Reading,
+    repeats: str | None,
+    namesakes: str | None,
+) -> Receipt:
+    """Within the caller's transaction."""
+    if reading.answers is not None:
+        with ThreadPoolExecutor() as background:
+            return _add_answers(workspace, db, course, reading, repeats, namesakes, background)
+    with journal.journalled(db, course, journal.IMPORT) as action:
+        _save_tables(db, course, reading)
+        rows, noun = len(getattr(reading, reading.table)), reading.table.removesuffix("s")
+        return _recorded(action, reading, counted(rows, noun))
+
+
+def _add_answers(
+    workspace: Workspace,
+    db: Database,
+    course: str,
+    reading: Reading,
+    repeats: str | None,
+    namesakes: str | None,
+    background: ThreadPoolExecutor,
+) -> Receipt:
+    answers = coded(reading.answers)
+    digest = background.submit(_digest, reading, answers)
+    if repeats is None and (receipt := _if_known(db, course, reading, answers, digest)):
+        return receipt
+    reading, addition = _placed(workspace, db, course, reading, answers, repeats, namesakes)
+    content = background.submit(packed, addition.answers) if addition.new or addition.updated else None
+    with journal.journalled(db, course, journal.IMPORT) as action:
+        _save_tables(db, course, reading, addition.answers)
+        receipt = _recorded(action, reading, _describe(addition))
+    if content:
+        # A merge can hide a stored answer that this file has again.
+        overlaps = addition.new < len(addition.answers) or bool(merged_ids(db, course))
+        file = write_packed(workspace, content.result())
+        db.table("imports").insert(
+            {
+                "key": action.key,
+                "course": course,
+                "file": file,
+                "digest": digest.result(),
+                "overlaps": overlaps,
+            }
+        )
+    return receipt
+
+
+def _recorded(action: journal.Action, reading: Reading, contents: str) -> Receipt:
+    summary = f"{contents}; {counted(len(reading.skipped), 'row')} skipped."
+    action.summary = f"{reading.name}: {summary}"
+    return Receipt(reading.name, summary, reading.notes, _skipped(reading))
+
+
+def _if_known(
+    db: Database, course: str, reading: Reading, answers: pd.DataFrame, digest: Future[str]
+) -> Receipt | None:
+    since = list(dropwhile(lambda row: row["digest"] != digest.result(), read_imports(db, course)))
+    if not since:
+        return None
+    summary = _describe(Addition(answers, new=0, updated=0, unchanged=len(answers)))
+    notes = [_REGRADES_STAND] if any(row["overlaps"] for row in since[1:]) else []
+    return Receipt(reading.name, f"{summary}. Nothing changed.", notes, _skipped(reading))
+
+
+def _placed(
+    workspace: Workspace,
+    db: Database,
+    course: str,
+    reading: Reading,
+    answers: pd.DataFrame,
+    repeats: str | None,
+    namesakes: str | None,
+) -> tuple[Reading, Addition]:
+    """A file of answers in the course's own ids, and what it adds. `answers` are its answers, coded."""
+    stored = stored_answers(workspace, db, course)
+    given = reading.answers
+    if reading.students is not None:
+        reading = tell_apart(read_students(db, course), stored, reading, namesakes)
+    related = related_answers(stored, reading)
+    if reading.format == FORMAT_NAMES["canvas-gradebook"]:
+        # It has one mark for each student and assignment, under Canvas's own ids.
+        reading, repeats = with_stored_assignments(related, reading), REGRADE
+    else:
+        reading = place_quiz(related, with_stored_questions(related, reading), repeats)
+    reading = with_known_maxima(related, reading)
+    merged, answers = merged_ids(db, course), answers if reading.answers is given else reading.answers
+    return reading, compare(stored, answers, name=reading.name, repeats=repeats, merged=merged)
+
+
+def _skipped(reading: Reading) -> pd.DataFrame:
+    return reading.skipped.rename(columns={"line": reading.unit})
+
+
+def _save_tables(db: Database, course: str, reading: Reading, answers: pd.DataFrame | None = None) -> None:
+    if reading.concepts is not None:
+        save_concepts(db, course, reading.concepts, firm=reading.table == "concepts")
+    if reading.questions is not None:
+        save_questions(db, course, reading.questions, firm=reading.table == "questions")
+    if reading.edges is not None:
+        given = reading.edges["status"].replace("", ACCEPTED)
+        save_edges(db, course, reading.edges.assign(given=given), origin=IMPORTED)
+    if answers is not None:
+        questions = decoded_column(answers["question"].unique())
+        answered = pd.DataFrame({"question": questions, "concepts": "", "text": ""})
+        save_questions(db, course, answered, firm=False)
+        save_students(db, course, students_of(answers), firm=False)
+    if reading.students is not None:
+        save_students(db, course, reading.students, firm=reading.table == "students")
+
+
+def _digest(reading: Reading, answers: pd.DataFrame) -> str:
+    """Of all that a file of answers says, so that the same file can be known again. It is stored: keep it so."""
+    digest = hashlib.sha256()
+    for table in (answers, reading.questions, reading.concepts, reading.edges, reading.students):
+        if table is not None:
+            digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().data)
+    digest.update(repr(list(answers)).encode())
+    return digest.hexdigest()
+
+
+def _describe(addition: Addition) -> str:
+    answers = addition.answers
+    students, questions = (
+        counted(len(without_unused(answers[name].array).categories), name) for name in ("student", "question")
+    )
+    summary = f"{counted(len(answers), 'answer')} of {students} to {questions}"
+    if addition.new == len(answers):
+        return summary
+    return (
+        f"{summary} ({addition.new:,} new, {addition.updated:,} updated, {addition.unchanged:,} already here)"
+    )
