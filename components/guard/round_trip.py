@@ -10,6 +10,7 @@ from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_N
 from ktmodels.sign_in.settings import CALLBACK
 
 FAILED = "sign_in_failed"
+_AFTER_FAILING = f"/?{FAILED}=1"
 _PLACE_COOKIE = "masterylens_place"
 _PLACE = re.compile(r"/\w*(\?[\w=&%.-]{0,1000})?", re.ASCII)
 _LIFETIME = re.compile(rb"; Max-Age=[1-9]\d*", re.IGNORECASE)
@@ -18,12 +19,13 @@ _LIFETIME = re.compile(rb"; Max-Age=[1-9]\d*", re.IGNORECASE)
 def keep_place(request: HTTPConnection, reply: MutableHeaders, origin: str) -> None:
     """Streamlit always comes back to the home page, also when signing in failed, and then without a word."""
     if request.scope["path"] == "/auth/login":
-        place = quote(request.headers.get("referer", "").removeprefix(origin), safe="")
+        page = request.headers.get("referer", "").removeprefix(origin)
+        place = quote(page.removesuffix(_AFTER_FAILING), safe="")
         reply.append("set-cookie", f"{_PLACE_COOKIE}={place}; Path={CALLBACK}; HttpOnly; SameSite=lax")
     elif request.scope["path"] == CALLBACK and request.query_params.keys() & {"code", "error"}:
         place = unquote(request.cookies.get(_PLACE_COOKIE, ""))
         if not any(re.match(rf'{USER_COOKIE_NAME}=[^";]', cookie) for cookie in reply.getlist("set-cookie")):
-            reply["location"] = f"/?{FAILED}=1"
+            reply["location"] = _AFTER_FAILING
         elif _PLACE.fullmatch(place):
             reply["location"] = place
 

@@ -1,8 +1,6 @@
 """With sign-in, someone who is not signed in gets the sign-in screen and nothing else."""
 
-import asyncio
 import re
-from contextlib import suppress
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -12,6 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from components.guard import round_trip
 from components.guard.refusal import refusal
+from components.guard.stream import SignedInStream, stream_to_stranger
 from components.guard.visits import MEDIA, Visit, Visits
 from ktmodels.sign_in.settings import SignIn
 
@@ -39,11 +38,10 @@ class SignedInOnly:
                 visit.signed_out.set()
             await self.app(scope, receive, partial(self._respond, request, send))
         elif visit:
-            await self._stream_until_the_end(visit, scope, receive, send)
+            stream = SignedInStream(visit, receive, send)
+            await self.app(scope, stream.receive, stream.send)
         else:
-            # Streamlit would honour a cookie for 30 days, and after signing out.
-            headers = [(name, value) for name, value in scope["headers"] if name != b"cookie"]
-            await self.app({**scope, "headers": headers}, receive, send)
+            await stream_to_stranger(self.app, scope, receive, send)
 
     def _objection(self, request: HTTPConnection, visit: Visit | None) -> tuple[int, str] | None:
         origin, path = self.settings.origin, request.scope["path"]
@@ -72,25 +70,3 @@ class SignedInOnly:
             round_trip.keep_place(request, headers, self.settings.origin)
             round_trip.confine_cookies(headers, self.settings.origin)
         await send(message)
-
-    async def _stream_until_the_end(self, visit: Visit, scope: Scope, receive: Receive, send: Send) -> None:
-        """Every tab is cut off when its sign-in ends. It then reconnects by itself, to the sign-in screen."""
-
-        async def send_noting_offers(message: Message) -> None:
-            visit.note_offers(message.get("bytes") or b"")
-            await send(message)
-
-        async def receive_until_the_end() -> Message:
-            arrival, end = asyncio.ensure_future(receive()), asyncio.ensure_future(visit.signed_out.wait())
-            try:
-                await asyncio.wait([arrival, end], timeout=visit.seconds_left, return_when="FIRST_COMPLETED")
-                if arrival.done() and visit.seconds_left:
-                    return arrival.result()
-            finally:
-                arrival.cancel()
-                end.cancel()
-            with suppress(OSError):  # The tab has gone already.
-                await send({"type": "websocket.close", "code": 1000})
-            return {"type": "websocket.disconnect", "code": 1000}
-
-        await self.app(scope, receive_until_the_end, send_noting_offers)

@@ -35,18 +35,16 @@ class Visit:
     def seconds_left(self) -> float:
         return 0 if self.signed_out.is_set() else max(self.ends_at - time.time(), 0)
 
-    def note_offers(self, message: bytes) -> None:
+    def note_offers(self, sent: ForwardMsg) -> None:
         """Streamlit gives a file to anyone with its URL and takes one from any tab, so see what pages offer."""
-        sent = ForwardMsg.FromString(message)
         self.may_upload |= sent.delta.new_element.HasField("file_uploader")
-        if MEDIA.encode() in message:
-            self.downloads.update(_urls(sent))
+        self.downloads.update(url for url in _urls(sent) if url.startswith(MEDIA))
 
 
 def _urls(message: Message) -> Iterator[str]:
     """Only fields that are URLs: text that someone typed comes back in other fields."""
     for descriptor, value in message.ListFields():
-        if descriptor.name == "url":
+        if descriptor.name == "url" and isinstance(value, str):
             yield value
         elif descriptor.message_type:
             for part in [value] if isinstance(value, Message) else value:

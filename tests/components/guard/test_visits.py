@@ -45,7 +45,7 @@ def test_only_buttons_images_and_uploaders_are_offers():
     visit = Visit(vouched=True, ends_at=0)
 
     def show(**element):
-        visit.note_offers(ForwardMsg(delta={"new_element": element}).SerializeToString())
+        visit.note_offers(ForwardMsg(delta={"new_element": element}))
 
     show(download_button={"url": "/media/table.csv"})
     show(imgs={"imgs": [{"url": "/media/picture.png"}]})
