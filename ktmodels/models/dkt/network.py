@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ktmodels.models.dkt.settings import DKTSettings
 from ktmodels.models.neural.batches import Batch
-from ktmodels.models.neural.layers import KnownEmbedding, distinct, previous
+from ktmodels.models.neural.layers import Dropout, KnownEmbedding, distinct, previous
 from ktmodels.models.neural.probing import ProbedNetwork, Reader, result_layer, results_of
 from ktmodels.models.neural.recurrent import LSTM
 
@@ -33,7 +33,7 @@ class DKTNetwork(ProbedNetwork):
         self.answered = _SkillVectors(concepts, groups, 2 * width, 0.3)
         self.result = result_layer(width)
         self.memory = LSTM(width, width)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
         self.asked = _SkillVectors(concepts, groups, self.targets * (width + 1), 0.03)
         # All rows share this one, which is all that a new concept has.
         self.usual = nn.Parameter(torch.zeros(self.targets * (width + 1)))
@@ -43,12 +43,22 @@ class DKTNetwork(ProbedNetwork):
 
     def logits(self, batch: Batch) -> Tensor:
         states, question, each = self._states(batch)
-        asked = nn.functional.embedding(each, self.usual + self.asked(batch.tables, question))
-        return self._read(self.dropout(previous(states)), asked)
+        weights, bias = self._split(self.usual + self.asked(batch.tables, question))
+        # Each state meets the next step's question. Shifting the small results is cheaper than shifting states.
+        following = nn.functional.embedding(each.roll(-1, 1), weights.flatten(1))
+        from_states = (following.unflatten(-1, (self.targets, -1)) * self.dropout(states).unsqueeze(-2)).sum(
+            -1
+        )
+        return previous(from_states) + nn.functional.embedding(each, bias)
 
     def reader(self, batch: Batch) -> Reader:
         states = nn.functional.pad(self._states(batch)[0], (0, 0, 1, 0))
-        return lambda student, answered, asked: self._read(states[student, answered, None], asked)
+
+        def read(student: Tensor, answered: Tensor, asked: Tensor) -> Tensor:
+            weights, bias = self._split(asked)
+            return (weights * states[student, answered, None, None]).sum(-1) + bias
+
+        return read
 
     def _states(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """(students, steps, width) after each answer; the distinct answers' questions; each step's place in those.
@@ -62,6 +72,7 @@ class DKTNetwork(ProbedNetwork):
         answers = torch.addcmul(either + self.result(results), by_result, results[..., :1])
         return self.memory(answers, batch.mask, each), question, each
 
-    def _read(self, states: Tensor, asked: Tensor) -> Tensor:
-        weights, bias = asked.unflatten(-1, (self.targets, -1)).split([states.shape[-1], 1], dim=-1)
-        return (weights * states.unsqueeze(-2)).sum(-1) + bias.squeeze(-1)
+    def _split(self, asked: Tensor) -> tuple[Tensor, Tensor]:
+        """The read-out's weights, (..., targets, width), and biases, (..., targets)."""
+        weights, bias = asked.unflatten(-1, (self.targets, -1)).split([self.memory.hidden_size, 1], dim=-1)
+        return weights, bias.squeeze(-1)

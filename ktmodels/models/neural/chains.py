@@ -12,7 +12,7 @@ from numba import njit
 from torch import Tensor, nn
 
 from ktmodels.models.neural.cells import KEPT, gru_slopes, gru_update, lstm_slopes, lstm_update
-from ktmodels.models.neural.products import multiply, operands, panels_of
+from ktmodels.models.neural.products import multiply, panels_of, room_for_product
 
 _LSTM_GATES = 4
 
@@ -67,9 +67,11 @@ class _Recurrence(torch.autograd.Function):
     def backward(context: Any, by_after: Tensor) -> tuple[Tensor | None, ...]:
         (weight, before, kept), order = context.saved_tensors, context.order
         by_given, by_initial = torch.zeros(context.shape), torch.zeros(len(order.starts), before.shape[1])
-        by_held = torch.empty(len(before), *context.shape[1:])
-        _backward(*order, panels_of(weight), *map(_array, (by_after, kept, by_given, by_initial, by_held)))
-        return by_given, by_initial, by_held.flatten(1).T @ before, by_held.flatten(1).sum(0), None, None
+        by_bias = torch.zeros(len(weight))
+        _backward(*order, panels_of(weight), *map(_array, (by_after, kept, by_given, by_initial, by_bias)))
+        torch.autograd.graph.increment_version(kept)  # So that a second backward pass is refused.
+        by_held = kept.flatten(1)[:, : len(weight)]
+        return by_given, by_initial, (before.T @ by_held).T, by_bias, None, None
 
 
 def _array(values: Tensor) -> np.ndarray:
@@ -90,10 +92,8 @@ def _forward(
     kept: np.ndarray,
 ) -> None:
     """`before` and `kept` are filled in the order of the work. With one row, only the last update's stay."""
-    states, products = operands(len(starts), panels)
-    cells, held = np.zeros_like(initial), np.empty_like(given[0])
-    for chain in range(len(starts)):
-        _copy(initial[chain], states[chain])
+    states, cells, held = initial.copy(), np.zeros_like(initial), np.empty_like(given[0])
+    products = room_for_product(len(starts), panels)
     flat, done = held.reshape(-1), 0
     for step in range(len(running)):
         multiply(states, running[step], panels, products)
@@ -120,22 +120,24 @@ def _backward(
     kept: np.ndarray,
     by_given: np.ndarray,
     by_states: np.ndarray,
-    by_held: np.ndarray,
+    by_bias: np.ndarray,
 ) -> None:
-    """Fills the last three. `by_states` ends as the slope by the initial states."""
-    slopes, products = operands(len(starts), panels)
-    by_cells, flat, first = np.zeros_like(by_states), by_held.reshape(len(by_held), -1), len(kept)
+    """Fills the last three. `by_states` ends as the slope by the initial states, and `kept` as that by `held`."""
+    by_held = np.empty((len(starts), by_given.shape[1], by_given.shape[2]), np.float32)
+    flat, flat_kept = by_held.reshape(len(starts), -1), kept.reshape(len(kept), -1)
+    by_cells, products, first = np.zeros_like(by_states), room_for_product(len(starts), panels), len(kept)
     for step in range(len(running) - 1, -1, -1):
         first -= running[step]
         for chain in range(running[step]):
             update, done, by_state = starts[chain] + step, first + chain, by_states[chain]
             _add(by_after[update], by_state)
             if by_held.shape[1] == _LSTM_GATES:
-                lstm_slopes(by_state, kept[done], by_cells[chain], by_given[reads[update]], by_held[done])
+                lstm_slopes(by_state, kept[done], by_cells[chain], by_given[reads[update]], by_held[chain])
             else:
-                gru_slopes(by_state, kept[done], by_given[reads[update]], by_held[done])
-            _copy(flat[done], slopes[chain])
-        multiply(slopes, running[step], panels, products)
+                gru_slopes(by_state, kept[done], by_given[reads[update]], by_held[chain])
+            _add(flat[chain], by_bias)
+            _copy(flat[chain], flat_kept[done])
+        multiply(flat, running[step], panels, products)
         for chain in range(running[step]):
             _add(products[chain], by_states[chain])
 
@@ -143,7 +145,7 @@ def _backward(
 @njit(cache=True)
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
     """Several times faster than numba's assignment to a slice."""
-    for unit in range(len(target)):
+    for unit in range(len(source)):
         target[unit] = source[unit]
 
 
