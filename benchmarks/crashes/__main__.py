@@ -22,6 +22,7 @@ from benchmarks.crashes.scenarios import SCENARIOS, mock_reply, set_scenes
 from benchmarks.crashes.trials import Trials
 from tests.graph.proposers.mock_endpoint import MockEndpoint
 
+_FILLING = (PAGE, FILE, STATEMENT)
 _SMALL_DISK = 256 * 2**20
 # Each is a safeguard that is switched off, with a scenario and a kind of moment that need it.
 _PLANTED = {
@@ -34,7 +35,7 @@ _PLANTED = {
     ),
 }
 _TRIES_AT_A_PLANTED_FAULT = 20
-_COLUMNS = ("Kills", "Full disks", "Step left undone", "Step done whole", "Harmed")
+_COLUMNS = (*(f"Kills at a {kind}" for kind in KINDS), "Kills", "Full disks", "Harmed")
 
 
 def moments(
@@ -48,22 +49,25 @@ def moments(
             yield trials, present[(turn + place) % len(present)], chance.random()
 
 
-def attempt(trials: Trials, kind: str, share: float, *, fills: bool = False) -> tuple[str, str]:
-    """The outcome's column, and what harm was done."""
+def harm_done(trials: Trials, kind: str, share: float, *, fills: bool = False) -> str:
     try:
-        return "Step done whole" if trials.cut_short(kind, share, fills=fills) else "Step left undone", ""
+        trials.cut_short(kind, share, fills=fills)
     except Exception as error:
-        return (
-            "Harmed",
-            f"{trials.scenario.name}, at {share:.3f} of its {kind}s: {type(error).__name__}: {error}",
-        )
+        return f"{trials.scenario.name}, at {share:.3f} of its {kind}s: {type(error).__name__}: {error}"
+    return ""
 
 
 def tries_to_notice(by_name: dict[str, Trials], fault: str, seed: int) -> int | None:
     safeguard, scenario, kind = _PLANTED[fault]
     tries = islice(moments([by_name[scenario]], [kind], f"{fault} {seed}"), _TRIES_AT_A_PLANTED_FAULT)
     with patch(safeguard):
-        return next((number for number, moment in enumerate(tries, 1) if attempt(*moment)[1]), None)
+        return next((number for number, moment in enumerate(tries, 1) if harm_done(*moment)), None)
+
+
+def _count(tally: dict[str, Counter[str]], trials: Trials, harm: str, *columns: str) -> None:
+    tally[trials.scenario.name].update([*columns, "Harmed"] if harm else columns)
+    if harm:
+        click.echo(f"{columns[0]}: {harm}", err=True)
 
 
 @click.command(help=__doc__)
@@ -85,15 +89,11 @@ def main(kills: int, full_disks: int, seed: int, disk: Path | None) -> None:
         set_scenes(Path(scenes))
         by_name = {one.name: Trials(one, Path(scenes), endpoint.url, disk) for one in SCENARIOS}
         tally: dict[str, Counter[str]] = {name: Counter() for name in by_name}
-        for column, number, kinds in (
-            ("Kills", kills, KINDS),
-            ("Full disks", full_disks, (PAGE, FILE, STATEMENT)),
-        ):
-            for moment in islice(moments(list(by_name.values()), kinds, f"{column} {seed}"), number):
-                outcome, harm = attempt(*moment, fills=column == "Full disks")
-                tally[moment[0].scenario.name].update([column, outcome])
-                if harm:
-                    click.echo(f"{column}: {harm}", err=True)
+        everything = list(by_name.values())
+        for trials, kind, share in islice(moments(everything, KINDS, f"kills {seed}"), kills):
+            _count(tally, trials, harm_done(trials, kind, share), "Kills", f"Kills at a {kind}")
+        for trials, kind, share in islice(moments(everything, _FILLING, f"disks {seed}"), full_disks):
+            _count(tally, trials, harm_done(trials, kind, share, fills=True), "Full disks")
         noticed = {fault: tries_to_notice(by_name, fault, seed) for fault in _PLANTED}
         endpoint.shutdown()
     tally["All"] = sum(tally.values(), Counter())

@@ -52,8 +52,8 @@ class Trials:
         require(not report["error"], report["error"])
         self.moments: dict[str, float] = report["passed"] | {TIME: report["seconds"]}
 
-    def cut_short(self, kind: str, share: float, *, fills: bool = False) -> bool:
-        """At this share of the moments of this kind. Returns whether the step under way took effect."""
+    def cut_short(self, kind: str, share: float, *, fills: bool = False) -> None:
+        """At this share of the moments of this kind. Raises whatever harm came of it."""
         with self._scene() as scene:
             ballast = scene.folder.parent / "ballast" if self._disk else None
             wire = Tripwire(kind, int(share * self.moments[kind]) + 1, fills, ballast)
@@ -61,15 +61,16 @@ class Trials:
             if not ending.report or ending.report["tripped"]:
                 if ballast:
                     ballast.unlink(missing_ok=True)
-                return self._examine(scene, ending)
+                self._examine(scene, ending)
+                return
         # This time the work was over sooner.
-        return self.cut_short(kind, share * 0.7, fills=fills)
+        self.cut_short(kind, share * 0.7, fills=fills)
 
     def _record(self, scene: Scene, step: int) -> None:
         self._states.append(state_of(scene.folder))
         self._steps.append(step)
 
-    def _examine(self, scene: Scene, ending: Ending) -> bool:
+    def _examine(self, scene: Scene, ending: Ending) -> None:
         require(not ending.report.get("error"), ending.report.get("error", ""))
         state, done = state_of(scene.folder), ending.acknowledged
         allowed = self._states[done : done + 2]
@@ -82,7 +83,6 @@ class Trials:
             for step in self.scenario.steps[self._steps[done + took_effect] :]:
                 step(scene)
         require(state_of(scene.folder) == self._states[-1], "Doing it again gave another result")
-        return took_effect
 
     @contextmanager
     def _scene(self) -> Iterator[Scene]:

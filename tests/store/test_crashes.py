@@ -12,4 +12,4 @@ def test_kills_and_full_disks_harm_nothing_and_planted_faults_are_noticed():
     command = [sys.executable, "-m", "benchmarks.crashes", "--kills", "18", "--full-disks", "9"]
     done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "| All | 18 | 9 |" in done.stdout
+    assert "| 18 | 9 | 0 |" in done.stdout
