@@ -9,6 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 
 Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
 
+COURSES_KEPT = 16
 _MISSING = object()
 _shelves: list[OrderedDict] = []
 _shelving = threading.Lock()
@@ -16,16 +17,18 @@ _shelving = threading.Lock()
 
 @dataclass
 class _Slot:
+    key: Hashable
     lock: threading.Lock = field(default_factory=threading.Lock)
     value: Any = _MISSING
 
 
 def kept(
-    most: int, by: Callable[..., Hashable] | None = None
+    most: int, by: Callable[..., Hashable] | None = None, *, one_per: Callable[..., Hashable] | None = None
 ) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
     """Like `lru_cache`, but of ten threads that want the same thing, one works it out and nine wait.
 
-    `by` makes the key from the arguments, where the result depends on only a part of them.
+    `by` makes the key from the arguments, where the result depends on only a part of them. With `one_per`, a new
+    value takes the place of the older one of its kind, so that one busy course can't push out the others.
     """
 
     def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -36,8 +39,11 @@ def kept(
         def remembered(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
             key = by(*args, **kwargs) if by else (args, tuple(kwargs.items()))
             with _shelving:
-                slot = slots.setdefault(key, _Slot())
-                slots.move_to_end(key)
+                place = one_per(*args, **kwargs) if one_per else key
+                if place not in slots or slots[place].key != key:
+                    slots[place] = _Slot(key)
+                slot = slots[place]
+                slots.move_to_end(place)
                 while len(slots) > most:
                     slots.popitem(last=False)
             with slot.lock:

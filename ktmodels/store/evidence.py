@@ -36,9 +36,13 @@ class _Found:
         return evidence_from(self.tries, edges).set_axis(pd.MultiIndex.from_frame(edges[_EDGE]))
 
 
+def _course_of(gateway: Gateway, _: object) -> tuple[Workspace, str]:
+    return gateway.workspace, gateway.course.key
+
+
 def with_evidence(gateway: Gateway, edges: pd.DataFrame) -> pd.DataFrame:
     """These edges with `edge_evidence`. Under ten students there is no figure, not even how many they are."""
-    figures = _found(gateway, tuple(gateway.syllabus.questions["concepts"])).of(edges)
+    figures = _found(gateway, tuple(gateway.syllabus.questions["concepts"].tolist())).of(edges)
     students = figures["students"].astype("Int64")
     return edges.join(figures.assign(students=students.where(students >= MIN_STUDENTS)))
 
@@ -47,7 +51,7 @@ def suggested_edges(gateway: Gateway, false_discovery_rate: float) -> pd.DataFra
     return _suggestions(gateway.workspace, gateway.course, false_discovery_rate)
 
 
-@kept(2, by=lambda gateway, tags: (gateway.workspace, gateway.course.key, gateway.course.data_version, tags))
+@kept(4, by=lambda gateway, tags: (gateway.course.data_version, tags), one_per=_course_of)
 def _found(gateway: Gateway, tags: tuple[str, ...]) -> _Found:
     return _Found(FirstTries(course_log(gateway.workspace, gateway.course)))
 

@@ -13,11 +13,10 @@ from ktmodels.data.log import Log
 from ktmodels.errors import NotFoundError, UserError
 from ktmodels.models.contract import TracesMastery
 from ktmodels.store.access import AT_THE_MACHINE, Right, Viewer
-from ktmodels.store.answers import stored_answers
-from ktmodels.store.caches import kept
+from ktmodels.store.caches import COURSES_KEPT, kept
 from ktmodels.store.courses import Course
 from ktmodels.store.grants import confirm
-from ktmodels.store.logs import course_log
+from ktmodels.store.logs import course_log, upload_numbers
 from ktmodels.store.naming import ANONYMOUS, IDS, PSEUDONYMS, by_label, labelled
 from ktmodels.store.results import read_results
 from ktmodels.store.runs import StoredRun, open_run
@@ -111,10 +110,7 @@ class Gateway:
     def upload_numbers(self, log: Log) -> pd.Series:
         """Which upload brought each answer of a log from here, counting from 0."""
         with self.workspace.reading() as db:
-            answers = stored_answers(self.workspace, db, self.course.key)
-        if answers is None:
-            return pd.Series(dtype=int)
-        return answers["batch"].iloc[log.answers.index].set_axis(log.answers.index)
+            return upload_numbers(self.workspace, db, self.course.key).reindex(log.answers.index)
 
     def answers(self, students: Iterable[str] | None = None) -> pd.DataFrame:
         """In the data form, with each question's concepts and one domain, and each student's class, if any."""
@@ -188,18 +184,18 @@ class Gateway:
         return self.model(run, TracesMastery)
 
 
-@kept(2)
+@kept(COURSES_KEPT)
 def _syllabus(workspace: Workspace, course: Course) -> Log:
     return course_log(workspace, course).of_students([])
 
 
-@kept(16, by=lambda workspace, course: (workspace, course.key, course.data_version))
+@kept(COURSES_KEPT, by=lambda workspace, course: (workspace, course.key, course.data_version))
 def _span(workspace: Workspace, course: Course) -> tuple[pd.Timestamp, pd.Timestamp] | None:
     log = course_log(workspace, course)
     return None if log.now is None else (log.times.min(), log.now)
 
 
-@kept(8)
+@kept(COURSES_KEPT)
 def _stored_students(workspace: Workspace, course: Course) -> pd.DataFrame:
     with workspace.reading() as db:
         return read_students(db, course.key)

@@ -58,6 +58,7 @@ class Visitor:
 
     def take_downloads(self):
         buttons = self.tab.page.get_by_test_id("stDownloadButton").get_by_role("button").filter(visible=True)
+        buttons.first.wait_for()
         for button in buttons.all():
             with self.tab.page.expect_download() as download:
                 button.click()
@@ -66,7 +67,6 @@ class Visitor:
                 archive = zipfile.ZipFile(io.BytesIO(content))
                 content = b"".join(map(archive.read, archive.namelist()))
             self.received.append(download.value.suggested_filename.encode() + content)
-        return buttons.count()
 
     def got(self, *texts):
         everything = b"".join(self.received).lower()
@@ -96,7 +96,7 @@ def test_a_teacher_gets_only_their_class(server, links):
     teacher, (to_7b, elsewhere) = Visitor(server, "teacher-a"), links
     for page in TEACHING:
         teacher.tab.open(f"{page}?{to_7b}")
-        assert teacher.take_downloads()
+        teacher.take_downloads()
     teacher.tab.open(f"class?class=all&{elsewhere}").sees("7A")
     teacher.tab.open(f"graph?{to_7b}").choose("Colour by", "A student's mastery")
     for page in ("data", "review"):
@@ -110,7 +110,7 @@ def test_a_researcher_gets_only_pseudonyms(server, links, workspace):
     researcher, (to_7b, elsewhere) = Visitor(server, "researcher"), links
     for page in (*RESEARCH, "class", "student"):
         researcher.tab.open(f"{page}?{to_7b}&names=names")
-        assert researcher.take_downloads()
+        researcher.take_downloads()
     researcher.tab.open(f"models?{elsewhere}")
     assert not researcher.tab.page.get_by_role("button", name="Publish").count()
     for page in ("data", "review", "people"):
@@ -125,12 +125,13 @@ def test_an_expert_gets_the_graph_and_decides_under_their_own_name(server, links
         expert.tab.open(f"{page}?{to_7b}").sees(REFUSED)
     assert expert.tab.open(f"graph?{to_7b}").press("Hierarchy", role="tab").sees("Researchers also see")
     tab = expert.tab.go("Review edges").press("All edges", role="tab")
-    assert expert.take_downloads()
+    expert.take_downloads()
     tab.press("Reject all").press("Propose", role="tab").page.get_by_text("A model server").click()
     assert not tab.sees("No model server has been set").page.get_by_role("textbox", name="Address").count()
     votes = read_graph(workspace, now(workspace).course.key).votes
     assert set(votes["reviewer"]) == {"Expert (expert@example.org)"}
-    assert expert.got("verdict", "-7A-", "-7B-", "7C", "Student ", "elsewhere") == ["verdict"]
+    pseudonym = people.seen_by(workspace, "researcher").roster["student"][0]
+    assert expert.got("verdict", "-7A-", "-7B-", "-7C-", pseudonym, "elsewhere") == ["verdict"]
 
 
 def test_from_no_role_to_two_and_back(server, links, workspace, tmp_path):

@@ -29,6 +29,14 @@ def test_the_least_recent_goes_and_a_deletion_clears_all():
     assert "".join(calls) == "abcbb"
 
 
+def test_a_new_version_takes_the_place_of_its_own_old_one():
+    calls = []
+    remembered = kept(2, one_per=lambda key: key[0])(calls.append)
+    for key in ("a1", "b1", "b2", "b3", "a1", "b2"):
+        remembered(key)
+    assert calls == ["a1", "b1", "b2", "b3", "b2"]
+
+
 def test_a_failure_is_not_kept():
     values = iter([0, 1])
     inverse = kept(1)(lambda: 1 / next(values))

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ktmodels.data.coding import coded_column
 from ktmodels.data.log import Log
+from ktmodels.data.sorting import repeats_in
 
 TARGET_TRIES = 5  # later ones show what practice on the target added, not what the student brought to it
 DIFFICULTY_ROUNDS = 5
@@ -39,19 +41,20 @@ class FirstTries:
     """A student's first answer to each question. A concept is its place in `concepts`."""
 
     def __init__(self, log: Log) -> None:
-        answers = log.answers.filter(["student", "question", "class"]).assign(credit=log.credit)
+        student, asked = (coded_column(log.answers[name]) for name in ("student", "question"))
+        first = np.ones(len(student), bool)
+        first[repeats_in([student.codes, asked.codes]).rows] = False
         # Answers dated alike share a step, since their order is unknown. Undated ones go by their rows.
         times = log.answers.reindex(columns=["timestamp"])["timestamp"]
-        step = (times != times.shift()).cumsum()
-        answers = answers.assign(step=step).drop_duplicates(["student", "question"])
-        self._student, students = pd.factorize(answers["student"])
-        question, questions = pd.factorize(answers["question"])
-        self._step = answers["step"].to_numpy()
-        credit = answers["credit"].to_numpy()
+        self._step = (times != times.shift()).to_numpy().cumsum(dtype=np.int32)[first]
+        self._student, students = student.codes[first], len(student.categories)
+        question, questions, credit = asked.codes[first], asked.categories, log.credit[first]
         usual = _usual_credit(self._student, question, credit)
         self._surplus = credit - usual
-        classes = answers.groupby(self._student)["class"].first() if "class" in answers else students.isna()
-        self._classes = pd.factorize(classes, use_na_sentinel=False)[0]
+        self._classes = np.zeros(students, int)
+        if "class" in log.answers:
+            named = pd.Series(coded_column(log.answers["class"])[first]).groupby(self._student).first()
+            self._classes = pd.factorize(named, use_na_sentinel=False)[0]
 
         tags = log.tags.assign(question=questions.get_indexer(log.tags["question"]))
         tags = tags[tags["question"] >= 0].drop_duplicates().sort_values("question", kind="stable")
@@ -63,7 +66,10 @@ class FirstTries:
 
         # Whole concepts go to a half, so that a knack for one concept is not taken for ability.
         primary = concept[~tags["question"].duplicated().to_numpy()]
-        self._half = (pd.factorize(primary)[0] % 2)[question]
+        self._half = (pd.factorize(primary)[0] % 2).astype(np.int8)[question]
+        self._in_halves = _sums(
+            self._half.astype(int) * students + self._student, self._surplus, (2, students)
+        )
 
     def compare(self, target: int, sources: np.ndarray, *, beforehand: bool) -> Iterator[Comparison]:
         """With `beforehand`, the first few tries at the target against what came before them; else all.
@@ -74,28 +80,32 @@ class FirstTries:
         students, firsts, places = np.unique(self._student[on_target], return_index=True, return_inverse=True)
         columns = np.full(len(self._classes), -1)
         columns[students] = np.arange(len(students))
-        column = columns[self._student]
 
-        role = self._half.copy()
-        role[on_target] = _TRIED
+        # Only the answers on the target and its sources are gone through, however large the course.
+        role_on_target = np.full(len(on_target), _TRIED)
         if beforehand:
-            role[on_target[np.arange(len(on_target)) - firsts[places] >= TARGET_TRIES]] = _UNUSED
-            counts_for_source = self._step < self._step[on_target[firsts]][column]
-        else:
-            counts_for_source = role != _TRIED
+            role_on_target[np.arange(len(on_target)) - firsts[places] >= TARGET_TRIES] = _UNUSED
+        in_all, moved = (
+            _sums(roles * len(students) + places, self._surplus[on_target], (_ROLES, 1, len(students)))
+            for roles in (role_on_target, self._half[on_target].astype(int))
+        )
+        in_all[:, :_TRIED] = self._in_halves[:, :, None, students] - moved[:, :_TRIED]
 
-        theirs = np.flatnonzero(column >= 0)
-        cells = role[theirs] * len(students) + column[theirs]
-        in_all = _sums(cells, self._surplus[theirs], (_ROLES, 1, len(students)))
         size = max(CELLS_AT_ONCE // len(students), 1)
         for batch in np.split(sources, range(size, len(sources), size)):
-            entries = self._answers_on[batch][:, theirs]
-            row, answer = np.repeat(np.arange(len(batch)), np.diff(entries.indptr)), theirs[entries.indices]
+            entries = self._answers_on[batch]
+            row = np.repeat(np.arange(len(batch)), np.diff(entries.indptr))
+            column = columns[self._student[entries.indices]]
+            row, answer, column = (values[column >= 0] for values in (row, entries.indices, column))
+            place = np.searchsorted(on_target, answer).clip(max=len(on_target) - 1)
+            role = np.where(on_target[place] == answer, role_on_target[place], self._half[answer])
             shape = len(batch), len(students)
-            cells, surplus = row * len(students) + column[answer], self._surplus[answer]
-            on_source = _sums(role[answer] * np.prod(shape) + cells, surplus, (_ROLES, *shape))
+            cells, surplus = row * len(students) + column, self._surplus[answer]
+            on_source = _sums(role * np.prod(shape) + cells, surplus, (_ROLES, *shape))
             off_source = _mean(in_all[:, :_UNUSED] - on_source[:, :_UNUSED])
-            counted = counts_for_source[answer]
+            counted = (
+                self._step[answer] < self._step[on_target[firsts]][column] if beforehand else role != _TRIED
+            )
             yield Comparison(
                 source=_mean(_sums(cells[counted], surplus[counted], shape)),
                 target=off_source[_TRIED],
@@ -118,11 +128,14 @@ def _mean(sums: np.ndarray) -> np.ndarray:
 
 def _usual_credit(student: np.ndarray, question: np.ndarray, credit: np.ndarray) -> np.ndarray:
     """What an average student earns on each answer's question, even if only strong ones were set it."""
-    usual = _group_means(question, credit)
+    tries = sparse.coo_array((np.ones(len(credit)), (student, question)), shape=_extent(student, question))
+    own, takers = tries.sum(axis=1), tries.sum(axis=0)
+    earned, given = np.bincount(student, credit), np.bincount(question, credit)
+    usual = given / takers
     for _ in range(DIFFICULTY_ROUNDS):
-        usual = _group_means(question, credit - _group_means(student, credit - usual))
-    return usual
+        usual = (given - tries.T @ ((earned - tries @ usual) / own)) / takers
+    return usual[question]
 
 
-def _group_means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return (np.bincount(groups, values) / np.bincount(groups))[groups]
+def _extent(*numbers: np.ndarray) -> tuple[int, ...]:
+    return tuple(int(each.max(initial=-1)) + 1 for each in numbers)
