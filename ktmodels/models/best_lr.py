@@ -23,7 +23,7 @@ from ktmodels.progress import Progress, Step, silent
 _SHARED_COLUMNS = 5
 # Just enough to keep the intercept finite when every answer is right.
 _INTERCEPT_PENALTY = 0.01
-_USUAL_ITERATIONS = 150
+_USUAL_ITERATIONS = 5
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class _Counts(NamedTuple):
 
 class BestLR(Model, TracesMastery):
     name = "best-lr"
+    uses_device = False
     summary = (
         "A strong simple baseline: logistic regression on the question and on counts of earlier answers."
     )

@@ -59,6 +59,9 @@ class Model(ABC):
     # Settings that run every part of the model on a tiny course in a second or two, for tests.
     quick_settings: ClassVar[Mapping[str, object]] = {}
 
+    # False for a model that always fits on the CPU, so that nobody imports torch to look for a GPU.
+    uses_device: ClassVar[bool] = True
+
     curriculum: Curriculum  # set by `fit` and `restore`
 
     # What a fit has to tell the reader of its report, and where its heaviest part ran.
@@ -93,6 +96,18 @@ class Model(ABC):
 
 class ReadsProposals:
     """Marks a model that uses proposed edges as well as accepted ones."""
+
+
+class Updates(ABC):
+    """Takes in more answers, students, questions and concepts, far sooner than it is fitted."""
+
+    @abstractmethod
+    def can_update(self, log: Log) -> bool:
+        """False where `log` changes what the fit rests on, so that only a new fit would be sound."""
+
+    @abstractmethod
+    def updated(self, log: Log, progress: Progress = silent) -> Any:
+        """A new model. `log` holds all the answers to learn from, the earlier ones included."""
 
 
 class TracesMastery(ABC):

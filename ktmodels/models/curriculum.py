@@ -3,14 +3,23 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from ktmodels.data.form import EDGE_COLUMNS, REJECTED
+from ktmodels.data.form import ACCEPTED, EDGE_COLUMNS, REJECTED
 from ktmodels.data.log import Log
+
+_KEPT = 8
+
+
+class Renumbering(NamedTuple):
+    """For each trained question and concept, its number among those of an earlier curriculum, or -1."""
+
+    questions: np.ndarray
+    concepts: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +39,9 @@ class Curriculum:
     @classmethod
     def of(cls, log: Log) -> Self:
         given = _tags_by_question(log)
-        answered = {question: given[question] for question in sorted(log.answers["question"].unique())}
+        answered = {
+            question: given[question] for question in sorted(log.answers["question"].unique().tolist())
+        }
         practised = dict.fromkeys(concept for concepts in answered.values() for concept in concepts)
         named = _domains_by_concept(log)
         domains = {concept: named[concept] for concept in practised}
@@ -38,10 +49,30 @@ class Curriculum:
 
     def including(self, log: Log) -> Self:
         """With what is new in `log`. All that is known keeps its number, tags, domain and edges."""
-        tags = {**self.tags, **{q: c for q, c in _tags_by_question(log).items() if q not in self.tags}}
-        new = {c: domain for c, domain in _domains_by_concept(log).items() if c not in self.domains}
-        edges = dict.fromkeys([*self.edges, *(e for e in _edges(log) if e[0] in new or e[1] in new)])
-        return replace(self, tags=tags, domains={**self.domains, **new}, edges=tuple(edges))
+        return _including(self, _Tables(log))
+
+    def places_in(self, earlier: "Curriculum") -> Renumbering:
+        questions = earlier.questions[: earlier.trained_questions]
+        concepts = earlier.concepts[: earlier.trained_concepts]
+        return Renumbering(
+            questions.get_indexer(self.questions[: self.trained_questions]),
+            concepts.get_indexer(self.concepts[: self.trained_concepts]),
+        )
+
+    def still_holds(self, log: Log) -> bool:
+        """Whether `log` gives the trained questions and concepts the same tags, domains and accepted edges."""
+        questions = self.questions[: self.trained_questions].tolist()
+        concepts = set(self.concepts[: self.trained_concepts].tolist())
+        tags, domains = _tags_by_question(log), _domains_by_concept(log)
+
+        def accepted(edges: tuple[tuple[str, ...], ...]) -> set[tuple[str, ...]]:
+            return {edge for edge in edges if edge[-1] == ACCEPTED and concepts.issuperset(edge[:2])}
+
+        return (
+            all(tags.get(question) == self.tags[question] for question in questions)
+            and all(domains.get(concept) == self.domains[concept] for concept in concepts)
+            and accepted(_edges(log)) == accepted(self.edges)
+        )
 
     def matches(self, log: Log) -> bool:
         """Ids such as "Q1" recur in unrelated courses, so the tags of shared questions must agree too."""
@@ -68,13 +99,7 @@ class Curriculum:
 
     def shown(self, log: Log) -> np.ndarray:
         """The numbers of the concepts that have a question in `log`, by its own tags or the known ones."""
-        untagged = set(log.questions.loc[log.questions["concepts"] == "", "question"].tolist())
-        names = dict.fromkeys(
-            concept
-            for question, given in _tags_by_question(log).items()
-            for concept in (*(() if question in untagged else given), *self.tags[question])
-        )
-        return self.concepts.get_indexer(list(names))
+        return _shown(self, _Tables(log))
 
     @cached_property
     def questions(self) -> pd.Index:
@@ -104,6 +129,16 @@ class Curriculum:
         places = np.arange(len(self.tag_concepts)) - self.tag_starts[self.tag_questions]
         table[self.tag_questions, places] = self.tag_concepts
         return table
+
+    @cached_property
+    def tag_shares(self) -> Any:
+        """Sparse (questions, concepts), whose product with a table by concept is each question's mean."""
+        from scipy import sparse  # Slow to import, and browsing never needs this.
+
+        shares = (1 / np.diff(self.tag_starts)).astype(np.float32)[self.tag_questions]
+        return sparse.csr_array(
+            (shares, self.tag_concepts, self.tag_starts), (len(self.tags), len(self.domains))
+        )
 
     @cached_property
     def concept_domains(self) -> np.ndarray:
@@ -152,7 +187,56 @@ class Curriculum:
 
 def padded(values: np.ndarray, size: int, fill: float = 0.0) -> np.ndarray:
     """A table for the trained questions or concepts, lengthened to cover the others too."""
-    return np.concatenate([values, np.full(size - len(values), fill)])
+    more = np.full((size - len(values), *values.shape[1:]), fill, np.result_type(values, fill))
+    return np.concatenate([values, more])
+
+
+def carried(values: np.ndarray, places: np.ndarray, fill: float = 0.0) -> np.ndarray:
+    """An earlier curriculum's table in the order of a `Renumbering`, with `fill` for what is new."""
+    return padded(values, len(values) + 1, fill)[places]
+
+
+class _Tables:
+    """A log without its answers, equal to that of any other selection of students from the same log.
+
+    What depends on these alone is kept, so that one student's mastery costs nothing for each question.
+    """
+
+    def __init__(self, log: Log) -> None:
+        self.questions, self.concepts, self.edges = log.questions, log.concepts, log.edges
+        self._identity = (id(log.questions), id(log.concepts), id(log.edges))
+
+    @property
+    def log(self) -> Log:
+        return Log(pd.DataFrame(), self.questions, self.concepts, self.edges)
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Tables) and self._identity == other._identity
+
+
+@lru_cache(maxsize=_KEPT)
+def _including(known: Any, tables: _Tables) -> Any:
+    log = tables.log
+    tags = {q: concepts for q, concepts in _tags_by_question(log).items() if q not in known.tags}
+    new = {c: domain for c, domain in _domains_by_concept(log).items() if c not in known.domains}
+    if not (tags or new):
+        return known
+    edges = dict.fromkeys([*known.edges, *(e for e in _edges(log) if e[0] in new or e[1] in new)])
+    return replace(known, tags={**known.tags, **tags}, domains={**known.domains, **new}, edges=tuple(edges))
+
+
+@lru_cache(maxsize=_KEPT)
+def _shown(curriculum: Curriculum, tables: _Tables) -> np.ndarray:
+    untagged = set(tables.questions.loc[tables.questions["concepts"] == "", "question"].tolist())
+    names = dict.fromkeys(
+        concept
+        for question, given in _tags_by_question(tables.log).items()
+        for concept in (*(() if question in untagged else given), *curriculum.tags[question])
+    )
+    return curriculum.concepts.get_indexer(list(names))
 
 
 def _stands_in(question: str, tags: tuple[str, ...]) -> bool:

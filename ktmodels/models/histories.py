@@ -1,7 +1,9 @@
 """A log as flat arrays of numbers, one student's answers after another's."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -13,6 +15,8 @@ from ktmodels.models.curriculum import Curriculum
 
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 _DAY = pd.Timedelta(days=1)
+# Work on this many answers stays in the processor's cache.
+_PART = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +93,18 @@ class Histories:
             day=self.day[keep],
         )
 
+    def parts(self, answers: int = _PART) -> Iterator[tuple[slice, Self]]:
+        """Runs of whole students with about this many answers, each with its rows."""
+        cuts = [*np.unique(self.starts[:-1] // answers, return_index=True)[1].tolist(), self.students]
+        for first, last in pairwise(cuts):
+            rows = slice(self.starts[first], self.starts[last])
+            columns = {name: getattr(self, name)[rows] for name in ("question", "correct", "credit", "day")}
+            yield rows, replace(self, starts=self.starts[first : last + 1] - rows.start, **columns)
+
     def sample(self, answers: int, seed: int) -> np.ndarray:
         """Which rows to keep for a random choice of whole students with about this many answers."""
-        return np.isin(self.student, draw_students(np.diff(self.starts), answers, seed))
+        lengths = np.diff(self.starts)
+        return np.isin(np.arange(self.students), draw_students(lengths, answers, seed)).repeat(lengths)
 
     def until(self, day: float) -> Self:
         return self.where(~(self.day > day))

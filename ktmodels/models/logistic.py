@@ -1,12 +1,14 @@
 """Logistic regression that takes partial credit as a target, and results that are all alike."""
 
 from collections.abc import Callable
-from itertools import count
 from typing import Any
 
 import numpy as np
 
-_MOST_ITERATIONS = 500
+_MOST_STEPS = 50
+_STEP_LENGTHS = 0.5 ** np.arange(20)
+# How much of its slope an inexact Newton step may leave.
+_SLOPE_LEFT = 0.1
 
 
 def sigmoid(logit: np.ndarray) -> np.ndarray:
@@ -23,32 +25,65 @@ def fit_logistic(
     penalty: np.ndarray | float,
     offset: np.ndarray | float = 0.0,
     on_iteration: Callable[[int], None] = lambda iteration: None,
+    *,
+    within: float = 1e-8,
 ) -> np.ndarray:
     """The weights that minimise the log loss of `offset + design @ weights`, plus `penalty * weights² / 2`.
 
-    `design` is a dense or a sparse matrix.
+    `design` is a sparse matrix, or a dense one with few columns. Newton's steps end when one gains less than
+    `within` for each row.
     """
-    from scipy.optimize import minimize  # Slow to import, and browsing never fits.
+    weights, logit = np.zeros(design.shape[1]), np.zeros(len(target)) + offset
+    penalties = np.broadcast_to(penalty, weights.shape)
+    solve = (_dense_solver if isinstance(design, np.ndarray) else _sparse_solver)(design, penalties)
 
-    # Common and rare columns differ in curvature a millionfold; rescaled, they converge together.
-    squares = (
-        np.einsum("ij,ij->j", design, design) if isinstance(design, np.ndarray) else design.power(2).sum(0)
-    )
-    scale = 1 / np.sqrt(squares / 4 + penalty)
+    def cost(weights: np.ndarray, logit: np.ndarray) -> float:
+        return log_losses(logit, target).sum() + penalties @ weights**2 / 2
 
-    def loss_and_slope(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = scaled * scale
-        logit = offset + design @ weights.astype(design.dtype)
-        slope = design.T @ (sigmoid(logit) - target).astype(design.dtype) + penalty * weights
-        return log_losses(logit, target).sum() + (penalty * weights**2).sum() / 2, slope * scale
+    least = cost(weights, logit)
+    for iteration in range(1, _MOST_STEPS + 1):
+        chance = sigmoid(logit)
+        downhill = design.T @ (target - chance).astype(design.dtype) - penalties * weights
+        step = solve((chance * (1 - chance)).astype(design.dtype), downhill)
+        change = design @ step.astype(design.dtype)
+        for length in _STEP_LENGTHS:
+            gain = least - cost(weights + length * step, logit + length * change)
+            if gain >= 0:
+                weights, logit, least = weights + length * step, logit + length * change, least - gain
+                break
+        on_iteration(iteration)
+        if not gain > within * len(target):
+            break
+    return weights
 
-    iterations = count(1)
-    best = minimize(
-        loss_and_slope,
-        np.zeros(design.shape[1]),
-        jac=True,
-        method="L-BFGS-B",
-        callback=lambda _: on_iteration(next(iterations)),
-        options={"maxiter": _MOST_ITERATIONS, "ftol": 1e-8},
-    )
-    return best.x * scale
+
+# Takes each row's variance and the slope downhill, and gives Newton's step.
+_Solver = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+def _dense_solver(design: np.ndarray, penalties: np.ndarray) -> _Solver:
+    def solve(variance: np.ndarray, downhill: np.ndarray) -> np.ndarray:
+        weighed = design * np.sqrt(variance)[:, None]
+        return np.linalg.lstsq(weighed.T @ weighed + np.diag(penalties), downhill)[0]
+
+    return solve
+
+
+def _sparse_solver(design: Any, penalties: np.ndarray) -> _Solver:
+    from scipy.sparse.linalg import LinearOperator, cg  # Slow to import, and browsing never fits.
+
+    design = design.tocsr()
+    turned, squares = design.T, type(design)((design.data**2, design.indices, design.indptr), design.shape).T
+
+    def solve(variance: np.ndarray, downhill: np.ndarray) -> np.ndarray:
+        # Common and rare columns differ in curvature a millionfold; rescaled, they converge together.
+        scale = 1 / np.sqrt(squares @ variance + penalties)
+
+        def curved(scaled: np.ndarray) -> np.ndarray:
+            step = scale * scaled
+            return scale * (turned @ (variance * (design @ step.astype(design.dtype))) + penalties * step)
+
+        curvature = LinearOperator((len(scale), len(scale)), curved, dtype=float)
+        return scale * cg(curvature, scale * downhill, rtol=_SLOPE_LEFT)[0]
+
+    return solve

@@ -5,8 +5,8 @@ question's concepts and over the question itself.
 """
 
 import numpy as np
-from numba import njit
 
+from ktmodels.models.compiled import compiled
 from ktmodels.models.histories import Histories
 
 _DECAYS = (0.0, 0.5, 0.8, 0.95, 1.0)
@@ -36,7 +36,7 @@ def residual_features(histories: Histories, rate: np.ndarray) -> np.ndarray:
     question = sums((each, each[:-1]))
     met = [group[_COUNT] > 0 for group in (overall, concept, question)]
     columns = [*overall[:_STEPS], overall[_DAYS], *concept, question[0], *question[_TOTAL:], *met]
-    return np.stack([*columns, overall[_TOTAL] * (1 - 2 * rate)], axis=1, dtype=np.float32)
+    return np.array([*columns, overall[_TOTAL] * (1 - 2 * rate)], np.float32).T.copy()
 
 
 def earlier_sums(
@@ -48,7 +48,12 @@ def earlier_sums(
     """
     each = np.arange(len(histories.curriculum.questions) + 1)
     starts, members = groups or (each, 0 * each[:-1])
-    return _earlier(histories.starts, histories.question, values, histories.day, starts, members)
+    found = np.zeros((_DAYS + 1, len(histories)), np.float32)
+    state, holder = np.empty((members.max() + 1, _DAYS + 1)), np.full(members.max() + 1, -1)
+    _earlier(
+        histories.starts, histories.question, values, histories.day, starts, members, state, holder, found
+    )
+    return found
 
 
 def pauses(histories: Histories) -> np.ndarray:
@@ -58,7 +63,7 @@ def pauses(histories: Histories) -> np.ndarray:
     return np.log1p(gap.clip(0) * _SECONDS_A_DAY)
 
 
-@njit(cache=True)
+@compiled()
 def _earlier(
     starts: np.ndarray,
     question: np.ndarray,
@@ -66,16 +71,21 @@ def _earlier(
     day: np.ndarray,
     group_starts: np.ndarray,
     groups: np.ndarray,
-) -> np.ndarray:
-    found = np.zeros((_DAYS + 1, len(question)), np.float32)
-    state = np.zeros((groups.max() + 1, _DAYS + 1))
+    state: np.ndarray,
+    holder: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """A group's `state` is its `holder`'s: clearing every group for each student would cost more than the sums."""
     for student in range(len(starts) - 1):
-        state[:, :] = 0.0
         for row in range(starts[student], starts[student + 1]):
             first, last = group_starts[question[row]], group_starts[question[row] + 1]
             for place in range(first, last):
                 group, share = groups[place], 1 / (last - first)
-                if state[group, _COUNT] > 0:
+                if holder[group] != student:
+                    holder[group] = student
+                    for column in range(_STEPS):
+                        state[group, column] = 0.0
+                else:
                     for column in range(_STEPS):
                         found[column, row] += share * state[group, column]
                     found[_STEPS, row] += share * (row - state[group, _STEPS])
@@ -85,4 +95,3 @@ def _earlier(
                     state[group, column] = _DECAYS[column] * state[group, column] + value[row]
                 state[group, _COUNT] += 1
                 state[group, _STEPS], state[group, _DAYS] = row, day[row]
-    return found

@@ -41,7 +41,7 @@ def train(
     kind = model_class(model)
     chosen = parse_settings(kind, settings or {})
     plan = plan_splits(log, seed)
-    device = choose_device(device)
+    device = device_for(kind, device)
 
     curve: list[dict[str, float]] = []
 
@@ -84,6 +84,10 @@ def train(
     )
     progress(Step(1.0, "Done"))
     return Run(fitted, report)
+
+
+def device_for(kind: type[Model], requested: str) -> str:
+    return "cpu" if requested == "auto" and not kind.uses_device else choose_device(requested)
 
 
 def fit_soundly(model: Model, training: Log, validation: Log | None, progress: Progress) -> None:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from ktmodels.models.contract import Learned, prefixed
+from ktmodels.models.curriculum import Curriculum, Renumbering
 from ktmodels.models.lens.ensemble import Ensemble
 from ktmodels.models.lens.features import Evidence
 from ktmodels.models.lens.regression import Regression
@@ -23,7 +24,7 @@ class Blend:
 
     @classmethod
     def fit(cls, regression: Regression, ensemble: Ensemble, validation: Evidence | None) -> Self:
-        if not ensemble.weights:
+        if not ensemble.networks:
             return cls(regression, ensemble, np.array([1.0, 0.0]))
         usual = cls(regression, ensemble, np.full(2, _USUAL_SHARE))
         if validation is None:
@@ -32,6 +33,9 @@ class Blend:
         offset = validation.logit + corrections @ usual.shares
         moved = fit_logistic(corrections, validation.histories.correct, _SHARE_PENALTY, offset)
         return cls(regression, ensemble, (usual.shares + moved).clip(0))
+
+    def renumbered(self, places: Renumbering) -> Self:
+        return type(self)(self.regression.renumbered(places), self.ensemble.renumbered(places), self.shares)
 
     def logit(self, evidence: Evidence) -> np.ndarray:
         return evidence.logit + self._corrections(evidence) @ self.shares
@@ -44,9 +48,10 @@ class Blend:
         }
 
     @classmethod
-    def restore(cls, learned: Learned, untrained: Ensemble) -> Self:
+    def restore(cls, learned: Learned, untrained: Ensemble, curriculum: Curriculum) -> Self:
         regression = Regression.restore(learned.part("regression."))
-        return cls(regression, untrained.restored(learned.part("network.")), learned.array("shares", 2))
+        ensemble = untrained.restored(learned.part("network."), curriculum)
+        return cls(regression, ensemble, learned.array("shares", 2))
 
     def _corrections(self, evidence: Evidence) -> np.ndarray:
         return np.column_stack([self.regression.correction(evidence), self.ensemble.correction(evidence)])

@@ -1,82 +1,59 @@
-"""Networks whose corrections are averaged. Torch loads when they are first trained or run."""
+"""Networks whose corrections are averaged."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from ktmodels.models.contract import Learned, prefixed
-from ktmodels.models.curriculum import Curriculum
+from ktmodels.models.curriculum import Curriculum, Renumbering
 from ktmodels.models.lens.features import Evidence
+from ktmodels.models.lens.network import Network
+from ktmodels.models.lens.network_fit import fit_network
 from ktmodels.models.lens.settings import LensSettings
-from ktmodels.models.neural.inputs import Inputs
 from ktmodels.progress import Progress
 from ktmodels.training.pacing import stage, without_curve
-
-if TYPE_CHECKING:
-    from torch import nn
 
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
-    curriculum: Curriculum
+    """A run that was saved in run format 1 has the weights of `lstms` in place of `networks`."""
+
     settings: LensSettings
-    weights: tuple[Mapping[str, np.ndarray], ...] = ()
+    networks: tuple[Network, ...] = ()
+    lstms: tuple[Mapping[str, np.ndarray], ...] = ()
 
-    def trained(
-        self, training: Evidence, validation: Evidence | None, *, seed: int, device: str, progress: Progress
-    ) -> Self:
+    def trained(self, training: Evidence, validation: Evidence | None, seed: int, progress: Progress) -> Self:
         """The learning curve is the first network's."""
-        from ktmodels.models.neural.loop import train_network
-
-        count = self.settings.networks
-        weights = []
+        count, networks = self.settings.networks, []
         for number, own_seed in enumerate(np.random.SeedSequence(seed).generate_state(count).tolist()):
             share = stage(
                 without_curve(progress) if number else progress, number / count, (number + 1) / count
             )
-            trained = train_network(
-                partial(self._build, self.settings.question_penalty / len(training.logit)),
-                _inputs(training),
-                None if validation is None else _inputs(validation),
-                self.settings,
-                seed=own_seed,
-                device=device,
-                progress=share,
-            )
-            weights.append(trained.weights)
-        return replace(self, weights=tuple(weights))
+            networks.append(fit_network(training, validation, self.settings, own_seed, share))
+        return replace(self, networks=tuple(networks))
+
+    def renumbered(self, places: Renumbering) -> Self:
+        return replace(self, networks=tuple(network.renumbered(places) for network in self.networks))
 
     def correction(self, evidence: Evidence) -> np.ndarray:
-        if not self.weights:
-            return np.zeros(len(evidence.logit))
-        from ktmodels.models.neural.outputs import outputs
+        found = [network.correction(evidence) for network in self.networks]
+        if self.lstms:
+            from ktmodels.models.lens.lstm import lstm_correction  # Imports torch.
 
-        inputs, size = _inputs(evidence), self.settings.batch_answers
-        found = [outputs(network, inputs, ["correction"], size)["correction"] for network in self._networks]
-        return np.mean(found, axis=0, dtype=float)
+            found = [lstm_correction(weights, self.settings.width, evidence) for weights in self.lstms]
+        return np.mean(found, axis=0, dtype=float) if found else np.zeros(len(evidence.logit))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        named = (prefixed(f"{number}.", weights) for number, weights in enumerate(self.weights))
+        each = self.lstms or [network._asdict() for network in self.networks]
+        named = (prefixed(f"{number}.", weights) for number, weights in enumerate(each))
         return {name: values for arrays in named for name, values in arrays.items()}
 
-    def restored(self, learned: Learned) -> Self:
-        count = self.settings.networks if learned.arrays else 0
-        return replace(self, weights=tuple(learned.part(f"{number}.").arrays for number in range(count)))
-
-    @cached_property
-    def _networks(self) -> list["nn.Module"]:
-        from ktmodels.models.neural.weights import with_weights
-
-        return [with_weights(self._build, weights) for weights in self.weights]
-
-    def _build(self, penalty: float = 0.0) -> "nn.Module":
-        from ktmodels.models.lens.network import Network
-
-        return Network(self.curriculum, self.settings.width, penalty)
-
-
-def _inputs(evidence: Evidence) -> Inputs:
-    return Inputs(evidence.histories, {"features": evidence.features, "logit": evidence.logit})
+    def restored(self, learned: Learned, curriculum: Curriculum) -> Self:
+        parts = [learned.part(f"{number}.") for number in range(self.settings.networks) if learned.arrays]
+        if "0.memory.weight_hh_l0" in learned.arrays:
+            return replace(self, lstms=tuple(part.arrays for part in parts))
+        return replace(
+            self, networks=tuple(Network.restore(p, curriculum, self.settings.width) for p in parts)
+        )

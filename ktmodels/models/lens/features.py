@@ -1,11 +1,12 @@
 """What is known just before each answer, as numbers for the regression and the network."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from ktmodels.data.log import Log
 from ktmodels.models.histories import Histories
 from ktmodels.models.lens.habits import SIGNS, Habits
 from ktmodels.models.residuals import RESIDUAL_FEATURES, earlier_sums, pauses, residual_features
@@ -24,23 +25,37 @@ class Evidence(NamedTuple):
     features: np.ndarray
     residual: np.ndarray
 
-    def where(self, keep: np.ndarray) -> "Evidence":
+    @classmethod
+    def joined(cls, histories: Histories, parts: Iterable[tuple[slice, "Evidence"]]) -> "Evidence":
+        size = len(histories)
+        whole = cls(histories, np.empty(size), np.empty((size, FEATURES), np.float32), np.empty(size))
+        for rows, part in parts:
+            whole.logit[rows], whole.features[rows], whole.residual[rows] = part[1:]
+        return whole
+
+    def sample(self, answers: int, seed: int) -> "Evidence":
+        """Of whole students at random, with about this many answers."""
+        if len(self.logit) <= answers:
+            return self
+        keep = self.histories.sample(answers, seed)
         return Evidence(
             self.histories.where(keep), self.logit[keep], self.features[keep], self.residual[keep]
         )
 
 
-def evidence(log: Log, histories: Histories, ahead: np.ndarray, rate: np.ndarray, habits: Habits) -> Evidence:
+def evidence(
+    answers: pd.DataFrame, histories: Histories, ahead: np.ndarray, rate: np.ndarray, habits: Habits
+) -> Evidence:
     """`ahead` is the filter's. Each feature is of about unit size."""
     if not habits.dated:
         # Weights that never met a time can make nothing of one.
         histories = replace(histories, day=np.full(len(histories), np.nan))
     logit, level, variance = ahead
     half, doubt, residual = logit / 2, np.sqrt(variance), histories.correct - rate
-    pause, signs = pauses(histories), habits.unusual(log, histories)
+    pause, signs = pauses(histories), habits.unusual(answers, histories)
     slow, fresh = 1.5 * signs[0], pause > _NEW_SITTING
     hurried = np.minimum(slow, 0)
-    last, _, recent, lasting, *_ = earlier_sums(histories, residual)
+    last, _, recent, lasting, *_ = overall = earlier_sums(histories, residual)
     columns = [
         *(np.ones(len(histories)), half, np.abs(half), level, doubt, half * doubt),
         *(slow, hurried, half * slow, half * hurried, pause < _NO_PAUSE, fresh),
@@ -48,7 +63,9 @@ def evidence(log: Log, histories: Histories, ahead: np.ndarray, rate: np.ndarray
         *(last * hurried, recent * hurried),
     ]
     for sign in signs:
-        last, _, recent, _, total, count, *_ = earlier_sums(histories, sign)
-        columns += [last.copy(), recent / 5, total / (count + 5)]
-    features = np.hstack([np.stack(columns, axis=1, dtype=np.float32), residual_features(histories, rate)])
+        sums = earlier_sums(histories, sign) if sign.any() else np.zeros_like(overall)
+        last, _, recent, _, total, count, *_ = sums
+        columns += [last, recent / 5, total / (count + 5)]
+    features = np.hstack([np.array(columns, np.float32).T, residual_features(histories, rate)])
+    features = np.ascontiguousarray(features)
     return Evidence(histories, logit, features, residual)

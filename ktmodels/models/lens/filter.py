@@ -1,6 +1,7 @@
 """A fitted filter: its predictions, and mastery read from its levels."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Self
 
@@ -89,6 +90,7 @@ def run(
     return trace
 
 
+@lru_cache(maxsize=8)
 def wiring_of(curriculum: Curriculum) -> Wiring:
     number = {concept: place for place, concept in enumerate(curriculum.domains)}
     kinds: dict[tuple[int, int], int] = {}
@@ -100,11 +102,8 @@ def wiring_of(curriculum: Curriculum) -> Wiring:
     links = np.array(sorted((*pair, kind) for pair, kind in kinds.items()), np.int64).reshape(-1, 3)
     sources, targets, link_kinds = links.T.copy()
     starts = np.searchsorted(sources, np.arange(len(number) + 1))
+    domain_of = curriculum.concept_domains + len(number)
+    parts = int(domain_of.max()) + 2
     return Wiring(
-        curriculum.tag_starts,
-        curriculum.tag_concepts,
-        curriculum.concept_domains,
-        starts,
-        targets,
-        link_kinds,
+        curriculum.tag_starts, curriculum.tag_concepts, domain_of, parts, starts, targets, link_kinds
     )

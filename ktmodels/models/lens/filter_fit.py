@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from ktmodels.models.curriculum import Renumbering
 from ktmodels.models.histories import Histories
 from ktmodels.models.lens.filter import Filter, run, wiring_of
 from ktmodels.models.lens.questions import Questions
@@ -30,7 +31,6 @@ def fit_filter(
 
     `switched_off` names the dynamics to hold at zero.
     """
-    wiring = wiring_of(histories.curriculum)
     dynamics = Dynamics()._replace(**dict.fromkeys(switched_off, 0.0))
     questions = Questions.unknown(histories.curriculum)
     ahead = np.zeros((3, len(histories)))
@@ -41,13 +41,26 @@ def fit_filter(
 
     for finished in range(_ROUNDS + 1):
         progress(Step(finished / (_ROUNDS + 0.3), "Fitting the mastery filter"))
-        for _ in range(_QUESTION_STEPS):
-            ahead = run(histories, result, questions.asked(histories), wiring, dynamics).ahead
-            questions = questions.refined(histories, result, ahead)
+        questions, ahead = _fit_questions(Filter(questions, dynamics), histories, result)
         asked = questions.asked_without_own(histories, result, ahead)
         if finished < _ROUNDS:
             dynamics = _fit_dynamics(histories, result, asked, dynamics, seed)
     return Filter(questions, dynamics), asked
+
+
+def update_filter(fitted: Filter, places: Renumbering, histories: Histories, result: np.ndarray) -> Filter:
+    """With the same dynamics, and questions that are estimated again from where they stood."""
+    start = Filter(fitted.questions.renumbered(places), fitted.dynamics)
+    return Filter(_fit_questions(start, histories, result)[0], fitted.dynamics)
+
+
+def _fit_questions(start: Filter, histories: Histories, result: np.ndarray) -> tuple[Questions, np.ndarray]:
+    """The questions, and the `ahead` that their last step rests on."""
+    questions = start.questions
+    for _ in range(_QUESTION_STEPS):
+        ahead = Filter(questions, start.dynamics).ahead(histories, result)
+        questions = questions.refined(histories, result, ahead)
+    return questions, ahead
 
 
 def _fit_dynamics(
@@ -74,10 +87,12 @@ def _fit_dynamics(
 
     point = np.log(np.array(start)[free])
     logits = logits_at(point)
+    slopes, acting = np.zeros((len(point), len(result))), np.arange(len(point))
     for _ in range(_DYNAMICS_STEPS):
-        slopes = (
-            np.array([logits_at(point + nudge) - logits for nudge in _NUDGE * np.eye(len(point))]) / _NUDGE
-        )
+        for place in acting:
+            slopes[place] = (logits_at(point + _NUDGE * np.eye(len(point))[place]) - logits) / _NUDGE
+        # With no times or no edges, some do nothing wherever they stand.
+        acting = np.flatnonzero(slopes.any(axis=1))
         chance = sigmoid(logits)
         downhill = slopes @ (result - chance) - precision * (point - centre)
         curvature = (slopes * chance * (1 - chance)) @ slopes.T + np.diag(precision)

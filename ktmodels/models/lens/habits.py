@@ -1,11 +1,12 @@
 """How answers are usually given, so that an unusual pause, duration or need for hints stands out."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
-from ktmodels.data.log import Log
 from ktmodels.models.contract import Learned
 from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.histories import Histories
@@ -27,10 +28,10 @@ class Habits:
     scale: np.ndarray  # 0 for a sign that was absent or constant, which no weight can have learned to read
 
     @classmethod
-    def fit(cls, log: Log, histories: Histories) -> Self:
+    def fit(cls, answers: pd.DataFrame, histories: Histories) -> Self:
         size = histories.curriculum.trained_questions + 1
         usual, scale = np.zeros((SIGNS, size)), np.zeros(SIGNS)
-        for sign, values in enumerate(_signs(log, histories)):
+        for sign, values in enumerate(_signs(answers, histories)):
             known = np.isfinite(values)
             question, values = histories.question[known], values[known]
             if values.size and values.std() > _LEAST_SPREAD:
@@ -39,14 +40,21 @@ class Habits:
                 scale[sign] = 1 / values.std()
         return cls(usual, scale)
 
+    def updated(self, answers: pd.DataFrame, histories: Histories) -> Self:
+        """On the same scale, which is the one that the weights learned to read."""
+        return replace(self, usual=self.fit(answers, histories).usual)
+
     @property
     def dated(self) -> bool:
         return bool(self.scale[0])
 
-    def unusual(self, log: Log, histories: Histories) -> np.ndarray:
+    def unusual(self, answers: pd.DataFrame, histories: Histories) -> np.ndarray:
         """(SIGNS, answers), in standard deviations, or 0 where unknown. Only the pause is known ahead."""
-        usual = self.usual[:, histories.question.clip(max=histories.curriculum.trained_questions)]
-        away = np.nan_to_num((_signs(log, histories) - usual) * self.scale[:, None])
+        question = histories.question.clip(max=histories.curriculum.trained_questions)
+        away = np.zeros((SIGNS, len(histories)))
+        for sign, values in enumerate(_signs(answers, histories)):
+            if self.scale[sign]:
+                away[sign] = np.nan_to_num((values - self.usual[sign, question]) * self.scale[sign])
         return away.clip(-_MOST_UNUSUAL, _MOST_UNUSUAL)
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -59,8 +67,10 @@ class Habits:
         )
 
 
-def _signs(log: Log, histories: Histories) -> np.ndarray:
-    amounts = log.answers.reindex(columns=list(_COLUMNS)).to_numpy(float).T
+def _signs(answers: pd.DataFrame, histories: Histories) -> Iterator[np.ndarray]:
+    yield pauses(histories)
     # A right answer has no partial credit to speak of, and a file without scores says nothing of it.
-    partial = np.where((histories.correct == 0) & ("score" in log.answers), histories.credit, np.nan)
-    return np.vstack([pauses(histories), partial, np.log1p(amounts.clip(0))])
+    yield np.where((histories.correct == 0) & ("score" in answers), histories.credit, np.nan)
+    absent = np.full(len(answers), np.nan)
+    for column in _COLUMNS:
+        yield np.log1p(answers[column].to_numpy(float).clip(0)) if column in answers else absent

@@ -1,12 +1,13 @@
 """`lens`: how its parts are fitted and joined."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import ClassVar, Self
 
 import numpy as np
 
 from ktmodels.data.log import Log
-from ktmodels.models.contract import Experiments, Learned, Model, prefixed
+from ktmodels.data.sampling import some_students
+from ktmodels.models.contract import Experiments, Learned, Model, Updates, prefixed
 from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.filter_mastery import FilterMastery
 from ktmodels.models.histories import Histories
@@ -14,7 +15,7 @@ from ktmodels.models.lens.blend import Blend
 from ktmodels.models.lens.ensemble import Ensemble
 from ktmodels.models.lens.features import Evidence, evidence
 from ktmodels.models.lens.filter import Filter
-from ktmodels.models.lens.filter_fit import fit_filter
+from ktmodels.models.lens.filter_fit import fit_filter, update_filter
 from ktmodels.models.lens.habits import Habits
 from ktmodels.models.lens.regression import Regression
 from ktmodels.models.lens.replay import Asked
@@ -24,15 +25,16 @@ from ktmodels.models.rates import QuestionRates
 from ktmodels.progress import Progress, Step, silent
 from ktmodels.training.pacing import stage
 
-# Training students that a network needs. With no validation students it must spare some, and train twice.
-_STUDENTS_FOR_NETWORK, _STUDENTS_WITHOUT_VALIDATION = 50, 100
+_STUDENTS_FOR_NETWORK = 50
+# Validation makes a handful of choices, which need no more answers than this.
+_VALIDATION_ANSWERS = 200_000
 _SWITCHES = {
     "forgetting": ("forgetting",),
     "transfer": ("transfer_forward", "transfer_back", "transfer_sideways"),
 }
 
 
-class Lens(Model, FilterMastery):
+class Lens(Model, FilterMastery, Updates):
     """`filter` follows credit and gives mastery. `result_filter` follows full credit, for predictions.
 
     Without partial credit they are the same.
@@ -49,48 +51,71 @@ class Lens(Model, FilterMastery):
             "no transfer": {"transfer": False},
         },
         search={
-            "learning_rate": (1e-3, 2e-3, 4e-3, 8e-3),
-            "weight_decay": (0.03, 0.1, 0.3, 1.0),
+            "learning_rate": (0.004, 0.008, 0.016, 0.032),
+            "weight_decay": (0.3, 1.0, 3.0),
             "width": (32, 64, 128),
-            "question_penalty": (0.1, 0.5, 2.0),
+            "question_penalty": (0.5, 2.0, 8.0),
         },
     )
     quick_settings: ClassVar[Mapping[str, object]] = {"predictor": NETWORK, "epochs": 2, "width": 8}
+    uses_device = False
 
     blend: Blend | None
 
     def fit(self, log: Log, validation: Log | None = None, progress: Progress = silent) -> Self:
         self.curriculum = Curriculum.of(log)
         histories = Histories.of(log, self.curriculum)
-        with_network = self._wants_network(histories, validation)
-        filtered, regressed = (0.08, 0.15) if with_network else (0.6, 1.0)
+        chosen = self.settings.predictor
+        with_network = chosen == NETWORK or (chosen == AUTO and histories.students >= _STUDENTS_FOR_NETWORK)
+        filtered, regressed = (0.4, 0.7) if with_network else (0.6, 1.0)
 
         asked = self._fit_filters(histories, stage(progress, 0, filtered))
-        self.rates, self.habits, self.blend = QuestionRates.fit(histories), Habits.fit(log, histories), None
-        if self.settings.predictor == FILTER:
+        self.rates, self.habits = QuestionRates.fit(histories), Habits.fit(log.answers, histories)
+        self.blend = None
+        if chosen == FILTER:
             return self
 
         progress(Step(filtered, "Fitting the regression"))
-        ahead = self.result_filter.ahead(histories, histories.correct, asked)
-        training = evidence(log, histories, ahead, self.rates.without_own(histories), self.habits)
-        held_out = None if validation is None else self._evidence(validation)
+        training, held_out = Evidence.joined(histories, self._evidence(log, histories, asked)), None
+        if validation is not None:
+            validation = some_students(validation, _VALIDATION_ANSWERS)
+            others = Histories.of(validation, self.curriculum)
+            held_out = Evidence.joined(others, self._evidence(validation, others))
         regression = Regression.fit(training, held_out, self.seed)
-        ensemble = Ensemble(self.curriculum, self.settings)
+        ensemble = Ensemble(self.settings)
         if with_network:
-            ensemble = ensemble.trained(
-                training, held_out, seed=self.seed, device=self.device, progress=stage(progress, regressed, 1)
-            )
-            self.device_used = self.device
-        elif self.settings.predictor == AUTO:
+            ensemble = ensemble.trained(training, held_out, self.seed, stage(progress, regressed, 1))
+        elif chosen == AUTO:
             self.notes = (
                 "There are too few students to train a network, so a regression sharpens predictions.",
             )
         self.blend = Blend.fit(regression, ensemble, held_out)
         return self
 
+    def can_update(self, log: Log) -> bool:
+        return not (self.blend and self.blend.ensemble.lstms) and self.curriculum.still_holds(log)
+
+    def updated(self, log: Log, progress: Progress = silent) -> Self:
+        """Every question is estimated again. The dynamics, the regression and the networks are kept."""
+        new = type(self)(self.settings, seed=self.seed)
+        new.curriculum = Curriculum.of(log)
+        histories, places = Histories.of(log, new.curriculum), new.curriculum.places_in(self.curriculum)
+        progress(Step(0.1, "Estimating the questions"))
+        new.filter = new.result_filter = update_filter(
+            self.result_filter, places, histories, histories.correct
+        )
+        if histories.has_partial_credit:
+            progress(Step(0.5, "Estimating the questions"))
+            new.filter = update_filter(self.filter, places, histories, histories.credit)
+        new.rates, new.habits = QuestionRates.fit(histories), self.habits.updated(log.answers, histories)
+        new.blend = None if self.blend is None else self.blend.renumbered(places)
+        return new
+
     def predict(self, log: Log) -> np.ndarray:
-        found = self._evidence(log)
-        return sigmoid(found.logit if self.blend is None else self.blend.logit(found))
+        logit = np.empty(len(log.answers))
+        for rows, found in self._evidence(log, Histories.of(log, self.curriculum)):
+            logit[rows] = found.logit if self.blend is None else self.blend.logit(found)
+        return sigmoid(logit)
 
     def learned(self) -> Learned:
         arrays = {
@@ -110,13 +135,8 @@ class Lens(Model, FilterMastery):
         self.habits = Habits.restore(learned.part("habits."), curriculum)
         self.blend = None
         if self.settings.predictor != FILTER:
-            self.blend = Blend.restore(learned.part("blend."), Ensemble(curriculum, self.settings))
+            self.blend = Blend.restore(learned.part("blend."), Ensemble(self.settings), curriculum)
         return self
-
-    def _wants_network(self, histories: Histories, validation: Log | None) -> bool:
-        least = _STUDENTS_WITHOUT_VALIDATION if validation is None else _STUDENTS_FOR_NETWORK
-        chosen = self.settings.predictor
-        return chosen == NETWORK or (chosen == AUTO and histories.students >= least)
 
     def _fit_filters(self, histories: Histories, progress: Progress) -> Asked:
         """Returns each training answer's question as `result_filter` would see it without that student."""
@@ -138,7 +158,14 @@ class Lens(Model, FilterMastery):
         )
         return asked
 
-    def _evidence(self, log: Log) -> Evidence:
-        histories = Histories.of(log, self.curriculum)
-        ahead = self.result_filter.ahead(histories, histories.correct)
-        return evidence(log, histories, ahead, self.rates.of(histories), self.habits)
+    def _evidence(
+        self, log: Log, histories: Histories, without_own: Asked | None = None
+    ) -> Iterator[tuple[slice, Evidence]]:
+        """A few students at a time, so that memory stays small. `without_own` is given for training answers."""
+        for rows, part in histories.parts():
+            if without_own is None:
+                asked, rate = None, self.rates.of(part)
+            else:
+                asked, rate = Asked(*(column[rows] for column in without_own)), self.rates.without_own(part)
+            ahead = self.result_filter.ahead(part, part.correct, asked)
+            yield rows, evidence(log.answers.iloc[rows], part, ahead, rate, self.habits)

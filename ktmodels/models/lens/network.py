@@ -1,73 +1,101 @@
-"""A small LSTM that corrects the filter's logit. It starts at no correction."""
+"""A small recurrent network that corrects the filter's logit, in NumPy.
 
-import torch
-from torch import Tensor, nn
+A question has two vectors, each its own plus the mean of its concepts'. When it is answered, one is added to
+the student's memory, times the surprise. When it is asked, the other reads that memory, and the features.
+The memory's units fade at fixed rates, from a couple of answers to a couple of hundred.
+"""
 
-from ktmodels.models.curriculum import Curriculum
-from ktmodels.models.lens.features import FEATURES
-from ktmodels.models.neural.batches import Batch
-from ktmodels.models.neural.layers import KnownEmbedding, previous
+from typing import NamedTuple
 
-_DROPOUT = 0.2
+import numpy as np
+
+from ktmodels.models.contract import Learned
+from ktmodels.models.curriculum import Curriculum, Renumbering, carried, padded
+from ktmodels.models.lens.features import FEATURES, Evidence
+from ktmodels.models.lens.recall import Answers, Tables, recall
+
+_SHORTEST_MEMORY, _LONGEST_MEMORY = 2, 200  # in answers
 # Brings a surprise, which is mostly small, near the size of the other inputs.
 _SURPRISE_SCALE = 3.0
-_TRAITS, _TRAIT_SCALE, _TRAIT_PENALTY = 8, 0.03, 8.0
-# A trait's sum of evidence turns into a mean over about this many answers.
-_TRAIT_ANSWERS = 100
+# Questions that are asked alike start out answered alike.
+_LIKENESS = 0.7
+_FIRST_SCALE = 0.1
 
 
-class Network(nn.Module):
-    """A question has two vectors, each its own plus its concepts': one when asked, and one when answered.
+class Network(NamedTuple):
+    """Float32 weights, or slopes in them."""
 
-    It also calls on a few traits that no tag names. A student's traits are their earlier surprises, summed
-    along those questions' traits, which reaches further back than the LSTM does.
+    questions: np.ndarray  # (trained questions, 2 × width): when asked, then when answered
+    concepts: np.ndarray  # (trained concepts, 2 × width)
+    features: np.ndarray  # (width, FEATURES): what each unit of an asked vector reads
+    general: np.ndarray  # (FEATURES,): what every question reads
 
-    `penalty` weighs the squares of the questions' own vectors against one answer's log loss.
-    """
+    @classmethod
+    def untrained(cls, curriculum: Curriculum, width: int, random: np.random.Generator) -> "Network":
+        questions, concepts, *others = _shapes(curriculum, width)
+        vectors = (
+            _FIRST_SCALE * random.standard_normal(shape, np.float32) for shape in (questions, concepts)
+        )
+        return cls(*vectors, *(np.zeros(shape, np.float32) for shape in others))
 
-    def __init__(self, curriculum: Curriculum, width: int, penalty: float = 0.0) -> None:
-        super().__init__()
-        half = width // 2
-        self.penalty = penalty
-        self.questions = KnownEmbedding(curriculum.trained_questions, 2 * half)
-        self.concepts = KnownEmbedding(curriculum.trained_concepts, 2 * half)
-        self.question_traits = KnownEmbedding(curriculum.trained_questions, _TRAITS, _TRAIT_SCALE)
-        self.concept_traits = KnownEmbedding(curriculum.trained_concepts, _TRAITS, _TRAIT_SCALE)
-        self.entry = nn.Linear(FEATURES + 2 * half, width)
-        self.memory = nn.LSTM(width, width, batch_first=True)
-        self.dropout = nn.Dropout(_DROPOUT)
-        self.hidden = nn.Linear(2 * width, width)
-        self.head = nn.Linear(width + FEATURES, 1)
-        self.match = nn.Linear(width, half)
-        for weights in (*self.head.parameters(), *self.match.parameters()):
-            nn.init.zeros_(weights)
+    @classmethod
+    def restore(cls, learned: Learned, curriculum: Curriculum, width: int) -> "Network":
+        shapes = zip(cls._fields, _shapes(curriculum, width), strict=True)
+        return cls(*(learned.array(name, *shape).astype(np.float32) for name, shape in shapes))
 
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
-        features, logit = batch["features"], batch["logit"]
-        asked, answered = _vectors(batch, self.questions, self.concepts).chunk(2, -1)
-        surprise = (batch["correct"] - logit.sigmoid()).unsqueeze(-1)  # (students, steps, 1)
+    def renumbered(self, places: Renumbering) -> "Network":
+        return self._replace(
+            questions=carried(self.questions, places.questions),
+            concepts=carried(self.concepts, places.concepts),
+        )
 
-        entry = self.entry(torch.cat([features, asked, previous(_SURPRISE_SCALE * surprise * answered)], -1))
-        state = self.dropout(self.memory(entry)[0])  # (students, steps, width)
-        hidden = self.hidden(torch.cat([state, entry], -1)).relu()
-        general = self.head(torch.cat([hidden, features], -1)).squeeze(-1)
-        correction = general + (self.match(state) * asked).sum(-1) + self._from_traits(batch, surprise)
-        traits = self.question_traits.weight.square().sum() + self.concept_traits.weight.square().sum()
-        return {
-            "logit": logit + correction,
-            "correction": correction,
-            "extra_loss": self.penalty * (self.questions.weight.square().sum() + _TRAIT_PENALTY * traits),
-        }
+    def correction(self, evidence: Evidence) -> np.ndarray:
+        histories, found = evidence.histories, np.empty(len(evidence.logit))
+        nothing = Tables(*[np.empty((0, 0), np.float32)] * 3)
+        tables, everyone = self._tables(histories.curriculum), np.arange(histories.students)
+        recall(_answers(evidence), everyone, tables, self._decay, found, nothing)
+        return found
 
-    def _from_traits(self, batch: Batch, surprise: Tensor) -> Tensor:
-        needed = _vectors(batch, self.question_traits, self.concept_traits)
-        steps = torch.arange(needed.shape[1], device=needed.device)
-        return (needed * previous((needed * surprise).cumsum(1))).sum(-1) / (1 + steps / _TRAIT_ANSWERS)
+    def slopes(self, evidence: Evidence, students: np.ndarray, corrections: np.ndarray) -> "Network":
+        """Of these students' summed log loss. Their rows of `corrections` are filled in on the way."""
+        curriculum = evidence.histories.curriculum
+        tables = self._tables(curriculum)
+        found = Tables(*map(np.zeros_like, tables))
+        recall(_answers(evidence), students, tables, self._decay, corrections, found)
+
+        answered = found.answered * self._gain
+        vectors = np.hstack([found.asked + found.reading @ self.features.T + _LIKENESS * answered, answered])
+        return Network(
+            questions=vectors[: len(self.questions)],
+            concepts=(curriculum.tag_shares.T @ vectors)[: len(self.concepts)],
+            features=tables.asked.T @ found.reading,
+            general=found.reading.sum(0),
+        )
+
+    @property
+    def _decay(self) -> np.ndarray:
+        return (1 - 1 / np.geomspace(_SHORTEST_MEMORY, _LONGEST_MEMORY, len(self.features))).astype(
+            np.float32
+        )
+
+    @property
+    def _gain(self) -> np.ndarray:
+        """Gives slow and fast units the same variance."""
+        return _SURPRISE_SCALE * np.sqrt(1 - self._decay**2)
+
+    def _tables(self, curriculum: Curriculum) -> Tables:
+        vectors = curriculum.tag_shares @ padded(self.concepts, len(curriculum.concepts))
+        vectors[: len(self.questions)] += self.questions
+        asked, own = np.hsplit(vectors, 2)
+        asked = np.ascontiguousarray(asked)
+        return Tables(asked @ self.features + self.general, asked, self._gain * (own + _LIKENESS * asked))
 
 
-def _vectors(batch: Batch, questions: KnownEmbedding, concepts: KnownEmbedding) -> Tensor:
-    """(students, steps, width), worked out once for each distinct question."""
-    distinct, places = batch["question"].unique(return_inverse=True)
-    return nn.functional.embedding(
-        places, questions(distinct) + concepts.mean(batch.tables["tags"][distinct])
-    )
+def _shapes(curriculum: Curriculum, width: int) -> list[tuple[int, ...]]:
+    vectors = [(count, 2 * width) for count in (curriculum.trained_questions, curriculum.trained_concepts)]
+    return [*vectors, (width, FEATURES), (FEATURES,)]
+
+
+def _answers(evidence: Evidence) -> Answers:
+    histories = evidence.histories
+    return Answers(histories.starts, histories.question, histories.correct, evidence.logit, evidence.features)

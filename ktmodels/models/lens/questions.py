@@ -1,5 +1,6 @@
 """What the filter knows of each question: how easy it is, and how well it tells students apart."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.models.contract import Learned
-from ktmodels.models.curriculum import Curriculum, padded
+from ktmodels.models.curriculum import Curriculum, Renumbering, carried, padded
 from ktmodels.models.histories import Histories
 from ktmodels.models.lens.replay import PROBIT, Asked
 from ktmodels.models.logistic import sigmoid
@@ -40,6 +41,17 @@ class Questions:
         questions, concepts = np.zeros(curriculum.trained_questions), np.zeros(curriculum.trained_concepts)
         return cls(questions, questions + 1, questions, concepts, concepts)
 
+    def renumbered(self, places: Renumbering) -> Self:
+        """A start for `refined`, in which a new question is as easy as the course."""
+        return replace(
+            self,
+            easiness=carried(self.easiness, places.questions, self.course_easiness),
+            discrimination=carried(self.discrimination, places.questions, 1.0),
+            doubt=carried(self.doubt, places.questions, self.spread),
+            concept_easiness=carried(self.concept_easiness, places.concepts),
+            concept_doubt=carried(self.concept_doubt, places.concepts, _CONCEPT_VARIANCE + self.spread),
+        )
+
     def asked(self, histories: Histories) -> Asked:
         curriculum, size = histories.curriculum, len(histories.curriculum.questions)
         easiness = curriculum.question_means(self._by_concept(curriculum))
@@ -61,27 +73,27 @@ class Questions:
 
     def refined(self, histories: Histories, result: np.ndarray, ahead: np.ndarray) -> Self:
         """One Newton step, given each student's level just before each answer."""
-        slope, information = (
-            self._sums(histories, terms) for terms in _easiness_terms(*self._fit(histories, result, ahead))
-        )
+        slope, information = self._sums(_easiness_terms, histories, result, ahead)
         pooled = self._pooled(histories.curriculum, self.easiness + slope / information, information)
         return pooled._with_discrimination(histories, result, ahead)
 
     def asked_without_own(self, histories: Histories, result: np.ndarray, ahead: np.ndarray) -> Asked:
         """For training answers: each question as it would look without that student, like a new student's."""
-        pairs, _ = pd.factorize(histories.student * len(self.easiness) + histories.question)
-
-        def own_pull(terms: tuple[np.ndarray, np.ndarray], prior_variance: float) -> np.ndarray:
-            slope, information = (np.bincount(pairs, values)[pairs] for values in terms)
-            others = self._sums(histories, terms[1])[histories.question] - information
-            return slope / (others + 1 / prior_variance)
-
-        asked, fit = self.asked(histories), self._fit(histories, result, ahead)
-        easiness = asked.easiness - own_pull(_easiness_terms(*fit), self.spread)
-        discrimination = asked.discrimination - own_pull(
-            _discrimination_terms(*fit), _DISCRIMINATION_VARIANCE
-        )
-        return Asked(easiness, discrimination.clip(*_DISCRIMINATION_RANGE), asked.doubt)
+        easiness, discrimination, doubt = self.asked(histories)
+        estimates = [
+            (estimate, terms, self._sums(terms, histories, result, ahead)[1] + 1 / prior_variance)
+            for estimate, terms, prior_variance in (
+                (easiness, _easiness_terms, self.spread),
+                (discrimination, _discrimination_terms, _DISCRIMINATION_VARIANCE),
+            )
+        ]
+        for rows, part in histories.parts():
+            pairs, _ = pd.factorize(part.student * len(self.easiness) + part.question)
+            fit = self._fit(part.question, result[rows], ahead[:, rows])
+            for estimate, terms, precision in estimates:
+                slope, information = (np.bincount(pairs, values)[pairs] for values in terms(*fit))
+                estimate[rows] -= slope / (precision[part.question] - information)
+        return Asked(easiness, discrimination.clip(*_DISCRIMINATION_RANGE), doubt)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {entry.name: np.atleast_1d(getattr(self, entry.name)) for entry in fields(self)}
@@ -101,13 +113,22 @@ class Questions:
     def _by_concept(self, curriculum: Curriculum) -> np.ndarray:
         return self.course_easiness + padded(self.concept_easiness, len(curriculum.concepts))
 
-    def _sums(self, histories: Histories, values: np.ndarray) -> np.ndarray:
-        return np.bincount(histories.question, values, len(self.easiness))
+    def _sums(
+        self, terms: Callable[..., tuple], histories: Histories, result: np.ndarray, ahead: np.ndarray
+    ) -> np.ndarray:
+        """(2, questions): the slope and the information."""
+        sums = np.zeros((2, len(self.easiness)))
+        for rows, part in histories.parts():
+            fit = self._fit(part.question, result[rows], ahead[:, rows])
+            sums += [np.bincount(part.question, values, len(self.easiness)) for values in terms(*fit)]
+        return sums
 
-    def _fit(self, histories: Histories, result: np.ndarray, ahead: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _fit(self, question: np.ndarray, result: np.ndarray, ahead: np.ndarray) -> tuple[np.ndarray, ...]:
         """Each answer's residual and its variance, and the logit's slopes in easiness and discrimination."""
         _, level, variance = ahead
-        easiness, discrimination, doubt = self.asked(histories)
+        easiness, discrimination, doubt = (
+            t[question] for t in (self.easiness, self.discrimination, self.doubt)
+        )
         damping = 1 / np.sqrt(1 + PROBIT * (discrimination**2 * variance + doubt))
         logit = damping * (easiness + discrimination * level)
         chance = sigmoid(logit).clip(1e-6, 1 - 1e-6)
@@ -120,11 +141,7 @@ class Questions:
         from scipy.sparse.linalg import cg
 
         questions, concepts = len(self.easiness), len(self.concept_easiness)
-        starts = curriculum.tag_starts[: questions + 1]
-        shares = np.repeat(1 / np.diff(starts), np.diff(starts))
-        tags = sparse.csr_array(
-            (shares, curriculum.tag_concepts[: starts[-1]], starts), (questions, concepts)
-        )
+        tags = curriculum.tag_shares[:questions, :concepts].astype(float)
         design = sparse.hstack([sparse.csr_array(np.ones((questions, 1))), tags], format="csr")
         weight = 1 / (1 / information + self.spread)
         prior = sparse.diags_array(1 / np.r_[_COURSE_VARIANCE, np.full(concepts, _CONCEPT_VARIANCE)])
@@ -147,8 +164,7 @@ class Questions:
         )
 
     def _with_discrimination(self, histories: Histories, result: np.ndarray, ahead: np.ndarray) -> Self:
-        terms = _discrimination_terms(*self._fit(histories, result, ahead))
-        slope, information = (self._sums(histories, values) for values in terms)
+        slope, information = self._sums(_discrimination_terms, histories, result, ahead)
         pull = (1 - self.discrimination) / _DISCRIMINATION_VARIANCE
         moved = self.discrimination + (slope + pull) / (information + 1 / _DISCRIMINATION_VARIANCE)
         # Only its product with the level matters, so the mean is held at 1.

@@ -9,11 +9,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from ktmodels.models.compiled import compiled
 
 # E[sigmoid(x)] ≈ sigmoid(mean / sqrt(1 + PROBIT × variance)) for a Gaussian x.
 PROBIT = math.pi / 8
-_MEAN, _VARIANCE, _PRIOR, _FLOOR = range(4)
+_MEAN, _VARIANCE, _PRIOR, _FLOOR, _CLOCK = range(5)
+# Below this, four terms of the series of expm1 are right to ten digits. Most pauses are this short.
+_SMALL = 0.01
 
 
 class Dynamics(NamedTuple):
@@ -39,7 +42,8 @@ class Wiring(NamedTuple):
 
     tag_starts: np.ndarray
     tag_concepts: np.ndarray
-    concept_domains: np.ndarray
+    domain_of: np.ndarray  # for each concept, its domain's row of the state
+    parts: int  # rows of the state: one for each concept, then for each domain, and the last for ability
     link_starts: np.ndarray
     link_targets: np.ndarray
     link_kinds: np.ndarray  # 0 forward, 1 back, 2 sideways
@@ -62,7 +66,7 @@ class Trace(NamedTuple):
     final: np.ndarray  # (2, students, concepts): every level's mean and variance on `last_day`
 
 
-@njit(cache=True)
+@compiled()
 def replay(
     starts: np.ndarray,
     question: np.ndarray,
@@ -74,41 +78,48 @@ def replay(
     dynamics: Dynamics,
     trace: Trace,
 ) -> None:
-    tag_starts, tag_concepts, concept_domains, link_starts, link_targets, link_kinds = wiring
+    tag_starts, tag_concepts, domain_of, parts, link_starts, link_targets, link_kinds = wiring
     easiness, discrimination, doubt = asked
     ahead, moves, steps, final = trace
-    concepts = len(concept_domains)
-    # One row of state for each concept, then for each domain, and the last for ability.
-    domain_of = concept_domains + concepts
-    fresh = _fresh_state(concepts, domain_of.max() + 2, dynamics)
-    ability = len(fresh) - 1
-    state, clock, share = fresh.copy(), np.empty(len(fresh)), np.zeros(len(fresh))
-    involved = np.empty(len(fresh), np.int64)
+    concepts, ability = len(domain_of), parts - 1
+    # Plain loops throughout: an array expression here would double the time that the first start compiles.
+    state, share, involved = np.empty((parts, 5)), np.empty(parts), np.empty(parts, np.int64)
     transfer = (dynamics.transfer_forward, dynamics.transfer_back, dynamics.transfer_sideways)
     move = 0
 
+    def faded(rate: float) -> float:
+        """1 - exp(-rate)"""
+        if rate < _SMALL:
+            return rate * (1 - rate * (1 / 2 - rate * (1 / 6 - rate * (1 / 24))))
+        return -math.expm1(-rate)
+
     def age(part: int, today: float) -> None:
-        days = today - clock[part]
+        days = today - state[part, _CLOCK]
         if days > 0:
             staling = dynamics.concept_staling if part < concepts else dynamics.ability_staling
             lost = max(state[part, _PRIOR] - state[part, _VARIANCE], 0.0)
-            state[part, _VARIANCE] -= lost * math.expm1(-staling * days)
+            state[part, _VARIANCE] += lost * faded(staling * days)
             if state[part, _MEAN] > state[part, _FLOOR]:
                 above = state[part, _MEAN] - state[part, _FLOOR]
-                state[part, _MEAN] += above * math.expm1(-dynamics.forgetting * days)
-        clock[part] = today
+                state[part, _MEAN] -= above * faded(dynamics.forgetting * days)
+        state[part, _CLOCK] = today
 
     def total(concept: int, column: int) -> float:
         return state[ability, column] + state[domain_of[concept], column] + state[concept, column]
 
     for student in range(len(starts) - 1):
-        state[:] = fresh
-        clock[:] = np.nan
+        for part in range(parts):
+            prior = dynamics.concept_variance if part < concepts else dynamics.domain_variance
+            prior = dynamics.ability_variance if part == ability else prior
+            state[part, _MEAN], state[part, _VARIANCE], state[part, _PRIOR] = 0.0, prior, prior
+            # Nothing is forgotten before it is practised.
+            state[part, _FLOOR], state[part, _CLOCK], share[part] = np.inf, np.nan, 0.0
         dated = False
         for row in range(starts[student], starts[student + 1]):
             today = day[row]
             if not dated and not math.isnan(today):
-                clock[:] = today
+                for part in range(parts):
+                    state[part, _CLOCK] = today
                 dated = True
             first, last = tag_starts[question[row]], tag_starts[question[row] + 1]
 
@@ -161,20 +172,8 @@ def replay(
                     age(concept, today)
                     steps[row, concept] = total(concept, _MEAN)
         if final.size:
-            for part in range(len(state)):
+            for part in range(parts):
                 age(part, last_day)
             for concept in range(concepts):
                 final[0, student, concept] = total(concept, _MEAN)
                 final[1, student, concept] = total(concept, _VARIANCE)
-
-
-@njit(cache=True)
-def _fresh_state(concepts: int, parts: int, dynamics: Dynamics) -> np.ndarray:
-    state = np.zeros((parts, 4))
-    for part in range(parts):
-        prior = dynamics.concept_variance if part < concepts else dynamics.domain_variance
-        state[part, _VARIANCE] = state[part, _PRIOR] = (
-            dynamics.ability_variance if part == parts - 1 else prior
-        )
-        state[part, _FLOOR] = np.inf  # Nothing is forgotten before it is practised.
-    return state

@@ -10,14 +10,14 @@ AUTO, FILTER, REGRESSION, NETWORK = PREDICTORS = ("auto", "filter", "regression"
 
 @dataclass(frozen=True)
 class LensSettings(LoopSettings):
-    epochs: int = loop_setting("epochs", 12)
-    patience: int = loop_setting("patience", 2)
-    learning_rate: float = loop_setting("learning_rate", 4e-3)
-    weight_decay: float = loop_setting("weight_decay", 0.3)
+    epochs: int = loop_setting("epochs", 4)
+    patience: int = loop_setting("patience", 3)
+    learning_rate: float = loop_setting("learning_rate", 0.016)
+    weight_decay: float = loop_setting("weight_decay", 1.0)
     width: int = setting(64, "The size of the network's memory.", min=2, max=1024)
-    networks: int = setting(2, "How many networks to train and average.", min=1, max=20)
+    networks: int = setting(1, "How many networks to train and average.", min=1, max=20)
     question_penalty: float = setting(
-        0.5, "How strongly the network treats a question like its concepts' others.", min=0.0, max=1e3
+        2.0, "How strongly the network treats a question like its concepts' others.", min=0.0, max=1e3
     )
     predictor: str = setting(
         AUTO,

@@ -84,14 +84,14 @@ def test_nineteen_of_twenty_is_high_mastery_and_a_low_chance_of_full_credit():
 
 
 def test_one_class_gets_no_network_and_says_so(model):
-    assert not model.blend.ensemble.weights
+    assert not model.blend.ensemble.networks
     assert "too few students" in model.notes[0]
 
 
 def test_enough_students_get_a_network_that_leaves_mastery_alone():
     log, validation = course(50, lengths=(4, 9)), course(6, 1)
     model = fitted(log, validation, epochs=1, width=4)
-    assert len(model.blend.ensemble.weights) == model.settings.networks
+    assert len(model.blend.ensemble.networks) == model.settings.networks
     assert_array_equal(model.mastery(log)["mastery"], fitted(log, predictor="filter").mastery(log)["mastery"])
 
 
@@ -136,7 +136,7 @@ def test_browsing_a_run_imports_no_heavy_library(tmp_path):
     train(log, settings=Lens.quick_settings, device="cpu").save(tmp_path / "run")
     script = (
         "import sys; from ktmodels.training.run import Run; from tests.models.courses import course; "
-        "model, log = Run.load(sys.argv[1]).model, course(1); assert model.blend.ensemble.weights; "
+        "model, log = Run.load(sys.argv[1]).model, course(1); assert model.blend.ensemble.networks; "
         "model.mastery(log), model.history(log), model.timeline(log); "
         "print(*{'torch', 'sklearn', 'umap'} & set(sys.modules))"
     )
