@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
+from playwright.sync_api import expect
 
 from ktmodels.store import roster
 from ktmodels.store.runs import train_course
@@ -20,23 +21,28 @@ def server_of(tab):
     return next(child for child in psutil.Process().children() if port in child.cmdline())
 
 
+def shows(tab, name):
+    expect(tab.page.get_by_role("combobox", name="Student")).to_have_value(name)
+    return tab.sees("Mastery now")
+
+
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux lets one process limit another")
 def test_a_running_dashboard_shows_what_is_restored_and_outlasts_a_full_disk(visit, workspace, tmp_path):
     add(workspace, quiz(), "student,name\ns0,Name At Backup")
     course, student = now(workspace).course.key, now(workspace).roster["key"].iloc[0]
     train_course(workspace, course)
     page = f"student?course={course}&student={student}"
-    tab = visit(workspace).open(page).sees("Name At Backup")
+    tab = shows(visit(workspace).open(page), "Name At Backup")
     masterylens(workspace, "backup", tmp_path / "saved.zip")
     roster.edit_students(workspace, course, {(student, "name"): "Name Replaced"})
-    tab.open(page).sees("Name Replaced")
+    shows(tab.open(page), "Name Replaced")
 
     masterylens(workspace, "restore", tmp_path / "saved.zip", "--replace")
-    tab.go("Class").go("Student").sees("Name At Backup")
+    shows(tab.go("Class").go("Student"), "Name At Backup")
     # One change after the backup, as the replaced name was.
     roster.edit_students(workspace, course, {(student, "name"): "Name After Restore"})
-    tab.open(page).sees("Name After Restore")
+    shows(tab.open(page), "Name After Restore")
 
     add(workspace, quiz(day=8))
     server_of(tab).rlimit(psutil.RLIMIT_FSIZE, (0, 0))
-    tab.open(page).sees("Name After Restore").press("Update mastery").sees("Free some space")
+    shows(tab.open(page), "Name After Restore").press("Update mastery").sees("Free some space")
