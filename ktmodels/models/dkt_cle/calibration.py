@@ -7,8 +7,8 @@ worked out afresh from the rows given, so a saved run holds nothing of any stude
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 
+from ktmodels.models.compiled import compiled
 from ktmodels.models.dkt_cle.ordinal import exceeded
 from ktmodels.models.logistic import log_losses
 
@@ -52,7 +52,7 @@ class Calibration(NamedTuple):
         return stretch[:, None] * logits + offset[:, None]
 
 
-@njit(cache=True)
+@compiled()
 def _follow(
     logits: np.ndarray,
     grades: np.ndarray,

@@ -3,8 +3,8 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 
+from ktmodels.models.compiled import compiled
 from ktmodels.models.histories import Histories
 
 _DECAY = 0.9
@@ -32,7 +32,7 @@ class Evidence(NamedTuple):
         return latest
 
 
-@njit(cache=True)
+@compiled()
 def _running_means(
     starts: np.ndarray, concept: np.ndarray, residual: np.ndarray, concepts: int
 ) -> tuple[np.ndarray, np.ndarray]:

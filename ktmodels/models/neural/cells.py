@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 KEPT = 5
-_compiled = njit(cache=True, error_model="numpy", fastmath={"contract"})
+_compiled = njit(error_model="numpy", fastmath={"contract"})
 
 # tanh x = odd part / even part of the Padé polynomial for exp 2x. Its error is below float32's rounding.
 _ORDER, _SATURATED = 13, np.float32(8)

@@ -2,6 +2,8 @@
 
 Against torch's own, it skips padding, projects an input once however often it recurs, and has no cost for each
 step's call. The values and gradients are the same.
+
+numba renews its cache only when this file changes, so touch it after editing `cells.py` or `products.py`.
 """
 
 from typing import Any, NamedTuple
@@ -11,6 +13,7 @@ import torch
 from numba import njit
 from torch import Tensor, nn
 
+from ktmodels.models.compiled import compiled
 from ktmodels.models.neural.cells import KEPT, gru_slopes, gru_update, lstm_slopes, lstm_update
 from ktmodels.models.neural.products import multiply, panels_of, room_for_product
 
@@ -78,7 +81,7 @@ def _array(values: Tensor) -> np.ndarray:
     return values.detach().contiguous().numpy()
 
 
-@njit(cache=True)
+@compiled()
 def _forward(
     starts: np.ndarray,
     running: np.ndarray,
@@ -110,7 +113,7 @@ def _forward(
             done = min(done + 1, len(kept) - 1)
 
 
-@njit(cache=True)
+@compiled()
 def _backward(
     starts: np.ndarray,
     running: np.ndarray,
@@ -142,14 +145,14 @@ def _backward(
             _add(products[chain], by_states[chain])
 
 
-@njit(cache=True)
+@njit
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
     """Several times faster than numba's assignment to a slice."""
     for unit in range(len(source)):
         target[unit] = source[unit]
 
 
-@njit(cache=True)
+@njit
 def _add(source: np.ndarray, target: np.ndarray) -> None:
     for unit in range(len(target)):
         target[unit] += source[unit]

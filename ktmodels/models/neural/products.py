@@ -22,12 +22,12 @@ def panels_of(matrix: Tensor) -> np.ndarray:
     return padded.unflatten(1, (-1, _COLUMNS)).transpose(0, 1).contiguous().numpy()
 
 
-@njit(cache=True)
+@njit
 def room_for_product(rows: int, panels: np.ndarray) -> np.ndarray:
     return np.empty((rows, len(panels) * _COLUMNS), np.float32)
 
 
-@njit(cache=True)
+@njit
 def multiply(left: np.ndarray, rows: int, panels: np.ndarray, product: np.ndarray) -> None:
     """product[:rows] = left[:rows] @ matrix. Fewer than four rows at a time would leave the CPU waiting."""
     for panel in range(len(panels)):

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+from ktmodels.errors import TrainingError
+from ktmodels.models.curriculum import Curriculum
+from ktmodels.models.dkt.model import DKT
+from ktmodels.models.histories import Histories
+from ktmodels.models.lt_mkt.model import LTMKT
+from ktmodels.models.neural.allowance import Allowance
+from ktmodels.models.neural.batches import Batch, Batches
+from ktmodels.models.neural.inputs import Inputs
+from ktmodels.models.settings import parse_settings
+from ktmodels.training.trainer import train
+from tests.models.courses import course
+from tests.models.neural.neural_models import every_neural_model
+from tests.models.toy_models import Toy
+
+LOG = course(120, lengths=(6, 13))
+FEW = LOG.of_students(LOG.students[:10])
+
+
+@pytest.fixture
+def memory_for(monkeypatch):
+    """Reading a larger batch than this runs out of memory."""
+
+    def limit(answers):
+        def read(batch, column):
+            if batch.twin and batch.mask.numel() > answers:
+                raise torch.OutOfMemoryError
+            return batch.columns[column][batch.rows]
+
+        monkeypatch.setattr(Batch, "__getitem__", read)
+
+    return limit
+
+
+@every_neural_model
+def test_training_goes_on_in_smaller_batches_and_says_so(kind, memory_for):
+    memory_for(30)
+    steps = []
+    settings = {**kind.quick_settings, "epochs": 1}
+    report = train(LOG, kind.name, device="cpu", settings=settings, progress=steps.append).report
+    note = [note for note in report.notes if "Memory ran out" in note][-1]
+    assert any(note in step.activity for step in steps)
+    assert [step.done for step in steps] == sorted(step.done for step in steps)
+    assert report.scores is not None
+
+
+def test_each_student_is_worked_on_once_and_the_smaller_size_stays():
+    batches, done, refused = Batches(Inputs(Histories.of(LOG, Curriculum.of(LOG))), "cpu"), [], []
+
+    def work(students, batch):
+        if batch.mask.numel() > 70:
+            refused.append(batch.mask.numel())
+            raise torch.OutOfMemoryError
+        done.extend(students)
+
+    Allowance(400).work_through(batches, batches.groups(batches.students, 400), work)
+    assert sorted(done) == list(batches.students)
+    assert len(refused) == 3
+
+
+@pytest.mark.parametrize("kind", [DKT, LTMKT])
+def test_predictions_and_mastery_are_the_same_in_smaller_batches(kind, memory_for, caplog):
+    model = kind(parse_settings(kind, kind.quick_settings)).fit(FEW, FEW)
+    expected = np.append(model.predict(FEW), model.mastery(FEW)["mastery"])
+    assert not caplog.text
+    memory_for(20)
+    assert_allclose(np.append(model.predict(FEW), model.mastery(FEW)["mastery"]), expected, atol=1e-5)
+    assert "Memory ran out, so batches were cut" in caplog.text
+
+
+def test_a_history_that_does_not_fit_alone_is_refused_with_a_cure(memory_for):
+    memory_for(3)
+    with pytest.raises(TrainingError, match=r"one student's .* device cpu"):
+        Toy().fit(FEW)
+
+
+def test_a_network_that_does_not_fit_is_refused_with_a_cure():
+    class Huge(Toy):
+        def build(self):
+            raise torch.OutOfMemoryError
+
+    with pytest.raises(TrainingError, match=r"don't fit .* device cpu"):
+        Huge().fit(FEW)
