@@ -10,7 +10,7 @@ _COMMANDS = {
     "serve": "ktmodels.cli.serving:serve",
     "import": "ktmodels.cli.importing:import_files",
     "train": "ktmodels.cli.training:train",
-    "predict": "ktmodels.cli.training:predict",
+    "predict": "ktmodels.cli.predicting:predict",
     "export": "ktmodels.cli.exporting:export",
     "graph": "ktmodels.cli.graph:graph",
     "plan": "ktmodels.cli.planning:plan",

@@ -1,9 +1,13 @@
 """`masterylens export`."""
 
+from collections.abc import Callable
+from functools import partial
+
 import click
 import pandas as pd
 
 from ktmodels.cli.terminal import (
+    ROWS_AT_ONCE,
     note,
     open_course,
     open_course_run,
@@ -17,6 +21,7 @@ from ktmodels.insights import gates_views
 from ktmodels.insights.load_estimate import with_estimate
 from ktmodels.models.abilities.gates import WeighsModalities
 from ktmodels.models.abilities.load import EstimatesLoad
+from ktmodels.models.contract import TracesMastery
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.graphs import read_graph
 from ktmodels.store.load import course_load
@@ -38,11 +43,12 @@ def export(course: str, table: str, student: str | None, model: str | None) -> N
     students = None if student is None else gateway.log_of(student).students
     match table:
         case "answers":
-            print_table(gateway.answers(students))
+            _print_by_students(gateway, students, gateway.answers)
         case "mastery":
-            print_table(gateway.mastery(open_course_run(gateway, model), students))
+            _print_by_students(gateway, students, partial(gateway.mastery, open_course_run(gateway, model)))
         case "history":
-            print_table(gateway.history(open_course_run(gateway, model), student))
+            tracer = gateway.model(open_course_run(gateway, model), TracesMastery)
+            _print_by_students(gateway, students, lambda some: tracer.history(gateway.log_for(some)))
         case "questions":
             print_table(gateway.log.questions)
         case "concepts":
@@ -57,6 +63,18 @@ def export(course: str, table: str, student: str | None, model: str | None) -> N
         case "load":
             load = _load(gateway, model)
             print_table(load if student is None else load[load["student"] == student])
+
+
+def _print_by_students(
+    gateway: Gateway, students: pd.Index | None, table_of: Callable[[pd.Index], pd.DataFrame]
+) -> None:
+    """A few at a time: a district's mastery would not fit in memory."""
+    log = gateway.log
+    students = log.students if students is None else students
+    rows_each = max(log.tags["concept"].nunique(), len(log.answers) // max(len(log.students), 1), 1)
+    size = max(ROWS_AT_ONCE // rows_each, 1)
+    for start in range(0, max(len(students), 1), size):
+        print_table(table_of(students[start : start + size]), header=not start)
 
 
 def _load(gateway: Gateway, model: str | None) -> pd.DataFrame:

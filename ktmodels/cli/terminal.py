@@ -4,7 +4,7 @@ import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import pandas as pd
@@ -13,10 +13,14 @@ from ktmodels.data.spreadsheet import to_csv
 from ktmodels.errors import AmbiguityError, UserError
 from ktmodels.progress import Progress, Step
 from ktmodels.store.courses import find_course
-from ktmodels.store.gateway import Gateway
-from ktmodels.store.runs import StoredRun, choose_run
+from ktmodels.store.disk import is_lack_of_room
 from ktmodels.store.workspace import HOME_VARIABLE, Workspace
 
+if TYPE_CHECKING:  # Slow to import, and not every command reads a course.
+    from ktmodels.store.gateway import Gateway
+    from ktmodels.store.runs import StoredRun
+
+ROWS_AT_ONCE = 300_000
 _BAR_STEPS = 1000
 
 
@@ -37,6 +41,11 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise
         except (OSError, sqlite3.OperationalError) as error:
+            if is_lack_of_room(error):
+                place = getattr(error, "filename", None) or "the output"
+                raise MistakeError(
+                    f"There is no room left to write {place}. Free some disk space, and try again."
+                ) from error
             raise click.ClickException(str(error)) from error
 
 
@@ -67,7 +76,9 @@ def open_workspace() -> Workspace:
     return Workspace.open(click.get_current_context().meta.get("workspace"))
 
 
-def open_course(name: str) -> Gateway:
+def open_course(name: str) -> "Gateway":
+    from ktmodels.store.gateway import Gateway
+
     workspace = open_workspace()
     course = find_course(workspace, name)
     if course.simulated:
@@ -75,7 +86,9 @@ def open_course(name: str) -> Gateway:
     return Gateway(workspace, course)
 
 
-def open_course_run(gateway: Gateway, model: str | None, **needs: Any) -> StoredRun:
+def open_course_run(gateway: "Gateway", model: str | None, **needs: Any) -> "StoredRun":
+    from ktmodels.store.runs import choose_run
+
     run = choose_run(gateway.workspace, gateway.course, model, **needs)
     if changes := run.changes_since(gateway.course):
         note(
@@ -92,9 +105,13 @@ def as_pairs(_: click.Context, parameter: click.Parameter, texts: tuple[str, ...
     return {name.strip(): value.strip() for name, _, value in (text.partition("=") for text in texts)}
 
 
-def print_table(table: pd.DataFrame) -> None:
-    # Bytes, so that a redirected Windows console neither recodes names nor doubles line ends.
-    click.echo(to_csv(table).encode(), nl=False)
+def print_table(table: pd.DataFrame, *, header: bool = True) -> None:
+    for start in range(0, max(len(table), 1), ROWS_AT_ONCE):
+        text = to_csv(table.iloc[start : start + ROWS_AT_ONCE])
+        if start or not header:
+            text = text.removeprefix(to_csv(table.iloc[:0]))
+        # Bytes, so that a redirected Windows console neither recodes names nor doubles line ends.
+        click.echo(text.encode(), nl=False)
 
 
 def note(text: str) -> None:

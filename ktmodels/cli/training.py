@@ -1,28 +1,22 @@
-"""`masterylens train` and `predict`."""
+"""`masterylens train`."""
 
 import json
 from typing import Any
 
 import click
 
-from ktmodels.cli.importing import note_reading, reading_options
 from ktmodels.cli.terminal import (
     as_pairs,
     note,
     open_course,
-    open_course_run,
     print_table,
     progress_bar,
-    run_option,
     workspace_option,
 )
-from ktmodels.data.log import Log
-from ktmodels.data.readers import ReadOptions, Source, read_file
 from ktmodels.insights.scores import score_table
 from ktmodels.models.registry import DEFAULT_MODEL, MODEL_NAMES
 from ktmodels.models.settings import MAX_SEED
 from ktmodels.store.runs import train_course
-from ktmodels.wording import counted, listed
 
 
 @click.command()
@@ -47,25 +41,3 @@ def train(course: str, as_json: bool, **choices: Any) -> None:
         click.echo(json.dumps({"run": run.key} | report.to_dict(), indent=2))
     else:
         print_table(score_table(report))
-
-
-@click.command()
-@workspace_option
-@click.argument("course")
-@click.argument("file")
-@run_option
-@reading_options
-def predict(course: str, file: str, model: str | None, **options: Any) -> None:
-    """Print the chance of a right answer for each row of FILE, from that student's earlier rows in it."""
-    gateway = open_course(course)
-    run = open_course_run(gateway, model)
-    reading = read_file(Source.from_path(file), ReadOptions(**options), table="answers", keep_unanswered=True)
-    note_reading(reading)
-    log = Log.build(reading.answers, reading.questions, reading.concepts)
-    asked = log.answers["question"].drop_duplicates()
-    if len(unknown := asked[~asked.isin(gateway.log.questions["question"])]):
-        note(
-            f"The course does not have {len(unknown):,} of the {counted(len(asked), 'question')}, such as "
-            f"{listed(unknown.head(3))}, so their own difficulty is not known."
-        )
-    print_table(gateway.predict(run, log))

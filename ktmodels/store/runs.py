@@ -2,25 +2,31 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import pandas as pd
+from sqlite_utils import Database
+
+from ktmodels.data.log import Log
 from ktmodels.errors import NotFoundError, UnusableFileError, UserError
 from ktmodels.models.contract import Model, ReadsProposals, TracesMastery
 from ktmodels.models.registry import DEFAULT_MODEL, model_class
 from ktmodels.progress import Progress, silent
+from ktmodels.store.caches import kept
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.curriculum import concept_names
-from ktmodels.store.logs import course_log, read_course
+from ktmodels.store.logs import course_log, earlier_data_versions, read_course, students_of_imports
 from ktmodels.store.students import read_students
 from ktmodels.store.workspace import Workspace, new_key, timestamp, write_durably
 from ktmodels.training.report import Report
 from ktmodels.training.run import Run
-from ktmodels.training.splits import plan_splits
+from ktmodels.training.splits import marked_for_test, plan_splits
 
-TRAINED, LOADED = "trained", "loaded"
-_JSON_COLUMNS = ("report", "abilities", "concept_names", "seen_students")
+TRAINED, UPDATED, LOADED = "trained", "updated", "loaded"
+# A smaller course trains in seconds, and its results then don't depend on the order of its uploads.
+LEAST_ANSWERS_TO_UPDATE = 500_000
+_JSON_COLUMNS = ("report", "abilities", "concept_names")
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class StoredRun:
     """A run's row. The versions are those of the course that it saw; a loaded run has none.
 
     `abilities` names its model's base classes, so that a page can ask what it offers without importing torch.
-    `concept_names` are by key, as they were then. `seen_students` are the keys of those that it learned from.
+    `concept_names` are by key, as they were then.
     """
 
     key: str
@@ -41,7 +47,12 @@ class StoredRun:
     data_version: str | None = None
     graph_version: str | None = None
     proposals_version: str | None = None
-    seen_students: Sequence[str] = ()
+    _seen: str = field(default="[]", repr=False)
+
+    @property
+    def seen_students(self) -> list[str]:
+        """The keys of those that it learned from. Decoded on demand: pages list runs often, and never ask."""
+        return json.loads(self._seen)
 
     @property
     def label(self) -> str:
@@ -57,7 +68,37 @@ class StoredRun:
             "graph": self.graph_version != course.graph_version
             or (self.offers(ReadsProposals) and self.proposals_version != course.proposals_version),
         }
-        return [part for part in changed if changed[part] and self.origin == TRAINED]
+        return [part for part in changed if changed[part] and self.origin != LOADED]
+
+
+@dataclass(frozen=True, eq=False)
+class _Read:
+    """A course as one transaction saw it. `keys` are the students', by id."""
+
+    moment: str
+    course: Course
+    log: Log
+    concept_names: Mapping[str, str]
+    keys: pd.Series
+
+    @classmethod
+    def of(cls, workspace: Workspace, db: Database, key: str) -> "_Read":
+        moment, course, log = timestamp(), course_with_key(db, key), read_course(workspace, db, key)
+        if log.answers.empty:
+            raise UserError(f"The course '{course.name}' has no answers to train on. Import some first.")
+        return cls(
+            moment, course, log, concept_names(db, key), read_students(db, key).set_index("student")["key"]
+        )
+
+    def keep(self, workspace: Workspace, run: Run, origin: str, seen: Sequence[str]) -> StoredRun:
+        stored = replace(
+            _row(run, self.course.key, origin, self.concept_names),
+            created=self.moment,
+            data_version=self.course.data_version,
+            graph_version=self.course.graph_version,
+            proposals_version=self.course.proposals_version,
+        )
+        return _keep(workspace, stored, run.to_bytes(), seen)
 
 
 def train_course(
@@ -73,29 +114,31 @@ def train_course(
     """Train on the course with this key, as it stands now, and keep the run."""
     from ktmodels.training.trainer import train  # Browsing must not pay for the trainer's imports.
 
-    started = timestamp()
     with workspace.reading() as db:
-        seen = course_with_key(db, course)
-        log = read_course(workspace, db, course)
-        names, keys = concept_names(db, course), read_students(db, course).set_index("student")["key"]
-    if log.answers.empty:
-        raise UserError(f"The course '{seen.name}' has no answers to train on. Import some first.")
-    run = train(log, model, seed=seed, device=device, settings=settings, progress=progress)
-    split = plan_splits(log, seed).final
-    stored = replace(
-        _row(run, course, TRAINED, names),
-        created=started,
-        data_version=seen.data_version,
-        graph_version=seen.graph_version,
-        proposals_version=seen.proposals_version,
-        seen_students=keys[[*split.train, *split.validation]].tolist(),
-    )
-    return _keep(workspace, stored, run.to_bytes())
+        read = _Read.of(workspace, db, course)
+    run = train(read.log, model, seed=seed, device=device, settings=settings, progress=progress)
+    split = plan_splits(read.log, seed).final
+    return read.keep(workspace, run, TRAINED, read.keys[[*split.train, *split.validation]].tolist())
 
 
 def refresh_course(workspace: Workspace, course: str, progress: Progress = silent) -> StoredRun:
-    """Bring the default model up to date with the course that has this key."""
-    return train_course(workspace, course, progress=progress)
+    """Bring the default model up to date: by an update where the course is large and has only grown a little."""
+    from ktmodels.training.updating import can_update, update
+
+    last = _usual_run(list_runs(workspace, course))
+    with workspace.reading() as db:
+        read, versions = _Read.of(workspace, db, course), earlier_data_versions(db, course)
+        # A deletion, an undo or a merge leaves no earlier version as it was, so nothing of it is inherited.
+        imports = versions.index(last.data_version) + 1 if last and last.data_version in versions else 0
+        earlier = students_of_imports(workspace, db, course, imports)
+    worth_it = imports and len(read.log.answers) >= LEAST_ANSWERS_TO_UPDATE
+    if not (last and worth_it and can_update(run := open_run(workspace, last), read.log)):
+        return train_course(workspace, course, progress=progress)
+
+    unseen = earlier[~read.keys[earlier].isin(last.seen_students).to_numpy()]
+    learned_from = read.log.students.difference(unseen.union(marked_for_test(read.log)), sort=False)
+    updated = update(run, read.log.of_students(learned_from), progress)
+    return read.keep(workspace, updated, UPDATED, [*last.seen_students, *read.keys[learned_from].tolist()])
 
 
 def load_run_file(workspace: Workspace, course: Course, content: bytes) -> StoredRun:
@@ -118,7 +161,7 @@ def list_runs(workspace: Workspace, course: str) -> list[StoredRun]:
         rows = list(db.query("SELECT * FROM runs WHERE course = ? ORDER BY created DESC", [course]))
     for row in rows:
         row |= {column: json.loads(row[column]) for column in _JSON_COLUMNS}
-        row["report"] = Report.from_dict(row["report"])
+        row["report"], row["_seen"] = Report.from_dict(row["report"]), row.pop("seen_students")
     return [StoredRun(**row) for row in rows]
 
 
@@ -127,9 +170,7 @@ def published_run(workspace: Workspace, course: Course) -> StoredRun | None:
     runs = list_runs(workspace, course.key)
     if course.published_run:
         return next(run for run in runs if run.key == course.published_run)
-    usual = [run for run in runs if run.report.model == DEFAULT_MODEL and run.report.default_settings]
-    # Loading a run to look at it must not change what teachers see.
-    return min(usual, key=lambda run: run.origin == LOADED, default=None)
+    return _usual_run(runs)
 
 
 def is_behind(workspace: Workspace, key: str) -> bool:
@@ -187,10 +228,17 @@ def open_run(workspace: Workspace, run: StoredRun) -> Run:
     return _opened(_path(workspace, run), renames)
 
 
-@lru_cache(maxsize=8)
+def _usual_run(runs: list[StoredRun]) -> StoredRun | None:
+    usual = [run for run in runs if run.report.model == DEFAULT_MODEL and run.report.default_settings]
+    # Loading a run to look at it must not change what teachers see.
+    return min(usual, key=lambda run: run.origin == LOADED, default=None)
+
+
+@kept(8)
 def _opened(path: Path, renames: tuple[tuple[str, str], ...]) -> Run:
     run = Run.load(path)
-    run.model.curriculum = run.model.curriculum.renamed(dict(renames))
+    if renames:
+        run.model.curriculum = run.model.curriculum.renamed(dict(renames))
     return run
 
 
@@ -203,9 +251,14 @@ def _row(run: Run, course: str, origin: str, names: Mapping[str, str]) -> Stored
     return StoredRun(new_key(), course, run.report, origin, abilities, names, timestamp())
 
 
-def _keep(workspace: Workspace, run: StoredRun, content: bytes) -> StoredRun:
+def _keep(workspace: Workspace, run: StoredRun, content: bytes, seen: Sequence[str] = ()) -> StoredRun:
     with workspace.writing() as db:
         course_with_key(db, run.course)
         write_durably(_path(workspace, run), content)
-        db.table("runs").insert(vars(run) | {"report": run.report.to_dict()})
-    return run
+        # A student may have been deleted while the run was made.
+        present = {key for (key,) in db.execute("SELECT key FROM students WHERE course = ?", [run.course])}
+        keys = json.dumps([key for key in dict.fromkeys(seen) if key in present])
+        row = vars(run) | {"report": run.report.to_dict(), "seen_students": keys}
+        del row["_seen"]
+        db.table("runs").insert(row)
+    return replace(run, _seen=keys)

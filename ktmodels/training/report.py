@@ -27,6 +27,7 @@ class Report:
     calibration: list[dict[str, float]]  # predicted, observed, answers
     curve: list[dict[str, float]]  # epoch, train_loss, validation_loss, validation_auc
     notes: list[str]
+    answers: int = 0  # in the course when it was last trained in full; a run of format 1 does not say
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values, with no NaN."""

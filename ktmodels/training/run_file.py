@@ -34,7 +34,9 @@ def pack(description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> by
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name, content in {MANIFEST: json.dumps(manifest).encode(), **members}.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            # Weights hardly shrink, and a page would wait for them to be unpacked.
+            method = zipfile.ZIP_STORED if name == WEIGHTS else zipfile.ZIP_DEFLATED
+            archive.writestr(zipfile.ZipInfo(name), content, method)
     return packed.getvalue()
 
 

@@ -48,14 +48,11 @@ def plan_splits(log: Log, seed: int) -> Plan:
 
 
 def _as_given(log: Log, seed: int) -> Plan:
-    labels = log.answers["split"].astype("str").fillna("")
-    if unknown := set(labels.unique()) - {"", *SPLITS}:
-        raise TrainingError(f"The split column holds {min(unknown)!r}. Use {', '.join(SPLITS)} or nothing.")
-    # SPLITS runs from least to most held out, and a student takes the furthest that any of their rows names.
-    ranks = labels.map({name: rank for rank, name in enumerate(SPLITS)}).astype(float)
-    by_student = ranks.groupby(log.answers["student"], sort=False).agg(["min", "max"])
+    by_student = _ranks(log)
     furthest = by_student["max"].fillna(0)
-    train, validation, test = (tuple(furthest.index[furthest == rank]) for rank in range(len(SPLITS)))
+    train, validation, test = (
+        tuple(furthest.index[furthest == rank].tolist()) for rank in range(len(SPLITS))
+    )
     if not train:
         raise TrainingError(
             "The split column leaves no student to train on: each has a validation or test row. "
@@ -74,6 +71,23 @@ def _as_given(log: Log, seed: int) -> Plan:
     else:
         plan = _on_everyone(log, seed)
     return replace(plan, notes=_notes_on_labels(by_student))
+
+
+def marked_for_test(log: Log) -> pd.Index:
+    """The students whom the split column, if there is one, holds out for testing."""
+    if "split" not in log.answers:
+        return log.students[:0]
+    furthest = _ranks(log)["max"]
+    return furthest.index[furthest == len(SPLITS) - 1]
+
+
+def _ranks(log: Log) -> pd.DataFrame:
+    """Each student's `min` and `max` place in SPLITS, which runs from least to most held out."""
+    places, labels = pd.factorize(log.answers["split"].astype("str").fillna(""))
+    if unknown := set(labels) - {"", *SPLITS}:
+        raise TrainingError(f"The split column holds {min(unknown)!r}. Use {', '.join(SPLITS)} or nothing.")
+    ranks = np.array([SPLITS.index(label) if label else np.nan for label in labels])[places]
+    return pd.Series(ranks).groupby(log.answers["student"].array, sort=False).agg(["min", "max"])
 
 
 def _notes_on_labels(by_student: pd.DataFrame) -> tuple[str, ...]:
@@ -120,7 +134,7 @@ def folds_of(students: tuple[str, ...], count: int) -> tuple[Split, ...]:
 
 
 def shuffled_students(log: Log, seed: int) -> tuple[str, ...]:
-    names = sorted(log.students)
+    names = sorted(log.students.tolist())
     return tuple(names[place] for place in np.random.default_rng(seed).permutation(len(names)))
 
 

@@ -19,7 +19,7 @@ from ktmodels.training.device import choose_device
 from ktmodels.training.pacing import stage, without_curve
 from ktmodels.training.report import Report
 from ktmodels.training.run import Run
-from ktmodels.training.splits import LEAST_ANSWERS_TO_SCORE, Split, plan_splits
+from ktmodels.training.splits import LEAST_ANSWERS_TO_SCORE, plan_splits
 
 _FITTING_SHARE = 0.96
 
@@ -54,16 +54,17 @@ def train(
     marks = np.linspace(0, _FITTING_SHARE, len(splits) + 1).tolist()
     held_out: list[pd.DataFrame] = []
     for split, start, end in zip(splits, marks, marks[1:], strict=False):
-        fitted = kind(chosen, seed=seed, device=device)
+        fitted, training = kind(chosen, seed=seed, device=device), log.of_students(split.train)
         fit_soundly(
             fitted,
-            log.of_students(split.train),
+            training,
             log.of_students(split.validation) if split.validation else None,
             stage(with_curve if split is plan.final else without_curve(progress), start, end),
         )
         if split.scored:
             progress(Step(end, "Scoring held-out students"))
-            held_out.append(_predict_held_out(fitted, log, split).assign(fold=len(held_out)))
+            predicted = _predict_held_out(fitted, training, log.of_students(split.scored))
+            held_out.append(predicted.assign(fold=len(held_out)))
 
     notes = [*plan.notes, *fitted.notes]
     scored = pd.concat(held_out) if held_out else None
@@ -80,6 +81,7 @@ def train(
         **_figures(scored, seed),
         curve=curve,
         notes=notes,
+        answers=len(log.answers),
         seconds=time.perf_counter() - began,
     )
     progress(Step(1.0, "Done"))
@@ -96,19 +98,20 @@ def fit_soundly(model: Model, training: Log, validation: Log | None, progress: P
         require_numbers(model, values)
 
 
-def _predict_held_out(model: Model, log: Log, split: Split) -> pd.DataFrame:
-    held_out = log.of_students(split.scored)
+def _predict_held_out(model: Model, training: Log, held_out: Log) -> pd.DataFrame:
     chance = model.predict(held_out)
     require_numbers(model, chance)
-    baseline = _success_rates(log.of_students(split.train).answers, held_out.answers["question"])
+    baseline = _success_rates(training.answers, held_out.answers["question"])
     return held_out.answers[["student", "correct"]].assign(chance=chance, baseline=baseline)
 
 
-def _success_rates(training: pd.DataFrame, questions: pd.Series) -> pd.Series:
+def _success_rates(training: pd.DataFrame, questions: pd.Series) -> np.ndarray:
     """Each question's rate, with one answer at the course's rate added so that none is certain."""
     overall = (training["correct"].sum() + 0.5) / (len(training) + 1)
     counts = training.groupby("question")["correct"].agg(["sum", "count"])
-    return questions.map((counts["sum"] + overall) / (counts["count"] + 1)).astype(float).fillna(overall)
+    rates = (counts["sum"] + overall) / (counts["count"] + 1)
+    places, asked = pd.factorize(questions)
+    return rates.reindex(asked, fill_value=overall).to_numpy(float)[places]
 
 
 def _figures(scored: pd.DataFrame | None, seed: int) -> dict[str, Any]:

@@ -30,6 +30,19 @@ def test_the_main_job(masterylens, trained):
     assert history["step"].tolist() == [1, 2, 3, 4, 5, 6]
 
 
+@pytest.mark.parametrize("table", ["answers", "mastery", "history"])
+def test_an_export_in_parts_is_the_whole_table(masterylens, trained, monkeypatch, table):
+    whole = masterylens("export", "Maths", table).stdout
+    monkeypatch.setattr("ktmodels.cli.exporting.ROWS_AT_ONCE", 30)
+    monkeypatch.setattr("ktmodels.cli.terminal.ROWS_AT_ONCE", 7)
+    assert masterylens("export", "Maths", table).stdout == whole
+
+
+def test_training_the_default_model_imports_no_torch(masterylens):
+    masterylens("import", "Maths", masterylens.file("quiz.csv", quiz(110)))
+    assert_light(masterylens, "train", "Maths")
+
+
 def test_a_new_file_refreshes_mastery_by_itself(masterylens, trained):
     masterylens("import", "Maths", masterylens.file("next.csv", quiz(day=8)))
     exported = masterylens("export", "Maths", "mastery")
@@ -50,10 +63,14 @@ def test_predict_keeps_the_files_order_and_reads_earlier_rows_only(masterylens, 
 
 
 def test_browsing_a_stored_run_imports_no_model_library(masterylens, trained):
+    assert_light(masterylens, "export", "Maths", "mastery")
+
+
+def assert_light(masterylens, *arguments):
     home = str(masterylens.folder / "home")
     script = (
         "import sys; from ktmodels.cli import main; "
-        f"main(['export', 'Maths', 'mastery', '--workspace', {home!r}], standalone_mode=False); "
+        f"main([*{arguments!r}, '--workspace', {home!r}], standalone_mode=False); "
         "sys.exit(' '.join({'torch', 'umap', 'sklearn', 'streamlit'} & set(sys.modules)) or 0)"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
