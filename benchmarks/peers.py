@@ -1,6 +1,6 @@
 """A baseline beside its peer from pyBKT or pyKT, on the same students.
 
-python -m benchmarks.peers ../shared/data {bkt,dkt,akt} [NAME...] [--size small|large] [--speed]
+python -m benchmarks.peers ../shared/data {bkt,dkt,akt} [NAME...] [--size small|large]
 
 docs/baselines.md says how to install the peers. The baseline's own fit is shared with the leaderboard.
 """
@@ -14,7 +14,7 @@ import numpy as np
 from platformdirs import user_cache_path
 from threadpoolctl import threadpool_limits
 
-from benchmarks.public_data import DATA_SETS, load, students_in
+from benchmarks.public_data import DATA_SETS, load, split_parts
 from ktmodels.data.log import Log
 from ktmodels.models.bkt.chains import FORGET, GUESS, LEARN, SLIP
 from ktmodels.models.bkt.model import BKT
@@ -42,11 +42,9 @@ def main() -> None:
     options = _parser().parse_intermixed_args()
     for name in options.names or DATA_SETS:
         log = load(options.folder, name)
-        parts = [log.of_students(students_in(log, split)) for split in ("train", "validation", "test")]
+        parts = split_parts(log)
         if options.model == BKT.name:
             figures = _against(*_pybkt(parts, options), log, options)
-        elif options.speed:
-            figures = _speed(parts, options)
         else:
             figures = _against(*_pykt(parts, options), log, options)
         print(options.model, name, *(f"{key}={value:.4g}" for key, value in figures.items()), flush=True)
@@ -75,31 +73,9 @@ def _pykt(parts: list[Log], options: argparse.Namespace) -> tuple[np.ndarray, di
 
     training, validation, test = parts
     with threadpool_limits(1):
-        peer = peers_pykt.peer_like(_settings(options), training)
-        seconds, epochs = peers_pykt.train(peer, training, validation, options.epochs)
-        return peers_pykt.predict(peer, test), {"peer_epochs": epochs, "peer_epoch_seconds": seconds}
-
-
-def _speed(parts: list[Log], options: argparse.Namespace) -> dict[str, float]:
-    """One epoch of each at the same size, with its preparation and validation."""
-    from benchmarks import peers_pykt
-
-    training, validation, _ = parts
-    kind, settings = model_class(options.model), _settings(options)
-    with threadpool_limits(1):
-        # The first step of an optimiser imports much of torch.
-        kind(parse_settings(kind, kind.quick_settings)).fit(training.of_students(training.students[:1]))
-        began = time.process_time()
-        model = kind(settings).fit(training, validation)
-        seconds = time.process_time() - began
-        peer = peers_pykt.peer_like(settings, training)
-        peer_seconds, _ = peers_pykt.train(peer, training, validation, 1)
-    return {
-        "epoch_seconds": seconds,
-        "peer_epoch_seconds": peer_seconds,
-        "parameters": sum(values.size for values in model.learned().part("network.").arrays.values()),
-        "peer_parameters": sum(weights.numel() for weights in peer.network.parameters()),
-    }
+        peer = peers_pykt.peer_like(sized(options.model, options.size), training)
+        fit = peers_pykt.train(peer, training, validation, options.epochs)
+        return peers_pykt.predict(peer, test), {"peer_epochs": fit.epochs}
 
 
 def _against(
@@ -116,8 +92,8 @@ def _against(
     return {"auc": area, "peer_auc": peer_area, "difference_low": low, "difference_high": high, **about}
 
 
-def _settings(options: argparse.Namespace) -> Any:
-    return parse_settings(model_class(options.model), {**SIZES[options.model][options.size], "epochs": 1})
+def sized(model: str, size: str, **others: object) -> Any:
+    return parse_settings(model_class(model), {**SIZES[model][size], **others})
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -126,7 +102,6 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("model", choices=(BKT.name, *SIZES))
     parser.add_argument("names", nargs="*", help=f"data sets; by default {', '.join(DATA_SETS)}")
     parser.add_argument("--size", default="large", choices=("small", "large"), help="of pyKT's network")
-    parser.add_argument("--speed", action="store_true", help="time one epoch of both networks at that size")
     parser.add_argument("--epochs", type=int, default=200, help="the most for pyKT")
     parser.add_argument("--starts", type=int, default=5, help="pyBKT's starting points for each concept")
     parser.add_argument("--cache", type=Path, default=user_cache_path("masterylens", False) / "leaderboard")

@@ -1,11 +1,11 @@
 """pyKT's DKT and AKT networks, trained on this project's split and scored on every answer.
 
-A question's set of concepts is one skill. Training is pyKT's: histories cut into pieces of 200, Adam, and the
-epoch with the best validation AUC. Batches are trimmed to their longest piece, which pyKT itself does not do.
+A question's set of concepts is one skill, or else the question itself. Training is pyKT's: histories cut
+into pieces of 200, Adam, and the epoch with the best validation AUC. Batches are trimmed to their longest piece,
+which pyKT itself does not do.
 """
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import NamedTuple
@@ -17,12 +17,15 @@ from pykt.models.dkt import DKT
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from benchmarks.costs import Cost, stopwatch
 from ktmodels.data.log import Log
 from ktmodels.models.akt.settings import AKTSettings
 from ktmodels.models.dkt.settings import DKTSettings
 from ktmodels.training.metrics import auc
 
-_PIECE, _PIECES_A_BATCH, _LEARNING_RATE, _PATIENCE = 200, 32, 1e-3, 10
+# pyKT's trainer stops this many epochs after validation AUC last rose by this much.
+PATIENCE, LEAST_GAIN = 10, 1e-3
+_PIECE, _PIECES_A_BATCH, _PIECES_A_SMALL_BATCH, _LEARNING_RATE = 200, 32, 8, 1e-3
 _SKILL, _QUESTION, _CORRECT, _COUNTED = range(4)
 
 
@@ -31,15 +34,25 @@ class Peer(NamedTuple):
 
     network: nn.Module
     chances: Callable[[Tensor], tuple[Tensor, Tensor | float]]
+    skills: np.ndarray  # for each row of the log's questions
 
 
-def peer_like(settings: DKTSettings | AKTSettings, log: Log) -> Peer:
+class Fit(NamedTuple):
+    """Costs count training and validation, but not imports, reading the data or scoring test students."""
+
+    last_gain: int
+    to_last_gain: Cost
+    epochs: int
+    to_stop: Cost
+
+
+def peer_like(settings: DKTSettings | AKTSettings, log: Log, *, on_questions: bool = False) -> Peer:
     torch.manual_seed(0)
-    skills = int(_skills(log).max()) + 1
+    skills = np.arange(len(log.questions)) if on_questions else _skills(log)
     if isinstance(settings, DKTSettings):
         return _dkt(skills, settings)
     network = AKT(
-        skills,
+        int(skills.max()) + 1,
         len(log.questions),
         settings.width,
         settings.blocks,
@@ -49,56 +62,88 @@ def peer_like(settings: DKTSettings | AKTSettings, log: Log) -> Peer:
         num_attn_heads=settings.heads,
     )
     return Peer(
-        network, lambda batch: network(batch[..., _SKILL], batch[..., _CORRECT], batch[..., _QUESTION])
+        network,
+        lambda batch: network(batch[..., _SKILL], batch[..., _CORRECT], batch[..., _QUESTION]),
+        skills,
     )
 
 
-def train(peer: Peer, training: Log, validation: Log, epochs: int) -> tuple[float, int]:
-    """Leaves the best weights. Gives the CPU seconds of an epoch with its validation, and the epochs run."""
-    began = time.process_time()
-    pieces, correct = list(_pieces(training, _PIECE)), validation.answers["correct"].to_numpy(float)
+def train(peer: Peer, training: Log, validation: Log, epochs: int, least_gain: float = 0.0) -> Fit:
+    """Stops ten epochs after the last rise in validation AUC of over `least_gain`, and leaves the best weights."""
+    pieces, held_out = list(_pieces(peer, training, _PIECE)), list(_pieces(peer, validation, _PIECE))
+    correct = validation.answers["correct"].to_numpy(float)
     optimiser = torch.optim.Adam(peer.network.parameters(), _LEARNING_RATE)
-    best, best_epoch, weights = 0.0, 0, {}
+    cost, best, weights = stopwatch(), 0.0, {}
+    to_beat, last_gain, at_last_gain = 0.0, 0, cost()
     for epoch in range(1, epochs + 1):
-        peer.network.train()
-        for chosen in torch.randperm(len(pieces)).split(_PIECES_A_BATCH):
-            batch = pad_sequence([pieces[place] for place in chosen], batch_first=True)
-            (chance, penalty), counted = peer.chances(batch), batch[..., _COUNTED] == 1
-            loss = nn.functional.binary_cross_entropy(chance[counted], batch[..., _CORRECT][counted].float())
-            optimiser.zero_grad()
-            (loss + penalty).backward()
-            optimiser.step()
-        area = auc(correct, predict(peer, validation)) or 0.0
+        for batch in _shuffled(pieces, _PIECES_A_BATCH):
+            _learn(peer, optimiser, batch)
+        area = auc(correct, _chances(peer, held_out)) or 0.0
         print(f"  epoch={epoch} validation_auc={area:.4f}", file=sys.stderr)
         if area > best:
-            best, best_epoch, weights = area, epoch, deepcopy(peer.network.state_dict())
-        elif epoch - best_epoch >= _PATIENCE:
+            best, weights = area, deepcopy(peer.network.state_dict())
+        if area > to_beat:
+            to_beat, last_gain, at_last_gain = area + least_gain, epoch, cost()
+        elif epoch - last_gain >= PATIENCE:
             break
     peer.network.load_state_dict(weights)
-    return (time.process_time() - began) / epoch, epoch
+    return Fit(last_gain, at_last_gain, epoch, cost())
+
+
+def projected_epoch(peer: Peer, training: Log, count: int) -> Cost:
+    """An epoch's training steps, from the time for each padded answer of `count` batches.
+
+    The batches are small, which saves padding and gigabytes.
+    """
+    batches = _shuffled(list(_pieces(peer, training, _PIECE)), _PIECES_A_SMALL_BATCH)
+    optimiser = torch.optim.Adam(peer.network.parameters(), _LEARNING_RATE)
+    _learn(peer, optimiser, batches[0][:1, :10])
+    cost, sizes = stopwatch(), [batch[..., 0].numel() for batch in batches]
+    for batch in batches[:count]:
+        _learn(peer, optimiser, batch)
+    return cost().times(sum(sizes) / sum(sizes[:count]))
+
+
+def predict(peer: Peer, log: Log) -> np.ndarray:
+    """Past a history's first piece, each answer is predicted from at least half a piece before it."""
+    return _chances(peer, list(_pieces(peer, log, _PIECE // 2)))
+
+
+def _shuffled(pieces: list[Tensor], size: int) -> list[Tensor]:
+    chosen = torch.randperm(len(pieces)).split(size)
+    return [pad_sequence([pieces[place] for place in places], batch_first=True) for places in chosen]
+
+
+def _learn(peer: Peer, optimiser: torch.optim.Optimizer, batch: Tensor) -> None:
+    peer.network.train()
+    (chance, penalty), counted = peer.chances(batch), batch[..., _COUNTED] == 1
+    loss = nn.functional.binary_cross_entropy(chance[counted], batch[..., _CORRECT][counted].float())
+    optimiser.zero_grad()
+    (loss + penalty).backward()
+    optimiser.step()
 
 
 @torch.no_grad()
-def predict(peer: Peer, log: Log) -> np.ndarray:
-    """Past a history's first piece, each answer is predicted from at least half a piece before it."""
+def _chances(peer: Peer, pieces: list[Tensor]) -> np.ndarray:
     peer.network.eval()
-    pieces, found = list(_pieces(log, _PIECE // 2)), []
+    found = []
     for start in range(0, len(pieces), _PIECES_A_BATCH):
         batch = pad_sequence(pieces[start : start + _PIECES_A_BATCH], batch_first=True)
         found.append(peer.chances(batch)[0][batch[..., _COUNTED] == 1])
     return torch.cat(found).double().numpy()
 
 
-def _dkt(skills: int, settings: DKTSettings) -> Peer:
-    network = DKT(skills + 1, settings.width, settings.dropout)
+def _dkt(skills: np.ndarray, settings: DKTSettings) -> Peer:
+    extra = int(skills.max()) + 1
+    network = DKT(extra + 1, settings.width, settings.dropout)
 
     def chances(batch: Tensor) -> tuple[Tensor, float]:
         # The extra skill opens each piece, so that its first answer is predicted too.
-        skill = nn.functional.pad(batch[:, :-1, _SKILL], (1, 0), value=skills)
+        skill = nn.functional.pad(batch[:, :-1, _SKILL], (1, 0), value=extra)
         every_skill = network(skill, nn.functional.pad(batch[:, :-1, _CORRECT], (1, 0)))
         return every_skill.gather(-1, batch[..., _SKILL, None]).squeeze(-1), 0.0
 
-    return Peer(network, chances)
+    return Peer(network, chances, skills)
 
 
 def _skills(log: Log) -> np.ndarray:
@@ -107,11 +152,11 @@ def _skills(log: Log) -> np.ndarray:
     return sets[log.questions["question"]].factorize()[0]
 
 
-def _pieces(log: Log, stride: int) -> Iterator[Tensor]:
+def _pieces(peer: Peer, log: Log, stride: int) -> Iterator[Tensor]:
     """(steps, 4). Where pieces overlap, an answer is counted in the first that holds it."""
     question = log.questions.set_index("question").index.get_indexer(log.answers["question"])
     # Question 0 is padding.
-    columns = [_skills(log)[question], question + 1, log.answers["correct"], np.ones_like(question)]
+    columns = [peer.skills[question], question + 1, log.answers["correct"], np.ones_like(question)]
     lengths = log.answers.groupby("student", sort=False).size().tolist()
     overlap = _PIECE - stride
     for history in torch.tensor(np.column_stack(columns)).split(lengths):

@@ -19,6 +19,11 @@ def students_in(log: Log, split: str) -> list[str]:
     return log.answers.loc[log.answers["split"] == split, "student"].unique().tolist()
 
 
+def split_parts(log: Log) -> list[Log]:
+    """The training, validation and test students' answers."""
+    return [log.of_students(students_in(log, split)) for split in ("train", "validation", "test")]
+
+
 def class_of_thirty(folder: Path, name: str) -> list[str]:
     """The only students that the one-class setting may learn from."""
     return (folder / name / "class30.txt").read_text().split()
