@@ -68,11 +68,7 @@ def _remove_answers(workspace: Workspace, db: Database, course: str, ids: Collec
         if theirs.all():
             db.table("imports").delete(row["key"])
         elif theirs.any():
-            left = pd.read_parquet(path)[~theirs]
-            # A category that no row uses would still be written.
-            for column in left.select_dtypes("category"):
-                left[column] = left[column].cat.remove_unused_categories()
-            file = answers.write_answers(workspace, left)
+            file = answers.write_answers(workspace, pd.read_parquet(path)[~theirs])
             db.table("imports").update(row["key"], {"file": file, "digest": ""})
 
 

@@ -18,6 +18,7 @@ _CURRICULUM = ("concept_levels", "edges", "former_names", "questions", "concepts
 _TABLES = {IMPORT: (*_CURRICULUM, "students"), GRAPH: _CURRICULUM, ROSTER: ("students",)}
 
 Row = dict[str, Any]
+_Snapshot = dict[str, tuple[list[str], list[tuple]]]  # by table: its columns, and its rows
 
 
 class ChangedMeanwhileError(UserError):
@@ -132,17 +133,24 @@ def _still_holds(db: Database, change: Change) -> bool:
     return any(change.after.items() <= row.items() for row in rows)
 
 
-def _snapshot(db: Database, course: str, area: str) -> dict[tuple[str, str], Row]:
+def _snapshot(db: Database, course: str, area: str) -> _Snapshot:
+    found = {
+        table: db.execute(f"SELECT * FROM {table} WHERE course = ?", [course]) for table in _TABLES[area]
+    }
     return {
-        (table, row["key"]): row
-        for table in _TABLES[area]
-        for row in db.query(f"SELECT * FROM {table} WHERE course = ?", [course])
+        table: ([name for name, *_ in rows.description], rows.fetchall()) for table, rows in found.items()
     }
 
 
-def _differences(before: dict[tuple[str, str], Row], after: dict[tuple[str, str], Row]) -> Iterator[Change]:
-    for place, row in after.items():
-        if place not in before:
-            yield Change(*place, None, row)
-        elif changed := [column for column in row if row[column] != before[place][column]]:
-            yield Change(*place, {c: before[place][c] for c in changed}, {c: row[c] for c in changed})
+def _differences(before: _Snapshot, after: _Snapshot) -> Iterator[Change]:
+    for table, (columns, rows) in after.items():
+        place = columns.index("key")
+        earlier = {row[place]: row for row in before[table][1]}
+        for row in rows:
+            if (old := earlier.get(row[place])) is None:
+                yield Change(table, row[place], None, dict(zip(columns, row, strict=True)))
+            elif old != row:
+                changed = [cell for cell in zip(columns, old, row, strict=True) if cell[1] != cell[2]]
+                yield Change(
+                    table, row[place], {c: was for c, was, _ in changed}, {c: now for c, _, now in changed}
+                )
