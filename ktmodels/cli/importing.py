@@ -11,8 +11,10 @@ from ktmodels.data.identity import REPEATS
 from ktmodels.data.namesakes import NAMESAKES
 from ktmodels.data.readers import CHOICES, Reading, ReadOptions, Source
 from ktmodels.errors import UserError
+from ktmodels.store.courses import Course
 from ktmodels.store.importing import add_to_course
-from ktmodels.store.runs import is_behind, published_run, train_course
+from ktmodels.store.runs import is_behind, published_run, refresh_course
+from ktmodels.store.workspace import Workspace
 from ktmodels.uploads import read_upload
 
 _CHOICE_HELP = {
@@ -112,9 +114,15 @@ def import_files(
         note(f"{reading.name} ({reading.format}): {receipt.summary}")
         note_reading(replace(reading, notes=list(receipt.notes)))
     note(f"Imported into '{stored.name}'.")
-    if not no_refresh and published_run(workspace, stored) and is_behind(workspace, stored.key):
+    del readings, reading  # Training needs the memory.
+    if not no_refresh:
+        _refresh(workspace, stored)
+
+
+def _refresh(workspace: Workspace, course: Course) -> None:
+    if published_run(workspace, course) and is_behind(workspace, course.key):
         with progress_bar("Refreshing mastery") as progress:
-            train_course(workspace, stored.key, progress=progress)
+            refresh_course(workspace, course.key, progress=progress)
 
 
 def note_reading(reading: Reading) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ktmodels.data.parallel import in_parallel
+from ktmodels.data.parallel import by_stretch, in_parallel
 
 
 def arrow_text(column: pd.Series) -> pa.ChunkedArray:
@@ -64,7 +64,7 @@ def renamed(column: pd.Categorical, names: Mapping[str, str]) -> pd.Categorical:
 
 def without_unused(column: pd.Categorical) -> pd.Categorical:
     used = np.zeros(len(column.categories) + 1, dtype=bool)
-    used[column.codes] = True
+    by_stretch(lambda rows: used.put(column.codes[rows], True), len(column))
     used = used[:-1]  # A gap's code is -1.
     return (
         column

@@ -95,9 +95,12 @@ class Log:
         latest = self.answers["timestamp"].max() if "timestamp" in self.answers else pd.NaT
         return None if pd.isna(latest) else latest
 
-    def of_students(self, students: Iterable[str]) -> Self:
+    def of_students(self, students: Iterable[str], *, in_this_order: bool = False) -> Self:
         """At a cost that grows with their answers, not with everyone's."""
-        own = self._stretches[self._stretches["student"].isin(list(students))]
+        wanted = arrow_text(pd.Series(list(students), dtype="str"))
+        ranks = pc.index_in(arrow_text(self._stretches["student"]), wanted).fill_null(-1).to_numpy()
+        chosen = np.flatnonzero(ranks >= 0)
+        own = self._stretches.take(chosen[ranks[chosen].argsort(kind="stable")] if in_this_order else chosen)
         starts, lengths = own["start"].to_numpy(), own["length"].to_numpy()
         new_starts = lengths.cumsum() - lengths
         rows = np.arange(lengths.sum()) + (starts - new_starts).repeat(lengths)

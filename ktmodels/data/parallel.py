@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import TypeVar
 
 import pyarrow as pa
 
 Part, Result = TypeVar("Part"), TypeVar("Result")
 
-_MOST_THREADS = 8
+_MOST_THREADS, _MOST_TASKS = 8, 40
 _LEAST_SIZE = 100_000
 _STRETCH = 2**16  # rows whose intermediate results stay in a core's cache
 
@@ -18,8 +19,11 @@ def in_parallel(work: Callable[[Part], Result], parts: Iterable[Part], *, size: 
     """In order. `size` counts the rows or bytes: few aren't worth a thread."""
     if size < _LEAST_SIZE:
         return list(map(work, parts))
+    listed = list(parts)
+    step = 1 + len(listed) // _MOST_TASKS
+    tasks = (listed[start : start + step] for start in range(0, len(listed), step))
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
-        return list(threads.map(work, parts))
+        return list(chain.from_iterable(threads.map(lambda task: list(map(work, task)), tasks)))
 
 
 def by_stretch(work: Callable[[slice], Result], rows: int) -> list[Result]:

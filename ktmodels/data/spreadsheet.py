@@ -1,16 +1,26 @@
 """CSV that a spreadsheet opens as text, and that reads back unchanged."""
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _FORMULA = r"'*[=+\-@\t\r]"
 _PLAIN_NUMBER = r"[+-]?\d+(?:\.\d+)?"
 
 
-def to_csv(table: pd.DataFrame) -> str:
+def to_csv(table: pd.DataFrame, *, header: bool = True) -> str:
     """Text that a spreadsheet would run as a formula gains a leading apostrophe; times are ISO 8601."""
-    written = pd.DataFrame({place: _written(cells) for place, (_, cells) in enumerate(table.items())})
-    header = _protect(pd.Series(table.columns, dtype="str")).tolist()
-    return written.to_csv(index=False, header=header, lineterminator="\n")
+    # Arrow's own writer quotes all text, and pandas' takes minutes over a district's mastery.
+    lines = pd.Series(dtype="str")
+    if len(table.columns):
+        cells = (pa.array(_written(cells), pa.large_string()) for _, cells in table.items())
+        joined = pc.binary_join_element_wise(
+            *cells, pa.scalar(",", pa.large_string()), null_handling="replace"
+        )
+        # A reader would skip an empty line.
+        lines = pd.Series(joined, dtype="str").replace("", '""')
+    names = [",".join(_text(pd.Series(table.columns, dtype="str")))] if header else []
+    return "\n".join([*names, *lines.tolist(), ""])
 
 
 def unprotect(cells: pd.Series) -> pd.Series:
@@ -20,14 +30,18 @@ def unprotect(cells: pd.Series) -> pd.Series:
 
 
 def _written(cells: pd.Series) -> pd.Series:
+    if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells):
+        digits = pd.Series(pa.array(cells).cast(pa.string()), dtype="str")
+        whole = digits.str.lstrip("-").str.isdigit() & pd.api.types.is_float_dtype(cells)
+        return digits.mask(whole, digits + ".0") if whole.any() else digits
     if isinstance(cells.dtype, pd.DatetimeTZDtype):
-        written = cells.dt.tz_convert("UTC").dt.strftime("%Y-%m-%dT%H:%M:%S.%f")
-        return written.str.rstrip("0").str.rstrip(".") + "Z"
-    if pd.api.types.is_numeric_dtype(cells):
-        return cells
-    return _protect(cells.astype("str"))
+        moments = pa.array(cells.dt.tz_convert(None).dt.as_unit("us")).cast(pa.string())
+        return pd.Series(moments, dtype="str").str.replace(" ", "T").str.rstrip("0").str.rstrip(".") + "Z"
+    places, distinct = pd.factorize(cells.astype("str"))
+    return pd.Series(_text(pd.Series(distinct)).array.take(places, allow_fill=True))
 
 
-def _protect(cells: pd.Series) -> pd.Series:
+def _text(cells: pd.Series) -> pd.Series:
     risky = cells.str.match(_FORMULA, na=False) & ~cells.str.fullmatch(_PLAIN_NUMBER, na=False)
-    return cells.mask(risky, "'" + cells)
+    cells = cells.mask(risky, "'" + cells)
+    return cells.mask(cells.str.contains('[,"\r\n]', na=False), '"' + cells.str.replace('"', '""') + '"')

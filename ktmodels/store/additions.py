@@ -1,6 +1,5 @@
 """What one file adds to a course."""
 
-import hashlib
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -9,7 +8,8 @@ from itertools import dropwhile
 import pandas as pd
 from sqlite_utils import Database
 
-from ktmodels.data.coding import coded, decoded_column, without_unused
+from ktmodels.data.coding import decoded_column, without_unused
+from ktmodels.data.digest import digest_of
 from ktmodels.data.form import ACCEPTED
 from ktmodels.data.identity import REGRADE, Addition, compare
 from ktmodels.data.namesakes import tell_apart
@@ -66,11 +66,13 @@ def _add_answers(
     namesakes: str | None,
     background: ThreadPoolExecutor,
 ) -> Receipt:
-    answers = coded(reading.answers)
-    digest = background.submit(_digest, reading, answers)
-    if repeats is None and (receipt := _if_known(db, course, reading, answers, digest)):
+    """The digest and the file are made in the `background`, beside the catalogue's work."""
+    digest = background.submit(
+        digest_of, reading.coded_answers, reading.questions, reading.concepts, reading.edges, reading.students
+    )
+    if repeats is None and (receipt := _if_known(db, course, reading, digest)):
         return receipt
-    reading, addition = _placed(workspace, db, course, reading, answers, repeats, namesakes)
+    reading, addition = _placed(workspace, db, course, reading, repeats, namesakes)
     content = background.submit(packed, addition.answers) if addition.new or addition.updated else None
     with journal.journalled(db, course, journal.IMPORT) as action:
         _save_tables(db, course, reading, addition.answers)
@@ -97,12 +99,11 @@ def _recorded(action: journal.Action, reading: Reading, contents: str) -> Receip
     return Receipt(reading.name, summary, reading.notes, _skipped(reading))
 
 
-def _if_known(
-    db: Database, course: str, reading: Reading, answers: pd.DataFrame, digest: Future[str]
-) -> Receipt | None:
+def _if_known(db: Database, course: str, reading: Reading, digest: Future[str]) -> Receipt | None:
     since = list(dropwhile(lambda row: row["digest"] != digest.result(), read_imports(db, course)))
     if not since:
         return None
+    answers = reading.coded_answers
     summary = _describe(Addition(answers, new=0, updated=0, unchanged=len(answers)))
     notes = [_REGRADES_STAND] if any(row["overlaps"] for row in since[1:]) else []
     return Receipt(reading.name, f"{summary}. Nothing changed.", notes, _skipped(reading))
@@ -113,13 +114,11 @@ def _placed(
     db: Database,
     course: str,
     reading: Reading,
-    answers: pd.DataFrame,
     repeats: str | None,
     namesakes: str | None,
 ) -> tuple[Reading, Addition]:
-    """A file of answers in the course's own ids, and what it adds. `answers` are its answers, coded."""
+    """A file of answers in the course's own ids, and what it adds."""
     stored = stored_answers(workspace, db, course)
-    given = reading.answers
     if reading.students is not None:
         reading = tell_apart(read_students(db, course), stored, reading, namesakes)
     related = related_answers(stored, reading)
@@ -129,8 +128,8 @@ def _placed(
     else:
         reading = place_quiz(related, with_stored_questions(related, reading), repeats)
     reading = with_known_maxima(related, reading)
-    merged, answers = merged_ids(db, course), answers if reading.answers is given else reading.answers
-    return reading, compare(stored, answers, name=reading.name, repeats=repeats, merged=merged)
+    merged = merged_ids(db, course)
+    return reading, compare(stored, reading.coded_answers, name=reading.name, repeats=repeats, merged=merged)
 
 
 def _skipped(reading: Reading) -> pd.DataFrame:
@@ -152,16 +151,6 @@ def _save_tables(db: Database, course: str, reading: Reading, answers: pd.DataFr
         save_students(db, course, students_of(answers), firm=False)
     if reading.students is not None:
         save_students(db, course, reading.students, firm=reading.table == "students")
-
-
-def _digest(reading: Reading, answers: pd.DataFrame) -> str:
-    """Of all that a file of answers says, so that the same file can be known again. It is stored: keep it so."""
-    digest = hashlib.sha256()
-    for table in (answers, reading.questions, reading.concepts, reading.edges, reading.students):
-        if table is not None:
-            digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().data)
-    digest.update(repr(list(answers)).encode())
-    return digest.hexdigest()
 
 
 def _describe(addition: Addition) -> str:

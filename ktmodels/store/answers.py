@@ -69,15 +69,22 @@ def packed(answers: pd.DataFrame) -> bytes:
     answers = coded(answers)
     texts = list(answers.select_dtypes("category"))
     # A category that no row uses would be written too, and could be a deleted student's id.
-    table = {
-        name: pa.array(without_unused(column.array) if name in texts else column)
+    columns = [
+        pa.array(without_unused(column.array) if name in texts else column)
         for name, column in answers.items()
-    }
+    ]
+    fields = [
+        pa.field(name, column.type, nullable=column.null_count > 0)
+        for name, column in zip(answers, columns, strict=True)
+    ]
     sink = pa.BufferOutputStream()
     pyarrow.parquet.write_table(
-        pa.table(table),
+        pa.table(columns, schema=pa.schema(fields)),
         sink,
         use_dictionary=texts,
+        column_encoding=dict.fromkeys(
+            answers.select_dtypes(["integer", "datetimetz"]), "DELTA_BINARY_PACKED"
+        ),
         dictionary_pagesize_limit=_LARGEST_DICTIONARY,
         write_statistics=False,
         store_schema=False,

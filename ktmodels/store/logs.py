@@ -12,7 +12,7 @@ from ktmodels.data.coding import renamed
 from ktmodels.data.form import ACCEPTED, REJECTED
 from ktmodels.data.log import Log
 from ktmodels.store.answers import Imports, read_imports
-from ktmodels.store.caches import kept
+from ktmodels.store.caches import COURSES_KEPT, kept
 from ktmodels.store.concept_levels import standing_levels
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.curriculum import read_concepts, read_questions, read_tags
@@ -25,7 +25,7 @@ _NO_ANSWERS = {"student": "str", "question": "str", "correct": "int8"}
 
 def read_course(workspace: Workspace, db: Database, course: str) -> Log:
     """The answers are kept in memory until an import or a merge changes them."""
-    log, _ = _ordered(Imports.of(workspace, db, course))
+    log, _ = _ordered(workspace, course, Imports.of(workspace, db, course))
     return log.explained_by(
         read_questions(db, course),
         read_concepts(db, course),
@@ -36,10 +36,10 @@ def read_course(workspace: Workspace, db: Database, course: str) -> Log:
 
 def upload_numbers(workspace: Workspace, db: Database, course: str) -> pd.Series:
     """Which upload brought each of the log's answers, counting from 0, by the index of its `answers`."""
-    return _ordered(Imports.of(workspace, db, course))[1]
+    return _ordered(workspace, course, Imports.of(workspace, db, course))[1]
 
 
-@kept(2)
+@kept(COURSES_KEPT, one_per=lambda workspace, course: (workspace, course.key))
 def course_log(workspace: Workspace, course: Course) -> Log:
     """Kept in memory until the course's revision changes."""
     with workspace.reading() as db:
@@ -54,7 +54,7 @@ def earlier_data_versions(db: Database, course: str) -> list[str]:
 
 def students_of_imports(workspace: Workspace, db: Database, course: str, count: int) -> pd.Index:
     """Those with answers from the first `count` imports, under their ids after merges."""
-    log, batches = _ordered(Imports.of(workspace, db, course))
+    log, batches = _ordered(workspace, course, Imports.of(workspace, db, course))
     # Students are in order of first appearance, and so of their first import.
     brought = int((batches < count).sum())
     early = np.flatnonzero(log.answers.index < brought)
@@ -87,8 +87,8 @@ def record_change(db: Database, course: str) -> Course:
     return course_with_key(db, course)
 
 
-@kept(2)
-def _ordered(imports: Imports) -> tuple[Log, pd.Series]:
+@kept(COURSES_KEPT, one_per=lambda workspace, course, _: (workspace, course))
+def _ordered(workspace: Workspace, course: str, imports: Imports) -> tuple[Log, pd.Series]:
     answers = imports.answers()
     if answers is None:
         return Log.build(pd.DataFrame(columns=list(_NO_ANSWERS)).astype(_NO_ANSWERS)), pd.Series(dtype=int)

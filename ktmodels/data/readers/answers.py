@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from ktmodels.data.form import ANSWER_COLUMNS, NUMBER_COLUMNS, SIGNAL_PREFIX, SPLITS
-from ktmodels.data.readers.cells import GAP_WORDS, keyword, with_gaps
+from ktmodels.data.readers.cells import GAP_WORDS, keywords, with_gaps
 from ktmodels.data.readers.mapping import require, settle_mapping
 from ktmodels.data.readers.numbers import read_measure
 from ktmodels.data.readers.options import ReadOptions
@@ -52,10 +52,11 @@ def answers_from(rows: Rows, **derived: pd.Series) -> Reading:
     """`derived` holds typed columns, by line, that a format works out itself. Mapped columns outrank them."""
     mapping = rows.mapping
     require(rows.sheet, mapping, "student", "question")
-    rows.prepare(field for field in mapping if field not in ("timestamp", "assessment", "class"))
+    rows.prepare("student", "question", "concepts", "domain", "split", "correct", "score")
     _read_ids(rows, "student", SUMMARY_WORDS)
     _read_ids(rows, "question", TOTAL_WORDS)
     results = read_results(rows).reindex(rows.lines)
+    rows.prepare("student", "question", "concepts", "domain", "split")  # Again, if rows were skipped.
 
     columns = {field: values.reindex(rows.lines) for field, values in derived.items()}
     columns |= {"student": rows["student"], "question": rows["question"], **results}
@@ -77,16 +78,16 @@ def answers_from(rows: Rows, **derived: pd.Series) -> Reading:
     if empty := [mapping[field] for field in columns if field in mapping and field not in answers]:
         rows.notes.append(f"Left out {listed(empty)}, with no values.")
 
-    if "concepts" not in rows and "domain" not in rows:
-        return rows.reading("answers", answers=answers)
-    firsts = rows.firsts("question", "concepts", "domain")
-    tags = read_tags(firsts)
-    return rows.reading(
-        "answers",
-        answers=answers,
-        questions=tagged_questions(firsts, tags),
-        concepts=tagged_concepts(firsts, tags),
+    tables = {}
+    if "concepts" in rows or "domain" in rows:
+        firsts = rows.firsts("question", "concepts", "domain")
+        tags = read_tags(firsts)
+        tables = {"questions": tagged_questions(firsts, tags), "concepts": tagged_concepts(firsts, tags)}
+    reading = rows.reading("answers", answers=answers, **tables)
+    reading.known_codes.update(
+        {field: rows.distinct(field).categorical() for field in ("student", "question")}
     )
+    return reading
 
 
 def in_data_form(columns: Mapping[str, pd.Series]) -> pd.DataFrame:
@@ -98,7 +99,7 @@ def in_data_form(columns: Mapping[str, pd.Series]) -> pd.DataFrame:
 
 def _read_ids(rows: Rows, field: str, summary_words: frozenset[str]) -> None:
     ids = rows.distinct(field)
-    is_summary = ids.values.map(keyword).astype("str").str.removesuffix(":").isin(summary_words)
+    is_summary = keywords(ids.values).str.removesuffix(":").isin(summary_words)
     rows.skip(ids.lines_with(is_summary), "It is a summary row.")
     rows.reject_empty(field)
     note_doubtful_ids(rows, field, rows.distinct(field).values)
@@ -106,7 +107,7 @@ def _read_ids(rows: Rows, field: str, summary_words: frozenset[str]) -> None:
 
 def note_doubtful_ids(rows: Rows, field: str, ids: pd.Series) -> None:
     ids = ids.drop_duplicates()
-    folded = ids.map(keyword).astype("str")
+    folded = keywords(ids)
     if (alike := folded.duplicated(keep=False)).any():
         twins = ids[folded == folded[alike].iloc[0]]
         rows.notes.append(
@@ -121,7 +122,7 @@ def note_doubtful_ids(rows: Rows, field: str, ids: pd.Series) -> None:
 
 
 def _read_splits(rows: Rows, values: pd.Series) -> pd.Series:
-    words = values.map(keyword).astype("str")
+    words = keywords(values)
     known = {word: _SPLIT_WORDS[word] for word in words.unique() if word in _SPLIT_WORDS}
     # Dropping an unknown word could put a test student into training.
     if (unknown := ~words.isin([*known, *GAP_WORDS])).any():

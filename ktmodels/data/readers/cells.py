@@ -43,9 +43,13 @@ def with_gaps(cells: pd.Series) -> pd.Series:
 
 def byte_lengths(cells: pd.Series) -> tuple[int, int]:
     """Of the shortest cell and the longest."""
-    lengths = (np.diff(text_bytes(chunk)[1]) for chunk in arrow_text(cells).chunks if len(chunk))
-    shortest, longest = np.array([(own.min(), own.max()) for own in lengths] or [(0, 0)]).T
-    return int(shortest.min()), int(longest.max())
+
+    def extremes(chunk: pa.Array) -> tuple[int, int]:
+        lengths = np.diff(text_bytes(chunk)[1])
+        return lengths.min(initial=np.iinfo(np.int64).max), lengths.max(initial=0)
+
+    shortest, longest = zip(*by_chunk(extremes, arrow_text(cells)), strict=True)
+    return int(min(shortest)), int(max(longest))
 
 
 def text_bytes(chunk: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -64,6 +68,12 @@ def keyword(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().removesuffix(".").split())
 
 
+def keywords(texts: pd.Series) -> pd.Series:
+    if texts.str.fullmatch("[!-~]*").all():  # as most ids are
+        return texts.str.lower().str.removesuffix(".")
+    return texts.map(keyword).astype("str")
+
+
 @dataclass(frozen=True, eq=False)
 class Distinct:
     """A column as its distinct `values`, each labelled with its first line, and each line's place in them."""
@@ -74,11 +84,16 @@ class Distinct:
 
     @classmethod
     def of(cls, cells: pd.Series) -> Self:
-        if isinstance(cells.dtype, pd.StringDtype) and len(cells):
+        if not isinstance(cells.dtype, pd.StringDtype) or cells.empty:
+            codes, values = pd.factorize(cells.array, use_na_sentinel=False)
+        elif (1, 1) == byte_lengths(cells.head()) == byte_lengths(cells) and not cells.hasnans:
+            codes, letters = pd.factorize(
+                np.concatenate([text_bytes(chunk)[0] for chunk in arrow_text(cells).chunks])
+            )
+            values = pd.array(list(letters.tobytes().decode()), dtype="str")
+        else:
             encoded = arrow_text(cells).dictionary_encode(null_encoding="encode").combine_chunks()
             codes, values = encoded.indices.to_numpy(), pd.array(encoded.dictionary, dtype="str")
-        else:
-            codes, values = pd.factorize(cells.array, use_na_sentinel=False)
         return cls(
             pd.Series(values, index=cells.index[first_places(codes)], name=cells.name), codes, cells.index
         )
@@ -92,6 +107,9 @@ class Distinct:
         else:
             values = parsed.array[self.codes]
         return pd.Series(values, index=self.lines, name=parsed.name, dtype=parsed.dtype, copy=False)
+
+    def categorical(self) -> pd.Categorical:
+        return pd.Categorical.from_codes(self.codes, pd.Index(self.values.array), validate=False)
 
     def lines_with(self, wanted: pd.Series) -> pd.Index:
         """`wanted` has a flag for each value."""

@@ -39,7 +39,7 @@ def read_log(
         if given is not None and not (isinstance(given, pd.DataFrame) and given.empty):
             readings.append(_read(given, table, replace(options, mapping={}, sheet=None, format=None)))
     return Log.build(
-        readings[0].answers,
+        readings[0].coded_answers,
         _merged([reading.questions for reading in readings], "question"),
         _merged([reading.concepts for reading in readings], "concept"),
         readings[-1].edges if readings[-1].table == "edges" else readings[0].edges,

@@ -5,10 +5,12 @@ import unicodedata
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ktmodels.data.form import AFFECT_COLUMNS, SIGNAL_PREFIX
 from ktmodels.data.readers.cells import GAP_WORDS, keyword
 from ktmodels.data.readers.options import COMMA, POINT
+from ktmodels.data.readers.regular import cast_whole
 from ktmodels.data.readers.rows import Rows
 from ktmodels.errors import AmbiguityError
 from ktmodels.wording import counted, quoted
@@ -58,6 +60,11 @@ def read_numbers(rows: Rows, field: str) -> pd.Series:
 
 def read_measure(rows: Rows, field: str) -> pd.Series:
     """An optional number column. A bad value costs that cell, not its answer, and is noted."""
+    may_be_negative = field.startswith(SIGNAL_PREFIX) or field in (*AFFECT_COLUMNS, "reported_load")
+    if (rows.options.decimal or rows.sheet.decimal) == POINT:
+        plain = cast_whole(rows[field], pa.float64())
+        if plain is not None and (may_be_negative or not (plain < 0).any()):
+            return plain
 
     def parse(values: pd.Series) -> pd.DataFrame:
         numbers = parse_numbers(rows, field, values)
@@ -66,7 +73,7 @@ def read_measure(rows: Rows, field: str) -> pd.Series:
             numbers = numbers.fillna(_durations(rows, words))
         if field in (*AFFECT_COLUMNS, "hints", "scaffolds"):
             numbers = numbers.fillna(words.map(_FLAGS).astype(float))
-        if not field.startswith(SIGNAL_PREFIX) and field not in (*AFFECT_COLUMNS, "reported_load"):
+        if not may_be_negative:
             numbers = numbers.mask(numbers < 0)
         gap = words.isin(GAP_WORDS).reindex(values.index, fill_value=False)
         return pd.DataFrame({"number": numbers, "bad": numbers.isna() & ~gap})

@@ -1,9 +1,11 @@
 """What was read from one file."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pandas as pd
 
+from ktmodels.data.coding import coded
 from ktmodels.data.readers.options import FORMAT_NAMES, LONG_FORM
 
 
@@ -37,3 +39,11 @@ class Reading:
     format: str = FORMAT_NAMES[LONG_FORM]
     inferred_maxima: dict[str, float] = field(default_factory=dict)
     unit: str = "line"
+    # The reader's own coding of some columns of `answers`. `replace` drops it, so it can't go stale.
+    known_codes: dict[str, pd.Categorical] = field(init=False, default_factory=dict, repr=False)
+
+    @cached_property
+    def coded_answers(self) -> pd.DataFrame:
+        """`answers` with its text columns as categories."""
+        answers: pd.DataFrame = self.answers
+        return coded(answers.assign(**self.known_codes))

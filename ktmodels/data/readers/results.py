@@ -14,15 +14,23 @@ from ktmodels.wording import counted, listed, quoted
 
 # In a column of right and wrong, numbers rarer than this are slips, not a scale of marks.
 _STRAY_SHARE = 0.01
+_NO_RESULT = "It has no result, so it is not an answer."
 
 
 def read_results(rows: Rows) -> pd.DataFrame:
     """`correct`, NaN for no answer, and `score` and `max_score` where there are any. Skips other rows."""
     marks = {field: _marks(rows, field) for field in ("correct", "score") if field in rows}
     if list(marks) == ["correct"] and rows.options.right is None:
-        plain = _plain_results(marks["correct"])
+        plain, blank, cells = (
+            _plain_results(marks["correct"]),
+            marks["correct"]["blank"],
+            rows.distinct("correct"),
+        )
         if plain.notna().all():
-            return rows.distinct("correct").spread(plain.astype("int8")).to_frame("correct")
+            return cells.spread(plain.astype("int8")).to_frame("correct")
+        if (plain.notna() != blank).all() and not rows.options.keep_unanswered:
+            rows.skip(cells.lines_with(blank), _NO_RESULT)
+            return read_results(rows)
     stated, scored = (
         rows.distinct(field).spread(marks[field]) if field in marks else None
         for field in ("correct", "score")
@@ -34,10 +42,7 @@ def read_results(rows: Rows) -> pd.DataFrame:
     else:
         results = pd.DataFrame({"correct": np.nan}, index=rows.lines)
     if not rows.options.keep_unanswered:
-        rows.skip(
-            rows.lines[results["correct"].reindex(rows.lines).isna()],
-            "It has no result, so it is not an answer.",
-        )
+        rows.skip(rows.lines[results["correct"].reindex(rows.lines).isna()], _NO_RESULT)
     return results
 
 

@@ -1,14 +1,16 @@
 """A sheet's rows while they are read, with an account of each one left out and each choice made."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from ktmodels.data.parallel import in_parallel
-from ktmodels.data.readers.cells import Distinct, Parsed, first_places, keyword, per_value
+from ktmodels.data.coding import arrow_text
+from ktmodels.data.parallel import by_stretch, in_parallel
+from ktmodels.data.readers.cells import Distinct, Parsed, first_places, keyword, keywords, per_value
 from ktmodels.data.readers.fields import key
 from ktmodels.data.readers.options import ReadOptions
 from ktmodels.data.readers.reading import Reading
@@ -67,26 +69,25 @@ class Rows:
             self._distinct[field] = Distinct.of(self[field])
         return self._distinct[field]
 
-    def prepare(self, fields: Iterable[str]) -> None:
+    def prepare(self, *fields: str) -> None:
         """Find these fields' distinct values side by side."""
-        in_parallel(self.distinct, fields, size=len(self.lines))
+        in_parallel(self.distinct, filter(self.__contains__, fields), size=len(self.lines))
 
     def per_value(self, field: str, parse: Callable[[pd.Series], Parsed]) -> Parsed:
         return self.distinct(field).spread(parse(self.distinct(field).values))
 
     def firsts(self, *fields: str) -> Self:
         """Only the first row with each combination of these fields. Its notes are these rows' notes."""
-        codes = np.zeros(len(self.lines), dtype=np.int64)
-        for distinct in (self.distinct(field) for field in fields if field in self):
-            codes = (
-                distinct.codes
-                if not codes.any()
-                else pd.factorize(codes.astype(np.int64) * len(distinct.values) + distinct.codes)[0]
-            )
+        codes, *others = (self.distinct(field).codes for field in fields if field in self)
+        places = first_places(codes)
+        for other in others:
+            if not _follows(other, codes, places):
+                codes, _ = pd.factorize(codes * np.int64(other.max() + 1) + other)
+                places = first_places(codes)
         wanted = np.zeros(len(codes), dtype=bool)
-        wanted[first_places(codes)] = True
+        wanted[places] = True
         firsts = copy(self)
-        firsts._keep(self._cells.filter(fields)[wanted])
+        firsts._keep(_filtered(self._cells.filter(fields), wanted))
         return firsts
 
     @property
@@ -106,7 +107,7 @@ class Rows:
         return f"{quoted(self.sheet.cells.at[line, self.mapping[field]])} on {self.at(line)}"
 
     def keywords(self, field: str) -> pd.Series:
-        return self.per_value(field, lambda values: values.map(keyword).astype("str"))
+        return self.per_value(field, keywords)
 
     def sort(self, ranks: pd.Series) -> None:
         """Students in order of first appearance, and each one's rows by rank, then as they are."""
@@ -120,7 +121,7 @@ class Rows:
         """Leave out rows that are sound, but not data."""
         if len(lines):
             self._reasons.append(pd.Series(reason, index=lines, dtype="str"))
-            self._keep(self._cells[~self.lines.isin(lines)])
+            self._keep(_filtered(self._cells, ~self.lines.isin(lines)))
         if self.lines.empty:
             commonest = pd.concat(self._reasons).value_counts().idxmax()
             line = next(reasons for reasons in self._reasons if (reasons == commonest).any()).index[0]
@@ -184,3 +185,18 @@ class Rows:
             *([f"Read {', '.join(renamed)}."] if renamed else []),
             *([f"Left out the column{'s' * (len(unused) > 1)} {listed(unused)}."] if unused else []),
         ]
+
+
+def _filtered(cells: pd.DataFrame, wanted: np.ndarray) -> pd.DataFrame:
+    """Unlike `cells[wanted]`, this does not first join each column's chunks."""
+    mask = pa.array(wanted)
+    columns = in_parallel(
+        lambda name: pd.array(arrow_text(cells[name]).filter(mask), dtype="str"), cells, size=len(cells)
+    )
+    return pd.DataFrame(dict(zip(cells, columns, strict=True)), index=cells.index[wanted], copy=False)
+
+
+def _follows(codes: np.ndarray, leading: np.ndarray, firsts: np.ndarray) -> bool:
+    """Whether each leading code always has the code beside it that it has at its first place."""
+    usual = codes[firsts]
+    return all(by_stretch(lambda rows: (usual.take(leading[rows]) == codes[rows]).all(), len(codes)))

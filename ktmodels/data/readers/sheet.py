@@ -149,6 +149,8 @@ def repeated_headers(sheet: Sheet) -> pd.Index:
         return sheet.cells.index[:0]
     spellings = [name.lower() for name in sheet.headers if name and not name.isdecimal()]
     alike = np.concatenate(by_chunk(partial(_is_among, spellings), arrow_text(sheet.cells[named[0]])))
+    if not alike.any():
+        return sheet.cells.index[:0]
     suspects = sheet.cells.loc[alike, named]
     lines = []
     for line, *row in suspects.itertuples(name=None):

@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-from ktmodels.data.form import CONCEPT_COLUMNS, CONCEPT_SEPARATOR, QUESTION_COLUMNS
-from ktmodels.data.readers.cells import per_value
+from ktmodels.data.form import CONCEPT_COLUMNS, CONCEPT_SEPARATOR
 from ktmodels.data.readers.rows import Rows
 from ktmodels.wording import counted, quoted
 
@@ -12,12 +11,13 @@ def names_in(cell: str) -> list[str]:
     return list(dict.fromkeys(filter(None, map(str.strip, cell.split(CONCEPT_SEPARATOR)))))
 
 
+def _joined(cell: str) -> str:
+    return CONCEPT_SEPARATOR.join(names_in(cell))
+
+
 def read_tags(rows: Rows) -> pd.Series:
     """The `concepts` field, without stray spaces, empty names and repeats."""
-    tags = per_value(
-        rows["concepts"],
-        lambda cells: cells.map(lambda cell: CONCEPT_SEPARATOR.join(names_in(cell))).astype("str"),
-    )
+    tags = rows.per_value("concepts", lambda cells: cells.map(_joined).astype("str"))
     distinct = tags.drop_duplicates()
     listlike = distinct.str.contains("[,;]")
     if listlike.any() and not distinct.str.contains(CONCEPT_SEPARATOR, regex=False).any():
@@ -33,19 +33,16 @@ def tagged_questions(rows: Rows, tags: pd.Series) -> pd.DataFrame | None:
     pairs = pd.DataFrame({"question": rows["question"], "tags": tags})[tags != ""].drop_duplicates()
     if pairs.empty:
         return None
-    named: dict[str, list[str]] = {}
-    for question, cell in pairs.itertuples(index=False):
-        named.setdefault(question, []).extend(names_in(cell))
     if (again := pairs["question"].duplicated()).any():
         rows.notes.append(
             f"Rows name different concepts for {counted(pairs['question'][again].nunique(), 'question')}, "
             f"such as {rows.example(again.idxmax(), 'question')}. "
             "Each gets all of them; each row is still one answer."
         )
-    table = [
-        (question, CONCEPT_SEPARATOR.join(dict.fromkeys(names)), "") for question, names in named.items()
-    ]
-    return pd.DataFrame(table, columns=list(QUESTION_COLUMNS), dtype="str")
+    named: dict[str, str] = {}
+    for question, cell in zip(pairs["question"].tolist(), pairs["tags"].tolist(), strict=True):
+        named[question] = _joined(named[question] + CONCEPT_SEPARATOR + cell) if question in named else cell
+    return pd.DataFrame({"question": list(named), "concepts": list(named.values()), "text": ""}, dtype="str")
 
 
 def tagged_concepts(rows: Rows, tags: pd.Series) -> pd.DataFrame | None:

@@ -5,12 +5,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ktmodels.data.coding import arrow_text
-from ktmodels.data.parallel import by_chunk, by_stretch
-from ktmodels.data.readers.cells import GAP_WORDS, byte_lengths, per_value, text_bytes
+from ktmodels.data.parallel import by_stretch
+from ktmodels.data.readers.cells import GAP_WORDS, per_value
 from ktmodels.data.readers.dates import is_unclear_zone, parse_date, zone_minutes
 from ktmodels.data.readers.numbers import note_bad_values, parse_numbers
 from ktmodels.data.readers.options import DAY_FIRST, MONTH_FIRST
+from ktmodels.data.readers.regular import cast_whole
 from ktmodels.data.readers.rows import Rows, are_few
 from ktmodels.errors import AmbiguityError, UnusableFileError
 from ktmodels.wording import counted, quoted
@@ -34,7 +34,7 @@ _MICROSECONDS_IN = {
     "nanoseconds": 1e-3,
 }
 _UNITS_FROM = {"nanoseconds": 1e17, "microseconds": 1e14, "milliseconds": 1e10}
-_LONGEST_GAP = max(len(word.encode()) for word in GAP_WORDS)
+_TRIAL_ROWS = 100
 _LEAST_PLAIN_COUNT = 1e6
 _SPREADSHEET_DAYS = (30_000, 70_000)  # The years 1982 to 2091.
 _SPREADSHEET_DAY_OF_1970 = 25_569
@@ -65,44 +65,21 @@ def read_times(rows: Rows, *, optional: bool = False) -> pd.Series:
 
 
 def _regular_times(rows: Rows, cells: pd.Series) -> pd.Series | None:
-    """Arrow's much faster reading, of times that a program wrote: all ISO 8601, or all counts since 1970."""
-    text = arrow_text(cells)
-    if byte_lengths(cells)[0] <= _LONGEST_GAP:
-        text = pa.chunked_array(by_chunk(_without_gap_words, text))
+    """Of a column that a program wrote: all in ISO 8601, or all counts since 1970."""
     for zone in ("UTC", None):
-        if (times := _cast(text, pa.timestamp("us", zone))) is not None:
+        if (times := cast_whole(cells, pa.timestamp("us", zone))) is not None:
             rows.notes.extend([] if zone else [_UTC_NOTE])
-            return pd.Series(times, index=cells.index, copy=False)
-    if not all(by_chunk(_is_digits, text)) or (counts := _cast(text, pa.float64())) is None:
+            return times
+    # Digits can also spell a date.
+    if cells.head(_TRIAL_ROWS).str.fullmatch(f"{_COMPACT}|[^0-9]*").all():
         return None
-    least, most = np.nanmin(counts), np.nanmax(counts)
-    # Smaller numbers could be days, or have grouped digits; digits can also spell a date.
-    if least < _LEAST_PLAIN_COUNT or pc.match_substring_regex(text[:100], f"^{_COMPACT}$").to_pandas().all():
+    if (counts := cast_whole(cells, pa.float64())) is None:
         return None
-    if _size_unit(least) != _size_unit(most):
+    # Smaller numbers could be days, or have grouped digits.
+    least, most = np.fmin.reduce(counts.to_numpy()), np.fmax.reduce(counts.to_numpy())
+    if least < _LEAST_PLAIN_COUNT or _size_unit(least) != _size_unit(most):
         return None
-    return _counted_times(
-        rows, pd.Series(counts, index=cells.index, copy=False), rows.options.time_unit or _size_unit(least)
-    )
-
-
-def _without_gap_words(chunk: pa.Array) -> pa.Array:
-    is_gap = pc.is_in(pc.ascii_lower(chunk), pa.array(GAP_WORDS, pa.large_string()))
-    return pc.if_else(is_gap, pa.scalar(None, pa.large_string()), chunk)
-
-
-def _is_digits(chunk: pa.Array) -> bool:
-    """And points. The slash between the two in ASCII then fails to be a number."""
-    content, _ = text_bytes(chunk)
-    return bool(content.min(initial=ord("0")) >= ord(".") and content.max(initial=ord("0")) <= ord("9"))
-
-
-def _cast(text: pa.ChunkedArray, kind: pa.DataType) -> np.ndarray | None:
-    try:
-        text[:100].cast(kind)  # Failing on a whole column is slow.
-        return np.concatenate(by_chunk(lambda chunk: chunk.cast(kind).to_numpy(zero_copy_only=False), text))
-    except pa.ArrowInvalid:
-        return None
+    return _counted_times(rows, counts, rows.options.time_unit or _size_unit(least))
 
 
 def _any_times(rows: Rows, values: pd.Series) -> pd.Series:
