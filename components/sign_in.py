@@ -12,6 +12,13 @@ from ktmodels.sign_in.claims import vouched_person
 from ktmodels.sign_in.settings import SignIn
 from ktmodels.store.access import Person
 
+# On a laptop the list of pages would push "Sign out" below the edge of the screen.
+_PINNED = """<style>
+[data-testid="stSidebarContent"], [data-testid="stSidebarUserContent"] {background: inherit}
+[data-testid="stSidebarUserContent"] {position: sticky; bottom: 0; padding: 0.75rem 0; border-top: 1px solid #8885}
+[data-testid="stSidebarNavSeparator"] {border: none}
+</style>"""
+
 
 def person() -> Person | None:
     """None on a server without sign-in, whose one user is its owner. For anyone not signed in, the script ends."""
@@ -34,10 +41,11 @@ def person() -> Person | None:
 
 def show_account(signed_in: Person | None) -> None:
     if signed_in:
-        with st.sidebar.container(gap="xsmall"):
-            st.text(signed_in.name)
-            if signed_in.name != signed_in.email:
-                st.caption(text.plain(signed_in.email))
+        st.html(_PINNED)
+        with st.sidebar.container(
+            horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"
+        ):
+            st.text(signed_in.name, help=text.plain(signed_in.email))
             _sign_out_button()
 
 

@@ -5,6 +5,7 @@ from urllib.parse import quote, unquote
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
+from starlette.types import Message
 from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
 
 from ktmodels.sign_in.settings import CALLBACK
@@ -16,13 +17,16 @@ _PLACE = re.compile(r"/\w*(\?[\w=&%.-]{0,1000})?", re.ASCII)
 _LIFETIME = re.compile(rb"; Max-Age=[1-9]\d*", re.IGNORECASE)
 
 
-def keep_place(request: HTTPConnection, reply: MutableHeaders, origin: str) -> None:
+def keep_place(request: HTTPConnection, start: Message, origin: str) -> None:
     """Streamlit always comes back to the home page, also when signing in failed, and then without a word."""
-    if request.scope["path"] == "/auth/login":
+    reply, path = MutableHeaders(scope=start), request.scope["path"]
+    if path == "/auth/login" and "location" not in reply:  # The provider could not be reached.
+        start["status"], reply["location"] = 302, _AFTER_FAILING
+    elif path == "/auth/login":
         page = request.headers.get("referer", "").removeprefix(origin)
         place = quote(page.removesuffix(_AFTER_FAILING), safe="")
         reply.append("set-cookie", f"{_PLACE_COOKIE}={place}; Path={CALLBACK}; HttpOnly; SameSite=lax")
-    elif request.scope["path"] == CALLBACK and request.query_params.keys() & {"code", "error"}:
+    elif path == CALLBACK and request.query_params.keys() & {"code", "error"}:
         place = unquote(request.cookies.get(_PLACE_COOKIE, ""))
         if not any(re.match(rf'{USER_COOKIE_NAME}=[^";]', cookie) for cookie in reply.getlist("set-cookie")):
             reply["location"] = _AFTER_FAILING

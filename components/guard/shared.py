@@ -62,11 +62,11 @@ class SignedInOnly:
 
     async def _respond(self, request: HTTPConnection, send: Send, message: Message) -> None:
         if message["type"] == "http.response.start":
+            round_trip.keep_place(request, message, self.settings.origin)
             headers = MutableHeaders(scope=message)
             headers["Content-Security-Policy"] = "frame-ancestors 'self'"
             headers["Referrer-Policy"] = "same-origin"
             if request.scope["path"].startswith(MEDIA):
                 headers["Cache-Control"] = "no-store"
-            round_trip.keep_place(request, headers, self.settings.origin)
             round_trip.confine_cookies(headers, self.settings.origin)
         await send(message)

@@ -39,6 +39,8 @@ def test_a_deep_link_shows_only_the_sign_in_screen_and_survives_signing_in(serve
     assert tab.page.url.startswith(f"{server.address}/class?names=hidden")
     expect(tab.page.locator("h1")).to_have_text("Class")
     expect(tab.page.get_by_test_id("stSidebar")).to_contain_text("Owner *A*")
+    tab.page.set_viewport_size({"width": 1366, "height": 600})
+    expect(tab.page.get_by_role("button", name="Sign out")).to_be_in_viewport()
     lifetimes = {cookie["expires"] for cookie in tab.page.context.cookies(server.address)}
     assert lifetimes == {-1}, "cookies end with the browser"
 
@@ -95,6 +97,13 @@ def test_a_sign_in_that_fails_says_so(server):
     tab.page.get_by_role("button", name="Cancel").click()
     assert_signed_out(tab.sees("did not finish").page)
     assert "failed" not in server.sign_in(FIRST, path="?sign_in_failed=1", tab=tab).page.url
+
+
+def test_a_wrong_address_for_the_provider_says_so_too(school, owned, server):
+    with school(owned, server_metadata_url=f"{server.provider}/mistyped") as mistaken:
+        tab = mistaken.stranger().open()
+        tab.page.get_by_role("button", name="Sign in").click()
+        assert_signed_out(tab.sees("did not finish").page)
 
 
 def test_signing_out_closes_every_tab_and_leaves_nothing_for_the_next_person(server):
