@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from components import palette
-from components.mastery_marks import COLOUR_AXIS, domain_spans, grey_cells, level_scale
+from components.mastery_marks import COLOUR_AXIS, domain_spans, grey_cells, level_scale, rule
 from components.text import in_figure
 from ktmodels.data.readers.formats.quiz_names import within_quiz
 from ktmodels.insights.evidence import ENOUGH, NO_DOMAIN, TOO_FEW, describe
@@ -29,7 +28,7 @@ def class_heatmap(
 ) -> go.Figure:
     """From `with_levels`: a row for each of `students`, under the group's `averages`.
 
-    With `steps`, each level has one colour. A cell's customdata is `[row, column]`.
+    With `steps`, each level has one colour. A cell's customdata is its number, row by row.
     """
     cells = table[table["student"].isin(students)]
     cells = cells.assign(
@@ -88,9 +87,11 @@ def _grid(
         texts = [["" if np.isnan(value) else written(value) for value in row] for row in values]
         numbers = {"text": texts, "texttemplate": "%{text}", "textfont": {"size": 11, "color": "black"}}
     of_columns = [f"<b>{in_figure(row.concept, 80)}</b><br>{row.lines}" for row in columns.itertuples()]
+    of_students = [f"<b>{in_figure(name)}</b><br>" for name in students]
+    of_concepts = [f"{in_figure(name, 80)}<br>" for name in columns["concept"]]
     of_cells = [
-        f"<b>{in_figure(cell.student)}</b><br>{in_figure(cell.concept, 80)}<br>{cell.lines}"
-        for cell in cells.itertuples()
+        of_students[row] + of_concepts[place] + lines
+        for row, place, lines in zip(rows, places, cells["lines"].tolist(), strict=True)
     ]
     figure = go.Figure(
         [
@@ -98,22 +99,23 @@ def _grid(
             go.Heatmap(z=values, coloraxis="coloraxis", xgap=1, ygap=1, hoverinfo="skip", **numbers),
             # A heat map reports no clicks, so invisible points over its cells take the pointer.
             _invisible_points(np.arange(len(columns)), np.zeros(len(columns)), of_columns),
-            _invisible_points(places, rows + _FIRST_STUDENT_ROW, of_cells).update(
-                customdata=np.column_stack([rows, places]).tolist()
-            ),
+            _invisible_points(places, rows + _FIRST_STUDENT_ROW, of_cells, rows * len(columns) + places),
         ]
     )
     _lay_out(figure, columns, ["<b>Average</b>", *(in_figure(name, _NAME_LENGTH) for name in students)])
     return figure
 
 
-def _invisible_points(x: np.ndarray, y: np.ndarray, texts: list[str]) -> go.Scatter:
+def _invisible_points(
+    x: np.ndarray, y: np.ndarray, texts: list[str], cells: np.ndarray | None = None
+) -> go.Scatter:
     return go.Scatter(
+        customdata=cells,
         x=x,
         y=y,
         mode="markers",
         marker={"color": "rgba(0, 0, 0, 0)", "size": _ROW_HEIGHT},
-        hovertext=texts,
+        hovertext=np.array(texts, object),
         hoverinfo="text",
     )
 
@@ -135,9 +137,8 @@ def _lay_out(figure: go.Figure, concepts: pd.DataFrame, row_names: list[str]) ->
             hovertext=in_figure(domain),
             showarrow=False,
         )
-        if first:
-            figure.add_vline(first - 0.5, line={"color": palette.RULE, "width": 2})
-    figure.add_hline(0.5, line={"color": palette.RULE, "width": 2})
+    between = [rule(x=first - 0.5, width=2) for _, first, _ in spans[1:]]
+    figure.layout.shapes = [*between, rule(y=0.5, width=2)]
     quiet = {"showgrid": False, "zeroline": False, "fixedrange": True, "tickfont": {"size": 11}}
     figure.update_xaxes(
         tickvals=list(range(len(concepts))),

@@ -1,5 +1,6 @@
 """A group's heat map with its key and pages. A click opens the student."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -22,6 +23,7 @@ from ktmodels.insights.evidence import ENOUGH, ENOUGH_ANSWERS
 from ktmodels.insights.teaching.briefing import Briefing
 from ktmodels.insights.teaching.marks import latest_marks
 from ktmodels.store.gateway import Gateway
+from ktmodels.wording import counted
 
 STUDENTS_A_PAGE = 40
 COLUMNS_A_PAGE = 120
@@ -34,7 +36,7 @@ _MEANINGS = {
 
 
 def show_class(gateway: Gateway, briefing: Briefing, *, with_choices: bool = True) -> None:
-    table, order, concept = _without_loose_questions(briefing), LOWEST_FIRST, None
+    table, order, concept = _without_unmet_concepts(_without_loose_questions(briefing)), LOWEST_FIRST, None
     view = MASTERY if (table["evidence"] == ENOUGH).any() else MARKS
     if view == MARKS:
         st.caption(f"Mastery takes {ENOUGH_ANSWERS} answers on a concept, and nobody has that many yet.")
@@ -52,8 +54,17 @@ def show_class(gateway: Gateway, briefing: Briefing, *, with_choices: bool = Tru
 def _without_loose_questions(briefing: Briefing) -> pd.DataFrame:
     """Beside real concepts, an untagged question with one answer each would only be a column of grey."""
     table = briefing.mastery
-    telling = {*briefing.work.tags["concept"], *table.loc[table["evidence"] == ENOUGH, "concept"]}
-    return table[table["concept"].isin(telling)] if telling else table
+    telling = pd.concat([briefing.work.tags["concept"], table.loc[table["evidence"] == ENOUGH, "concept"]])
+    return table[table["concept"].isin(telling.unique())] if len(telling) else table
+
+
+def _without_unmet_concepts(table: pd.DataFrame) -> pd.DataFrame:
+    """In a curriculum of several pages, the few concepts that a class has met would be lost among the rest."""
+    concepts, met = table["concept"].nunique(), table.loc[table["answers"] > 0, "concept"].unique()
+    if concepts <= COLUMNS_A_PAGE or len(met) in (0, concepts):
+        return table
+    st.caption(f"Not shown: {counted(concepts - len(met), 'concept')} that nobody here has answered on yet.")
+    return table[table["concept"].isin(met)]
 
 
 def _choices(table: pd.DataFrame, start: str) -> tuple[str, pd.DataFrame, str, str | None]:
@@ -100,13 +111,18 @@ def _show_marks(gateway: Gateway, marks: pd.DataFrame, order: str) -> None:
     questions = marks["question"].unique()
     students = students[page_of(len(students), STUDENTS_A_PAGE, "Students")]
     questions = questions[page_of(len(questions), COLUMNS_A_PAGE, "Questions")]
-    _show(gateway, marks_heatmap(marks[marks["question"].isin(questions)], students), students, [])
+    _show(
+        gateway,
+        marks_heatmap(marks[marks["question"].isin(questions)], students),
+        students,
+        [None] * len(questions),
+    )
     figure.download(marks, gateway.course, "class marks")
 
 
-def _show(gateway: Gateway, heatmap: go.Figure, students: list[str], concepts: list[str]) -> None:
+def _show(gateway: Gateway, heatmap: go.Figure, students: list[str], concepts: Sequence[str | None]) -> None:
     if (clicked := figure.show(heatmap, key="class_heatmap", clickable=True)) is not None:
-        row, column = clicked
+        row, column = divmod(int(clicked), len(concepts))
         selection.choose("student", gateway.students.set_index("student")["key"][students[row]])
-        st.session_state["clicked_concept"] = concepts[column] if concepts else None
+        st.session_state["clicked_concept"] = concepts[column]
         st.switch_page(destinations.STUDENT)

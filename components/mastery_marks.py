@@ -84,3 +84,16 @@ def _swatch(background: str, width: int = 20) -> str:
 def _key(entries: list[str], marks: str = "") -> str:
     spans = "".join(f"<span>{entry}</span>" for entry in entries)
     return f'<div style="display: flex; flex-wrap: wrap; gap: 4px 18px; font-size: 14px">{spans}{marks}</div>'
+
+
+def rule(*, width: int, x: float | None = None, y: float | None = None) -> dict[str, object]:
+    """A line right across a heat map, as a shape. Plotly's `add_hline` takes twenty times as long."""
+    along, across, at = ("y", "x", x) if y is None else ("x", "y", y)
+    ends = {
+        f"{along}ref": f"{along} domain",
+        f"{along}0": 0,
+        f"{along}1": 1,
+        f"{across}0": at,
+        f"{across}1": at,
+    }
+    return {"type": "line", "line": {"color": palette.RULE, "width": width}, **ends}

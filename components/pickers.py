@@ -50,7 +50,9 @@ def course_if_any(right: Right = Right.GRAPH) -> Gateway | None:
 
 def course_with_answers(right: Right = Right.STUDENTS) -> Gateway:
     gateway = course_if_any(right)
-    if gateway is None or gateway.students.empty:
+    with st.spinner("Opening the course…"):
+        has_answers = gateway is not None and not gateway.students.empty
+    if gateway is None or not has_answers:
         next_steps.stop_for_upload("There are no answers here yet.", "Upload answers")
     return gateway
 

@@ -5,7 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from components import palette
-from components.mastery_marks import COLOUR_AXIS, domain_spans, grey_cells
+from components.mastery_marks import COLOUR_AXIS, domain_spans, grey_cells, rule
 from components.text import in_figure
 from ktmodels.insights.evidence import ENOUGH, ENOUGH_ANSWERS, NO_DOMAIN, describe
 from ktmodels.insights.student_mastery import PARTLY_RIGHT, RIGHT, WRONG
@@ -126,8 +126,7 @@ def _concept_rows(figure: go.Figure, concepts: pd.DataFrame) -> None:
             textangle=90,
             showarrow=False,
         )
-        if first:
-            figure.add_hline(first - 0.5, line={"color": palette.RULE, "width": 1})
+    figure.layout.shapes = [rule(y=first - 0.5, width=1) for _, first, _ in spans[1:]]
     figure.update_yaxes(
         tickvals=list(range(len(concepts))),
         ticktext=[in_figure(name, _NAME_LENGTH) for name in concepts["concept"]],

@@ -3,10 +3,10 @@ import streamlit as st
 from components import reviewer, text
 from components.graph import edge_table, exchange, levels, queue, reviewers, start
 from components.graph.concept_editor import concept_editor
+from components.graph.details import weighed
 from components.proposal_form import proposal_form
 from components.tag_editor import tag_editor
 from ktmodels.store.access import Right
-from ktmodels.store.evidence import with_evidence
 
 text.heading("Review edges", "Which of the proposed links between concepts are right?")
 gateway, graph = start.course_with_concepts(Right.CURATE)
@@ -36,9 +36,9 @@ with tabs[name]:
             st.info("There are no edges yet. Have them proposed, under Propose, or add them here.")
             edge_table.adding_form(gateway, graph)
         case "Queue":
-            queue.work_through(gateway, graph, with_evidence(gateway, graph.edges))
+            queue.work_through(gateway, graph, weighed(gateway, graph.edges))
         case "All edges":
-            edge_table.edge_table(gateway, graph, with_evidence(gateway, graph.edges))
+            edge_table.edge_table(gateway, graph, weighed(gateway, graph.edges))
             edge_table.adding_form(gateway, graph)
         case "Propose":
             proposal_form(gateway)

@@ -14,6 +14,7 @@ from ktmodels.graph.views import DISPUTED
 from ktmodels.insights.evidence import NO_DOMAIN
 from ktmodels.store import reviewing
 from ktmodels.store.edges import DRAWN, IMPORTED, SIMULATOR
+from ktmodels.store.evidence import with_evidence
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.graphs import StoredGraph
 from ktmodels.wording import counted, percent
@@ -23,6 +24,11 @@ _ORIGINS = {
     IMPORTED: "Imported from a file.",
     SIMULATOR: "The simulator's own: it was planted in the simulated answers.",
 }
+
+
+def weighed(gateway: Gateway, edges: pd.DataFrame) -> pd.DataFrame:
+    with st.spinner("Weighing the evidence in the answers…"):
+        return with_evidence(gateway, edges)
 
 
 def show_claim(edge: pd.Series, *, with_status: bool = True) -> None:
@@ -43,7 +49,7 @@ def show_claim(edge: pd.Series, *, with_status: bool = True) -> None:
 
 
 def show_grounds(edge: pd.Series, votes: pd.DataFrame) -> None:
-    """`edge` is a row of `with_evidence`."""
+    """`edge` is a row of `weighed`."""
     origin = (
         f"Proposed by {edge['model']}."
         if edge["model"]

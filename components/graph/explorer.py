@@ -17,7 +17,6 @@ from ktmodels.graph.views import DISPUTED, among, around, standings
 from ktmodels.insights.class_mastery import concept_averages
 from ktmodels.insights.evidence import NO_DOMAIN
 from ktmodels.store.access import Right
-from ktmodels.store.evidence import with_evidence
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.graphs import StoredGraph
 from ktmodels.store.reviewing import add_edge
@@ -129,7 +128,7 @@ def _show_selected(gateway: Gateway, graph: StoredGraph) -> None:
     key = st.session_state.get("graph_selected")
     with st.container(border=True):
         if len(edges := graph.edges[graph.edges["key"] == key]):
-            edge = with_evidence(gateway, edges).iloc[0]
+            edge = details.weighed(gateway, edges).iloc[0]
             details.show_claim(edge)
             if gateway.may(Right.CURATE):
                 details.decision_buttons(gateway, edge)

@@ -8,7 +8,9 @@ from typing import Any
 
 import pandas as pd
 from plotly.colors import hex_to_rgb, sample_colorscale, unlabel_rgb
+from pyvis.edge import Edge
 from pyvis.network import Network
+from pyvis.node import Node
 
 from components import palette
 from ktmodels.data.form import ACCEPTED, PREREQUISITE, PROPOSED, REJECTED
@@ -43,7 +45,7 @@ def build_network(
 ) -> Network:
     """Nodes and edges have their keys as ids. With `mastery`, by concept, that colours them in place of domains."""
     network = Network(directed=True, cdn_resources="remote")
-    places, keys = layered(concepts, edges), concepts.set_index("concept")["key"]
+    places, keys = layered(concepts, edges).to_dict("index"), concepts.set_index("concept")["key"].to_dict()
     for key, name, domain in concepts[["key", "concept", "domain"]].itertuples(index=False):
         label, fill = textwrap.fill(name, 18, max_lines=2, placeholder="…"), _fill(domains[domain])
         title = f"{name}\n{domain or NO_DOMAIN}"
@@ -51,17 +53,16 @@ def build_network(
             fill = _mastery_fill(value := mastery.get(name))
             title += "\nToo few answers to say" if pd.isna(value) else f"\nMastery {percent(value)}"
             label += "" if pd.isna(value) else f" {percent(value)}"
-        x, y = float(places.at[name, "column"] * _COLUMN_WIDTH), float(places.at[name, "row"] * _ROW_HEIGHT)
-        network.add_node(key, label, "box", title=title, x=x, y=y, margin=7, borderWidthSelected=4)
-        network.get_node(key).update(fill)
+        x, y = float(places[name]["column"] * _COLUMN_WIDTH), float(places[name]["row"] * _ROW_HEIGHT)
+        node = Node(key, "box", label, title=title, x=x, y=y, margin=7, borderWidthSelected=4, **fill).options
+        # `add_node` and `add_edge` search all nodes each time, which takes a second on a large graph.
+        network.nodes.append(node)
+        network.node_map[key] = node
     for edge, standing in zip(edges.itertuples(), standings(edges), strict=True):
         title = f"{edge_name(edge.source, edge.target, edge.kind)}\n{edge.kind}, {standing}"
-        network.add_edge(
-            keys[edge.source],
-            keys[edge.target],
-            id=edge.key,
-            title=title,
-            **_line(edge.kind, standing, faint=len(edges) > CROWDED),
+        line = _line(edge.kind, standing, faint=len(edges) > CROWDED)
+        network.edges.append(
+            Edge(keys[edge.source], keys[edge.target], id=edge.key, title=title, **line).options
         )
     return network
 

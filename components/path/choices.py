@@ -1,5 +1,7 @@
 """What a teacher asks of a path: its goals and length, and the questions to pin or exclude."""
 
+from collections.abc import Iterable
+
 import streamlit as st
 
 from components.attempts import when_pressed
@@ -23,13 +25,20 @@ def choose_request(gateway: Gateway, concepts: list[str]) -> Request:
             select_all=False,
         )
         steps = st.number_input("Steps", 1, _MOST_STEPS, DEFAULT_STEPS, key="path_steps", width=140)
-        with st.popover("Pin or exclude", icon=":material/push_pin:"):
-            pinned = _pins_and_exclusions(gateway)
+        with (
+            more := st.popover(
+                "Pin or exclude", icon=":material/push_pin:", key="path_more", on_change="rerun"
+            )
+        ):
+            # A district's list of questions is megabytes, so it is sent only when it is looked at.
+            if more.open:
+                _pins_and_exclusions(gateway)
             any_load = st.toggle(
                 "Allow any load",
                 key="any_load",
                 help="Also use questions that are likely to be far too hard or too easy for the student.",
             )
+    pinned = _pins(gateway)
     wishes = {"goals": tuple(goals), "steps": steps, "pinned": tuple(pinned), "bounded": not any_load}
     return course_request(gateway, excluded=_for_this_visit(gateway), **wishes)
 
@@ -60,26 +69,39 @@ def _exclude_only(gateway: Gateway, questions: list[str]) -> None:
         _for_this_visit(gateway)[:] = questions
 
 
-def question_texts(gateway: Gateway) -> dict[str, str]:
-    return dict(zip(gateway.syllabus.questions["question"], gateway.syllabus.questions["text"], strict=True))
+def question_texts(gateway: Gateway, questions: Iterable[str] | None = None) -> dict[str, str]:
+    table = gateway.syllabus.questions
+    if questions is not None:
+        table = table[table["question"].isin(list(questions))]
+    return dict(zip(table["question"].tolist(), table["text"].tolist(), strict=True))
 
 
-def _pins_and_exclusions(gateway: Gateway) -> list[str]:
-    """Returns the pins, which last for the visit."""
+def _pins(gateway: Gateway) -> list[str]:
+    """They last for the visit, and end when their question is excluded or gone."""
+    pins = st.session_state.setdefault(f"pinned_{gateway.course.key}", [])
+    allowed = question_texts(gateway, pins).keys() - {*excluded_questions(gateway), *_for_this_visit(gateway)}
+    pins[:] = [question for question in pins if question in allowed]
+    return pins
+
+
+def _pins_and_exclusions(gateway: Gateway) -> None:
     texts, excluded = question_texts(gateway), {*excluded_questions(gateway), *_for_this_visit(gateway)}
     pins, exclusions = (f"{name}_{gateway.course.key}" for name in ("pins", "exclusions"))
 
     def label(question: str) -> str:
         return f"{question}: {texts[question]}"[:_LONGEST_LABEL] if texts[question] else question
 
-    allowed = [question for question in texts if question not in excluded]
-    st.session_state[pins] = [question for question in st.session_state.get(pins, []) if question in allowed]
-    st.session_state[exclusions] = _own_exclusions(gateway)
-    pinned = st.multiselect(
+    def pin() -> None:
+        _pins(gateway)[:] = st.session_state[pins]
+
+    st.session_state[pins] = list(_pins(gateway))
+    st.session_state[exclusions] = list(_own_exclusions(gateway))
+    st.multiselect(
         "Pinned questions",
-        allowed,
+        [question for question in texts if question not in excluded],
         format_func=label,
         key=pins,
+        on_change=pin,
         placeholder="Asked as early as their prerequisites allow",
         select_all=False,
         width=460,
@@ -94,4 +116,3 @@ def _pins_and_exclusions(gateway: Gateway) -> list[str]:
         select_all=False,
         width=460,
     )
-    return pinned

@@ -35,7 +35,7 @@ def show_steps(gateway: Gateway, path: Path, tried: dict[int, bool]) -> None:
         st.caption("Press Right or Wrong to see how the path would change. No answer is stored.")
         if tried:
             st.button("Clear my tries", on_click=_forget, icon=":material/undo:")
-    texts = question_texts(gateway)
+    texts = question_texts(gateway, path.steps["question"])
     for step in path.steps.itertuples():
         with st.container(border=True, gap="xsmall", key=f"step_{step.step}"):
             text = texts[step.question]

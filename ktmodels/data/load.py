@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ktmodels.data.coding import coded_column
 from ktmodels.data.log import Log
 
 LEVELS, WINDOW = 30, 20
@@ -83,15 +84,20 @@ class LoadIndex:
         cls, training: Log, domains: pd.DataFrame | None = None, *, levels: int = LEVELS, window: int = WINDOW
     ) -> Self:
         """`domains` stands in for `domains_of(training)`, here and in `table`."""
-        wrong = 1 - training.answers["correct"].astype(float)
+        asked, wrong = (
+            coded_column(training.answers["question"]),
+            1 - training.answers["correct"].to_numpy(float),
+        )
         usual = float(wrong.mean())
-        counts = wrong.groupby(training.answers["question"]).agg(["sum", "count"])
-        rates = (counts["sum"] + _PRIOR_ANSWERS * usual) / (counts["count"] + _PRIOR_ANSWERS)
-        index = cls(rates.to_dict(), usual, levels, window)
-        factors = index._factors(training, domains)[list(FACTORS)].to_numpy(float)
+        rates = (np.bincount(asked.codes, wrong) + _PRIOR_ANSWERS * usual) / (
+            np.bincount(asked.codes) + _PRIOR_ANSWERS
+        )
+        index = cls(dict(zip(asked.categories.tolist(), rates.tolist(), strict=True)), usual, levels, window)
+        kinds = index._kinds(training, domains, asked)
+        factors = kinds[list(FACTORS)].to_numpy(float)
         index = replace(index, least=tuple(factors.min(0).tolist()), most=tuple(factors.max(0).tolist()))
-        tertiles = np.quantile(index.parts(*factors.T).sum(-1), [1 / 3, 2 / 3])
-        return replace(index, tertiles=tuple(tertiles.tolist()))
+        loads = index.parts(*factors.T).sum(-1).repeat(kinds["answers"])
+        return replace(index, tertiles=tuple(np.quantile(loads, [1 / 3, 2 / 3]).tolist()))
 
     @classmethod
     def from_facts(cls, facts: Mapping[str, Any]) -> Self:
@@ -105,10 +111,20 @@ class LoadIndex:
         """For each row of `log.answers`, under the same index: `student, step, question, correct, domain`,
         the three `FACTORS`, their `PARTS`, `load` (0 to 3) and `group`.
         """
-        table = self._factors(log, domains)
-        parts = self.parts(*(table[factor] for factor in FACTORS))
-        load = parts.sum(-1)
-        return table.assign(**dict(zip(PARTS, parts.T, strict=True)), load=load, group=self.groups(load))
+        answers, known = log.answers, domains_of(log) if domains is None else domains
+        places, step, factors = self._factors(log, known, coded_column(answers["question"]))
+        table = answers[["student"]].assign(
+            step=step + 1,
+            question=answers["question"],
+            correct=answers["correct"],
+            domain=known["domain"].array.take(places),
+            **dict(zip(FACTORS, factors, strict=True)),
+        )
+        return self._with_load(table)
+
+    def tally(self, log: Log) -> pd.DataFrame:
+        """`table` in short: a row for each mix of the `FACTORS`, with its `answers` and their share `correct`."""
+        return self._with_load(self._kinds(log, None, coded_column(log.answers["question"])))
 
     def difficulty(self, questions: pd.Series | pd.Index) -> np.ndarray:
         """Each question's level. A new one gets the course's."""
@@ -125,20 +141,30 @@ class LoadIndex:
         """A load exactly on a tertile is medium, so equal loads are never told apart."""
         return np.array(GROUPS)[(load >= self.tertiles[0]).astype(int) + (load > self.tertiles[1])]
 
-    def _factors(self, log: Log, domains: pd.DataFrame | None) -> pd.DataFrame:
-        answers = log.answers
-        known = domains_of(log) if domains is None else domains
-        places = known.index.get_indexer(answers["question"])
-        step = answers.groupby("student", sort=False).cumcount().to_numpy()
-        return pd.DataFrame(
-            {
-                "student": answers["student"],
-                "step": step + 1,
-                "question": answers["question"],
-                "correct": answers["correct"],
-                "domain": known["domain"].array.take(places),
-                "difficulty": self.difficulty(known.index)[places],
-                "switches": recent_switches(pd.factorize(known["domain"])[0][places], step, self.window),
-                "coverage": known["coverage"].to_numpy()[places],
-            }
+    def _with_load(self, table: pd.DataFrame) -> pd.DataFrame:
+        parts = self.parts(*(table[factor] for factor in FACTORS))
+        load = parts.sum(-1)
+        return table.assign(**dict(zip(PARTS, parts.T, strict=True)), load=load, group=self.groups(load))
+
+    def _factors(
+        self, log: Log, known: pd.DataFrame, asked: pd.Categorical
+    ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+        """For each answer: its question's place in `known`, its step from 0, and the `FACTORS`."""
+        places = known.index.get_indexer(asked.categories)[asked.codes]
+        lengths = log.answers["student"].value_counts(sort=False).to_numpy()
+        step = np.arange(len(places)) - (lengths.cumsum() - lengths).repeat(lengths)
+        switches = recent_switches(pd.factorize(known["domain"])[0][places], step, self.window)
+        return (
+            places,
+            step,
+            [self.difficulty(known.index)[places], switches, known["coverage"].to_numpy()[places]],
         )
+
+    def _kinds(self, log: Log, domains: pd.DataFrame | None, asked: pd.Categorical) -> pd.DataFrame:
+        *_, factors = self._factors(log, domains_of(log) if domains is None else domains, asked)
+        shape = [factor.max() + 1 for factor in factors]
+        kind = np.ravel_multi_index(factors, shape)
+        answers, right = np.bincount(kind), np.bincount(kind, log.answers["correct"].to_numpy())
+        met = np.flatnonzero(answers)
+        mixes = dict(zip(FACTORS, np.unravel_index(met, shape), strict=True))
+        return pd.DataFrame(mixes | {"answers": answers[met], "correct": right[met] / answers[met]})

@@ -1,6 +1,7 @@
 """What makes a set of edges a valid graph."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import networkx as nx
 import pandas as pd
@@ -37,7 +38,7 @@ def edge_name(source: str, target: str, kind: str) -> str:
 def prerequisite_graph(edges: pd.DataFrame) -> nx.DiGraph:
     """Of the prerequisites that are not rejected."""
     standing = edges[(edges["kind"] == PREREQUISITE) & (edges["status"] != REJECTED)]
-    return nx.DiGraph(list(zip(standing["source"], standing["target"], strict=True)))
+    return nx.from_edgelist(standing[["source", "target"]].to_numpy().tolist(), nx.DiGraph)
 
 
 def settle(edges: pd.DataFrame, votes: pd.DataFrame) -> pd.DataFrame:
@@ -63,12 +64,14 @@ def settle(edges: pd.DataFrame, votes: pd.DataFrame) -> pd.DataFrame:
 def implied(edges: pd.DataFrame) -> pd.Series:
     """For each standing prerequisite that a chain of others already implies: that chain. Else None."""
     graph = prerequisite_graph(edges)
-    chains = {
-        (source, target): nx.shortest_path(nx.restricted_view(graph, [], [(source, target)]), source, target)
-        for source, target in graph.edges - nx.transitive_reduction(graph).edges
-    }
-    ends = zip(edges["source"], edges["target"], edges["kind"], strict=True)
-    found = [chains.get((source, target)) if kind == PREREQUISITE else None for source, target, kind in ends]
+    chains = {}
+    for ends in list(graph.edges):
+        graph.remove_edge(*ends)
+        with suppress(nx.NetworkXNoPath):
+            chains[ends] = nx.bidirectional_shortest_path(graph, *ends)
+        graph.add_edge(*ends)
+    rows = edges[["source", "target", "kind"]].to_numpy()
+    found = [chains.get((source, target)) if kind == PREREQUISITE else None for source, target, kind in rows]
     return pd.Series(found, index=edges.index, dtype=object)
 
 

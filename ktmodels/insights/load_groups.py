@@ -1,4 +1,4 @@
-"""What low, medium and high relative load consist of in a course. Tables come from `LoadIndex.table`."""
+"""What low, medium and high relative load consist of in a course. Tables come from `LoadIndex.tally`."""
 
 import pandas as pd
 
@@ -9,16 +9,19 @@ _BIN = 0.1
 
 def group_profiles(load: pd.DataFrame) -> pd.DataFrame:
     """`group, answers`, and the means of `correct`, the factors, their parts and `load`."""
-    groups = load.groupby("group")
-    means = groups[["correct", *FACTORS, *PARTS, "load"]].mean()
-    means.insert(0, "answers", groups.size())
+    answers = load.groupby("group")["answers"].sum()
+    totals = (
+        load[["correct", *FACTORS, *PARTS, "load"]].mul(load["answers"], axis=0).groupby(load["group"]).sum()
+    )
+    means = totals.div(answers, axis=0)
+    means.insert(0, "answers", answers)
     return means.reindex(list(GROUPS)).dropna().astype({"answers": int}).reset_index()
 
 
 def load_distribution(load: pd.DataFrame) -> pd.DataFrame:
     """`group, load, answers`, where `load` is the middle of a narrow bin."""
     middles = ((load["load"] // _BIN + 0.5) * _BIN).round(2)
-    return load.groupby(["group", middles]).size().reset_index(name="answers")
+    return load.groupby(["group", middles])["answers"].sum().reset_index()
 
 
 def idle_factors(profiles: pd.DataFrame) -> list[str]:

@@ -44,8 +44,8 @@ class Planner:
         """`loads` is `EstimatesLoad.load` of these answers. Without it, load is the index."""
         if log.answers.empty:
             raise UserError("A path is planned from answers, and there are none. Import some first.")
-        material = Material.of(log)
-        sample = some_students(log, max(_ANSWERS, _ANSWERS_A_QUESTION * len(material.tags)))
+        sample = some_students(log, max(_ANSWERS, _ANSWERS_A_QUESTION * len(log.questions)))
+        material = Material.of(sample)
         attempts = Attempts.of(sample, material, tracer, loads)
         chance = Chance.fit(attempts)
         load = Load.fit(attempts, chance.of_answers(attempts))

@@ -6,12 +6,13 @@ sets the later ones apart is the practice in between. Its results are never read
 about the level that was there before.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 
+from ktmodels.data.sampling import draw_students
 from ktmodels.models.contract import INTERVAL
 from ktmodels.models.logistic import sigmoid
 from ktmodels.planning.attempts import Attempts, level_of
@@ -23,6 +24,8 @@ LEAST_GAIN = 0.01
 # The gain is stated at this mastery, and a prerequisite known this well holds nothing back.
 MIDDLE_MASTERY, FIRM_MASTERY = 0.6, 0.8
 
+# A few weights need no more. Whole concepts are drawn, so that their questions keep all their answers.
+_MOST_ATTEMPTS = 200_000
 _FOLLOWED = 4  # later answers on the concept
 # Means and standard deviations. Those before "base" add up over the practice in between.
 _PRIORS = {
@@ -69,9 +72,11 @@ class Practice:
 
     @classmethod
     def fit(cls, attempts: Attempts, chance: Chance, load: Load) -> Self:
-        columns, row, weight = _followed(attempts, chance, load)
         histories, questions = attempts.histories, len(attempts.material.tags)
+        concepts = draw_students(np.bincount(attempts.concept), _MOST_ATTEMPTS, seed=0)
+        columns, row, weight = _followed(attempts, chance, load, np.isin(attempts.concept, concepts))
         found = regress(columns, _PRIORS, histories.question[row], questions, histories.credit[row], weight)
+        found = _with_effects_of_the_rest(found, histories.question, row, chance)
         weights = found.weights
         curvature = max(-weights["excess_squared"], _LEAST_CURVATURE)
         shift = float(np.clip(weights["excess"] / (2 * curvature), -_FARTHEST_BEST, _FARTHEST_BEST))
@@ -117,8 +122,19 @@ class Practice:
         return (self.shift + pull / (information + _BEST_SPREAD**-2)).clip(-_FARTHEST_BEST, _FARTHEST_BEST)
 
 
+def _with_effects_of_the_rest(
+    found: Regression, question: np.ndarray, fitted_rows: np.ndarray, chance: Chance
+) -> Regression:
+    """A question whose concept was left out of the fit is as easy as `chance` found it."""
+    fitted = question[fitted_rows]
+    effects, rest = found.effects.copy(), np.setdiff1d(question, fitted)
+    if len(rest):
+        effects[rest] = chance.easiness[rest] + (found.effects - chance.easiness)[fitted].mean()
+    return replace(found, effects=effects)
+
+
 def _followed(
-    attempts: Attempts, chance: Chance, load: Load
+    attempts: Attempts, chance: Chance, load: Load, used: np.ndarray | None = None
 ) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
     """The regression's columns, the answer that each row predicts, and its weight: 1 an answer in all."""
     histories = attempts.histories
@@ -130,7 +146,8 @@ def _followed(
     experience = np.log1p(np.arange(len(chain)) - np.searchsorted(chain, chain))
     tiredness = np.log1p(attempts.in_sitting) * ~np.isnan(histories.day)
 
-    first, so_far, parts = np.arange(len(row)), np.zeros((len(_SUMMED), len(row))), []
+    first = np.arange(len(row)) if used is None else np.flatnonzero(used[order])
+    so_far, parts = np.zeros((len(_SUMMED), len(first))), []
     for ahead in range(_FOLLOWED + 1):
         at, known = first + ahead, level[first]
         answer = row[at]

@@ -73,7 +73,7 @@ def _with_speakers(db: Database, course: str) -> pd.DataFrame:
 
 
 def _identities(edges: pd.DataFrame) -> list[tuple[str, ...]]:
-    return list(map(edge_identity, edges["source"], edges["target"], edges["kind"]))
+    return list(map(edge_identity, *(edges[column].tolist() for column in ("source", "target", "kind"))))
 
 
 def _votes(db: Database, course: str, edges: pd.DataFrame) -> pd.DataFrame:

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 import pandas as pd
+from sqlite_utils import Database
 
 from ktmodels.graph.rules import implied
 from ktmodels.store import journal
+from ktmodels.store.caches import COURSES_KEPT, kept
+from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.curriculum import concept_names, read_concepts, read_questions
 from ktmodels.store.edges import read_edges, read_votes
 from ktmodels.store.merges import survivors
@@ -36,18 +39,30 @@ class StoredGraph:
 
 def read_graph(workspace: Workspace, course: str) -> StoredGraph:
     with workspace.reading() as db:
-        questions, names = read_questions(db, course), concept_names(db, course)
-        sql = """SELECT question, concept, model, confidence, reason FROM tag_proposals
-            WHERE course = ? ORDER BY confidence DESC"""
-        tags = query_table(db, sql, course)
-        tags["concept"] = tags["concept"].map(survivors(db, "concepts", course)).map(names)
-        untagged = questions.loc[questions["concepts"] == "", "question"]
         return StoredGraph(
-            read_concepts(db, course),
-            questions,
-            read_edges(db, course).assign(implied=implied),
-            read_votes(db, course),
-            query_table(db, "SELECT * FROM ratings WHERE course = ?", course),
-            tags[tags["question"].isin(untagged)].drop_duplicates(["question", "concept"]),
-            journal.read_actions(db, course, journal.GRAPH),
+            **_of_revision(workspace, course_with_key(db, course), db),
+            ratings=query_table(db, "SELECT * FROM ratings WHERE course = ?", course),
+            actions=journal.read_actions(db, course, journal.GRAPH),
         )
+
+
+@kept(
+    COURSES_KEPT,
+    by=lambda _, course, db: course,
+    one_per=lambda workspace, course, db: (workspace, course.key),
+)
+def _of_revision(workspace: Workspace, course: Course, db: Database) -> dict[str, pd.DataFrame]:
+    key = course.key
+    questions, names = read_questions(db, key), concept_names(db, key)
+    sql = """SELECT question, concept, model, confidence, reason FROM tag_proposals
+        WHERE course = ? ORDER BY confidence DESC"""
+    tags = query_table(db, sql, key)
+    tags["concept"] = tags["concept"].map(survivors(db, "concepts", key)).map(names)
+    untagged = questions.loc[questions["concepts"] == "", "question"]
+    return {
+        "concepts": read_concepts(db, key),
+        "questions": questions,
+        "edges": read_edges(db, key).assign(implied=implied),
+        "votes": read_votes(db, key),
+        "tag_proposals": tags[tags["question"].isin(untagged)].drop_duplicates(["question", "concept"]),
+    }

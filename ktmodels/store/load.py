@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from ktmodels.data.load import LoadIndex
+from ktmodels.data.load import LoadIndex, domains_of
 from ktmodels.errors import UserError
 from ktmodels.insights.load_groups import group_profiles, load_distribution
 from ktmodels.insights.load_switching import SwitchEffect, switch_effect
 from ktmodels.store.access import Right
-from ktmodels.store.caches import kept
+from ktmodels.store.caches import COURSES_KEPT, kept
 from ktmodels.store.courses import Course
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.logs import course_log
@@ -20,7 +20,7 @@ from ktmodels.training.splits import plan_splits
 def course_load(gateway: Gateway, students: Iterable[str] | None = None) -> pd.DataFrame:
     """`LoadIndex.table` for these students, or for everyone."""
     log = gateway.log if students is None else gateway.log_for(students)
-    return _index(gateway.workspace, gateway.course).table(log)
+    return _index(gateway.workspace, gateway.course).table(log, _domains(gateway.workspace, gateway.course))
 
 
 def load_overview(gateway: Gateway) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -40,7 +40,7 @@ def _basis(workspace: Workspace, course: Course, *rest: object) -> tuple:
 
 @kept(4, by=_basis)
 def _overview(workspace: Workspace, course: Course) -> tuple[pd.DataFrame, pd.DataFrame]:
-    load = _index(workspace, course).table(course_log(workspace, course))
+    load = _index(workspace, course).tally(course_log(workspace, course))
     return group_profiles(load), load_distribution(load)
 
 
@@ -49,7 +49,12 @@ def _switch_effect(workspace: Workspace, course: Course, window: int) -> SwitchE
     return switch_effect(course_log(workspace, course), window)
 
 
-@kept(8, by=_basis)
+@kept(COURSES_KEPT)
+def _domains(workspace: Workspace, course: Course) -> pd.DataFrame:
+    return domains_of(course_log(workspace, course))
+
+
+@kept(COURSES_KEPT, by=_basis)
 def _index(workspace: Workspace, course: Course) -> LoadIndex:
     """Scaled on the students whom a run with the default seed trains on."""
     log = course_log(workspace, course)

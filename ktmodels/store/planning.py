@@ -18,10 +18,11 @@ from ktmodels.planning.request import Request
 from ktmodels.planning.supposition import Supposition
 from ktmodels.progress import Progress, silent
 from ktmodels.store.access import Right
-from ktmodels.store.caches import kept
+from ktmodels.store.caches import COURSES_KEPT, kept
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.levels import saved_thresholds
+from ktmodels.store.logs import course_log
 from ktmodels.store.preferences import read_preference, save_preference
 from ktmodels.store.results import analyse, save_results
 from ktmodels.store.runs import StoredRun, list_runs
@@ -32,12 +33,9 @@ _EXCLUDED = "excluded_questions"
 
 def excluded_questions(gateway: Gateway) -> list[str]:
     """Those that no path of the course may use."""
-    known = set(gateway.syllabus.questions["question"])
-    return [
-        name
-        for name in read_preference(gateway.workspace, gateway.course.key, _EXCLUDED, [])
-        if name in known
-    ]
+    saved = pd.Series(read_preference(gateway.workspace, gateway.course.key, _EXCLUDED, []), dtype="str")
+    questions = gateway.syllabus.questions["question"]
+    return saved[saved.isin(questions[questions.isin(saved)])].tolist()
 
 
 def exclude_questions(gateway: Gateway, questions: Sequence[str]) -> None:
@@ -116,7 +114,14 @@ def plan_class(
     return ""
 
 
-@kept(4)
+def _basis(workspace: Workspace, course: Course, *rest: object) -> tuple:
+    """What a planner rests on. A vote that accepts nothing, or an edit of the roster, is no part of it."""
+    log = course_log(workspace, course)
+    names = tuple(log.concepts["concept"].tolist()), len(log.questions)
+    return workspace, course.data_version, course.graph_version, names, *rest
+
+
+@kept(COURSES_KEPT, by=_basis)
 def _planner(workspace: Workspace, course: Course, tracer: TracesMastery, load_source: str | None) -> Planner:
     """Fitted on the whole course, so that a path is the same whoever asks. It holds nothing of any one student."""
     gateway = Gateway(workspace, course)

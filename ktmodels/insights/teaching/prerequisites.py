@@ -1,5 +1,7 @@
 """What the accepted prerequisites say about a student's levels."""
 
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 
@@ -43,5 +45,8 @@ def ready_to_learn(table: pd.DataFrame, log: Log) -> pd.DataFrame:
     openers = edges.loc[~edges["prerequisite"].isin(begun), "prerequisite"]
     linked = pd.concat([edges["concept"], openers]).drop_duplicates()
     ready = linked[~linked.isin(blocked) & ~linked.isin(secure)]
-    builds_on = [edges.loc[edges["concept"] == concept, "prerequisite"].tolist() for concept in ready]
+    earlier = defaultdict(list)
+    for prerequisite, concept in edges.to_numpy():
+        earlier[concept].append(prerequisite)
+    builds_on = [earlier[concept] for concept in ready.tolist()]
     return pd.DataFrame({"concept": ready.array, "builds_on": builds_on})
