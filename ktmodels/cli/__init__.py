@@ -1,5 +1,7 @@
 """The `masterylens` command: thin, over the same calls as the pages."""
 
+import atexit
+import gc
 from pkgutil import resolve_name
 
 import click
@@ -37,5 +39,7 @@ class _LazyCommands(Commands):
 @click.pass_context
 def main(context: click.Context) -> None:
     """Who has mastered what, and how sure that is. With no command, opens the dashboard."""
+    # Else Python ends by searching all that pandas and Numba made for garbage, a tenth of a training's time.
+    atexit.register(gc.freeze)
     if context.invoked_subcommand is None:
         context.invoke(resolve_name(_COMMANDS["serve"]))

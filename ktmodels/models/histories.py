@@ -93,6 +93,10 @@ class Histories:
             day=self.day[keep],
         )
 
+    def rows_of(self, students: np.ndarray) -> np.ndarray:
+        lengths = self.starts[students + 1] - self.starts[students]
+        return np.arange(lengths.sum()) + (self.starts[students] - _starts(lengths)[:-1]).repeat(lengths)
+
     def parts(self, answers: int = _PART) -> Iterator[tuple[slice, Self]]:
         """Runs of whole students with about this many answers, each with its rows."""
         cuts = [*np.unique(self.starts[:-1] // answers, return_index=True)[1].tolist(), self.students]

@@ -5,12 +5,13 @@ the student's memory, times the surprise. When it is asked, the other reads that
 The memory's units fade at fixed rates, from a couple of answers to a couple of hundred.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ktmodels.models.contract import Learned
 from ktmodels.models.curriculum import Curriculum, Renumbering, carried, padded
+from ktmodels.models.histories import Histories
 from ktmodels.models.lens.features import FEATURES, Evidence
 from ktmodels.models.lens.recall import Answers, Tables, recall
 
@@ -50,45 +51,61 @@ class Network(NamedTuple):
         )
 
     def correction(self, evidence: Evidence) -> np.ndarray:
-        histories, found = evidence.histories, np.empty(len(evidence.logit))
-        nothing = Tables(*[np.empty((0, 0), np.float32)] * 3)
-        tables, everyone = self._tables(histories.curriculum), np.arange(histories.students)
-        recall(_answers(evidence), everyone, tables, self._decay, found, nothing)
+        found, nothing = np.empty(len(evidence.logit)), Tables(*[np.empty((0, 0), np.float32)] * 3)
+        everyone = np.arange(evidence.histories.students)
+        met = _Met.by(evidence.histories, everyone)
+        recall(_answers(evidence), everyone, met.places, self._tables(met), self._decay, found, nothing)
         return found
 
     def slopes(self, evidence: Evidence, students: np.ndarray, corrections: np.ndarray) -> "Network":
-        """Of these students' summed log loss. Their rows of `corrections` are filled in on the way."""
-        curriculum = evidence.histories.curriculum
-        tables = self._tables(curriculum)
+        """Of these training students' summed log loss. Their rows of `corrections` are filled in on the way."""
+        met = _Met.by(evidence.histories, students)
+        tables = self._tables(met)
         found = Tables(*map(np.zeros_like, tables))
-        recall(_answers(evidence), students, tables, self._decay, corrections, found)
+        recall(_answers(evidence), students, met.places, tables, self._decay, corrections, found)
 
         answered = found.answered * self._gain
-        vectors = np.hstack([found.asked + found.reading @ self.features.T + _LIKENESS * answered, answered])
+        vectors = np.hstack([found.reading @ self.features.T + found.asked + _LIKENESS * answered, answered])
+        questions = np.zeros_like(self.questions)
+        questions[met.questions] = vectors
         return Network(
-            questions=vectors[: len(self.questions)],
-            concepts=(curriculum.tag_shares.T @ vectors)[: len(self.concepts)],
+            questions=questions,
+            concepts=(met.tag_shares.T @ vectors)[: len(self.concepts)],
             features=tables.asked.T @ found.reading,
             general=found.reading.sum(0),
         )
 
     @property
     def _decay(self) -> np.ndarray:
-        return (1 - 1 / np.geomspace(_SHORTEST_MEMORY, _LONGEST_MEMORY, len(self.features))).astype(
-            np.float32
-        )
+        shares = np.linspace(0, 1, len(self.features), dtype=np.float32)
+        return 1 - 1 / (_SHORTEST_MEMORY * (_LONGEST_MEMORY / _SHORTEST_MEMORY) ** shares)
 
     @property
     def _gain(self) -> np.ndarray:
         """Gives slow and fast units the same variance."""
         return _SURPRISE_SCALE * np.sqrt(1 - self._decay**2)
 
-    def _tables(self, curriculum: Curriculum) -> Tables:
-        vectors = curriculum.tag_shares @ padded(self.concepts, len(curriculum.concepts))
-        vectors[: len(self.questions)] += self.questions
-        asked, own = np.hsplit(vectors, 2)
-        asked = np.ascontiguousarray(asked)
+    def _tables(self, met: "_Met") -> Tables:
+        vectors = met.tag_shares @ padded(self.concepts, met.tag_shares.shape[1])
+        trained = met.questions[met.questions < len(self.questions)]
+        vectors[: len(trained)] += self.questions[trained]
+        asked, own = vectors[:, : len(self.features)].copy(), vectors[:, len(self.features) :]
         return Tables(asked @ self.features + self.general, asked, self._gain * (own + _LIKENESS * asked))
+
+
+class _Met(NamedTuple):
+    """The questions that some students met, in rising order. No others need tables."""
+
+    questions: np.ndarray
+    places: np.ndarray  # among these, by question
+    tag_shares: Any
+
+    @classmethod
+    def by(cls, histories: Histories, students: np.ndarray) -> "_Met":
+        met = np.zeros(len(histories.curriculum.questions), bool)
+        met[histories.question[histories.rows_of(students)]] = True
+        questions = np.flatnonzero(met)
+        return cls(questions, np.cumsum(met) - 1, histories.curriculum.tag_shares[questions])
 
 
 def _shapes(curriculum: Curriculum, width: int) -> list[tuple[int, ...]]:

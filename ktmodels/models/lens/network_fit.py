@@ -15,6 +15,9 @@ from ktmodels.training.metrics import auc
 
 # A step touches every question's vectors, so a large course gets larger batches and not more of them.
 _LEAST_BATCHES, _MOST_BATCHES = 32, 96
+# With fewer answers than this, vectors would learn them by heart, so their penalty rises: furthest
+# where no validation students can lower the network's share.
+_AMPLE_ANSWERS, _MOST_CAUTION, _MOST_CAUTION_ALONE = 120_000, 3, 7
 _RISING_SHARE = 0.1
 _MEAN_DECAY, _SQUARE_DECAY, _LEAST_SIZE = 0.9, 0.999, 1e-8
 
@@ -29,8 +32,11 @@ def fit_network(
     lengths, corrections = np.diff(histories.starts), np.zeros(len(histories))
     count = int(np.clip(len(histories) // settings.batch_answers, _LEAST_BATCHES, _MOST_BATCHES))
     count = min(count, histories.students)
+    caution = np.clip(
+        _AMPLE_ANSWERS / len(histories), 1, _MOST_CAUTION_ALONE if validation is None else _MOST_CAUTION
+    )
     # On the scale of an answer's mean loss. Only vectors are penalised.
-    penalties = 2 * settings.question_penalty / len(histories) * np.array([1, 1, 0, 0])
+    penalties = 2 * caution * settings.question_penalty / len(histories) * np.array([1, 1, 0, 0])
 
     best, best_epoch, least, steps = network, 0, math.inf, 0
     for epoch in range(1, settings.epochs + 1):
@@ -90,11 +96,12 @@ def _adamw(
 ) -> None:
     """One step in place, down `scale × slopes + penalty × weights`, from the `kept` share of the weights."""
     means, squares = moments[0], moments[1]
-    rate, unbiased = rate / (1 - _MEAN_DECAY ** float(steps)), 1 / (1 - _SQUARE_DECAY ** float(steps))
+    length = np.float32(rate / (1 - _MEAN_DECAY ** float(steps)))
+    unbiased = np.float32(1 / (1 - _SQUARE_DECAY ** float(steps)))
     for place in range(len(weights)):
-        slope = scale * slopes[place] + penalty * weights[place]
-        mean = _MEAN_DECAY * means[place] + (1 - _MEAN_DECAY) * slope
-        square = _SQUARE_DECAY * squares[place] + (1 - _SQUARE_DECAY) * slope * slope
-        size = np.sqrt(np.float32(unbiased * square)) + np.float32(_LEAST_SIZE)
-        weights[place] = kept * weights[place] - np.float32(rate * mean) / size
+        slope = np.float32(scale) * slopes[place] + np.float32(penalty) * weights[place]
+        mean = means[place] + np.float32(1 - _MEAN_DECAY) * (slope - means[place])
+        square = squares[place] + np.float32(1 - _SQUARE_DECAY) * (slope * slope - squares[place])
+        size = math.sqrt(unbiased * square) + np.float32(_LEAST_SIZE)
+        weights[place] = np.float32(kept) * weights[place] - length * mean / size
         means[place], squares[place] = mean, square

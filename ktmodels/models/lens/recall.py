@@ -16,7 +16,7 @@ from ktmodels.models.compiled import compiled
 
 
 class Tables(NamedTuple):
-    """Float32, with a row for each question."""
+    """Float32, with a row for each question that is needed."""
 
     reading: np.ndarray  # (questions, features)
     asked: np.ndarray  # (questions, width)
@@ -35,12 +35,16 @@ class Answers(NamedTuple):
 def recall(
     answers: Answers,
     students: np.ndarray,
+    places: np.ndarray,
     tables: Tables,
     decay: np.ndarray,
     corrections: np.ndarray,
     slopes: Tables,
 ) -> None:
-    """Write these students' `corrections`. Unless `slopes` are empty, add to them those of the summed log loss."""
+    """Write these students' `corrections`. Unless `slopes` are empty, add to them those of the summed log loss.
+
+    `places` gives each question's row of the tables.
+    """
     starts, question, correct, logit, features = answers
     reading, asked, answered = tables
     reading_slope, asked_slope, answered_slope = slopes
@@ -52,7 +56,7 @@ def recall(
     for student in students:
         first, last = starts[student], starts[student + 1]
         for row in range(first, last):
-            own, step, total = question[row], row - first, np.float32(0)
+            own, step, total = places[question[row]], row - first, np.float32(0)
             surprise[step, 0] = correct[row] - 1 / (1 + math.exp(-logit[row]))
             for column in range(features.shape[1]):
                 total += reading[own, column] * features[row, column]
@@ -67,7 +71,7 @@ def recall(
 
         later = np.zeros((1, width), np.float32)[0]  # The loss's slope in the next step's memory.
         for row in range(last - 1, first - 1, -1):
-            own, step = question[row], row - first
+            own, step = places[question[row]], row - first
             error = np.float32(1 / (1 + math.exp(-logit[row] - corrections[row])) - correct[row])
             surprised = surprise[step, 0]
             for column in range(features.shape[1]):

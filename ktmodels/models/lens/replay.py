@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from ktmodels.models.compiled import compiled
 
@@ -87,26 +88,6 @@ def replay(
     transfer = (dynamics.transfer_forward, dynamics.transfer_back, dynamics.transfer_sideways)
     move = 0
 
-    def faded(rate: float) -> float:
-        """1 - exp(-rate)"""
-        if rate < _SMALL:
-            return rate * (1 - rate * (1 / 2 - rate * (1 / 6 - rate * (1 / 24))))
-        return -math.expm1(-rate)
-
-    def age(part: int, today: float) -> None:
-        days = today - state[part, _CLOCK]
-        if days > 0:
-            staling = dynamics.concept_staling if part < concepts else dynamics.ability_staling
-            lost = max(state[part, _PRIOR] - state[part, _VARIANCE], 0.0)
-            state[part, _VARIANCE] += lost * faded(staling * days)
-            if state[part, _MEAN] > state[part, _FLOOR]:
-                above = state[part, _MEAN] - state[part, _FLOOR]
-                state[part, _MEAN] -= above * faded(dynamics.forgetting * days)
-        state[part, _CLOCK] = today
-
-    def total(concept: int, column: int) -> float:
-        return state[ability, column] + state[domain_of[concept], column] + state[concept, column]
-
     for student in range(len(starts) - 1):
         for part in range(parts):
             prior = dynamics.concept_variance if part < concepts else dynamics.domain_variance
@@ -133,15 +114,15 @@ def replay(
             level = variance = 0.0
             for place in range(count):
                 part = involved[place]
-                age(part, today)
+                _age(state, part, today, concepts, dynamics)
                 level += share[part] * state[part, _MEAN]
-                variance += share[part] ** 2 * state[part, _VARIANCE]
+                variance += share[part] * share[part] * state[part, _VARIANCE]
             if moves.size:
                 for tag in range(first, last):
-                    moves[0, move + tag - first] = total(tag_concepts[tag], _MEAN)
+                    moves[0, move + tag - first] = _total(state, domain_of, tag_concepts[tag], _MEAN)
 
             slope = discrimination[row]
-            damping = 1 / math.sqrt(1 + PROBIT * (slope**2 * variance + doubt[row]))
+            damping = 1 / math.sqrt(1 + PROBIT * (slope * slope * variance + doubt[row]))
             logit = damping * (easiness[row] + slope * level)
             chance = 1 / (1 + math.exp(-logit))
             ahead[0, row], ahead[1, row], ahead[2, row] = logit, level, variance
@@ -151,12 +132,12 @@ def replay(
                 gain = state[part, _VARIANCE] * share[part] * slope * damping
                 change = gain * (result[row] - chance)
                 state[part, _MEAN] += change
-                state[part, _VARIANCE] -= gain**2 * chance * (1 - chance)
+                state[part, _VARIANCE] -= gain * gain * chance * (1 - chance)
                 if part < concepts:
                     state[part, _VARIANCE] += share[part] * dynamics.concept_drift
                     state[part, _FLOOR] = -dynamics.forgetting_depth
                     for link in range(link_starts[part], link_starts[part + 1]):
-                        age(link_targets[link], today)
+                        _age(state, link_targets[link], today, concepts, dynamics)
                         state[link_targets[link], _MEAN] += transfer[link_kinds[link]] * change
                 else:
                     drift = dynamics.ability_drift if part == ability else dynamics.domain_drift
@@ -165,15 +146,42 @@ def replay(
 
             if moves.size:
                 for tag in range(first, last):
-                    moves[1, move] = total(tag_concepts[tag], _MEAN)
+                    moves[1, move] = _total(state, domain_of, tag_concepts[tag], _MEAN)
                     move += 1
             if steps.size:
                 for concept in range(concepts):
-                    age(concept, today)
-                    steps[row, concept] = total(concept, _MEAN)
+                    _age(state, concept, today, concepts, dynamics)
+                    steps[row, concept] = _total(state, domain_of, concept, _MEAN)
         if final.size:
             for part in range(parts):
-                age(part, last_day)
+                _age(state, part, last_day, concepts, dynamics)
             for concept in range(concepts):
-                final[0, student, concept] = total(concept, _MEAN)
-                final[1, student, concept] = total(concept, _VARIANCE)
+                final[0, student, concept] = _total(state, domain_of, concept, _MEAN)
+                final[1, student, concept] = _total(state, domain_of, concept, _VARIANCE)
+
+
+@register_jitable(forceinline=True)
+def _age(state: np.ndarray, part: int, today: float, concepts: int, dynamics: Dynamics) -> None:
+    days = today - state[part, _CLOCK]
+    if days > 0:
+        staling = dynamics.concept_staling if part < concepts else dynamics.ability_staling
+        lost = state[part, _PRIOR] - state[part, _VARIANCE]
+        if lost > 0:
+            state[part, _VARIANCE] += lost * _faded(staling * days)
+        above = state[part, _MEAN] - state[part, _FLOOR]
+        if above > 0:
+            state[part, _MEAN] -= above * _faded(dynamics.forgetting * days)
+    state[part, _CLOCK] = today
+
+
+@register_jitable(forceinline=True)
+def _faded(rate: float) -> float:
+    """1 - exp(-rate)"""
+    if rate < _SMALL:
+        return rate * (1 - rate * (1 / 2 - rate * (1 / 6 - rate * (1 / 24))))
+    return -math.expm1(-rate)
+
+
+@register_jitable(forceinline=True)
+def _total(state: np.ndarray, domain_of: np.ndarray, concept: int, column: int) -> float:
+    return state[-1, column] + state[domain_of[concept], column] + state[concept, column]

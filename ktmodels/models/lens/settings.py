@@ -11,7 +11,7 @@ AUTO, FILTER, REGRESSION, NETWORK = PREDICTORS = ("auto", "filter", "regression"
 @dataclass(frozen=True)
 class LensSettings(LoopSettings):
     epochs: int = loop_setting("epochs", 4)
-    patience: int = loop_setting("patience", 3)
+    patience: int = loop_setting("patience", 4)
     learning_rate: float = loop_setting("learning_rate", 0.016)
     weight_decay: float = loop_setting("weight_decay", 1.0)
     width: int = setting(64, "The size of the network's memory.", min=2, max=1024)
