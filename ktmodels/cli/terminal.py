@@ -107,9 +107,7 @@ def as_pairs(_: click.Context, parameter: click.Parameter, texts: tuple[str, ...
 
 def print_table(table: pd.DataFrame, *, header: bool = True) -> None:
     for start in range(0, max(len(table), 1), ROWS_AT_ONCE):
-        text = to_csv(table.iloc[start : start + ROWS_AT_ONCE])
-        if start or not header:
-            text = text.removeprefix(to_csv(table.iloc[:0]))
+        text = to_csv(table.iloc[start : start + ROWS_AT_ONCE], header=header and not start)
         # Bytes, so that a redirected Windows console neither recodes names nor doubles line ends.
         click.echo(text.encode(), nl=False)
 

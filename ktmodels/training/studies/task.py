@@ -27,12 +27,11 @@ from ktmodels.models.registry import model_class
 from ktmodels.models.settings import parse_settings
 from ktmodels.progress import Progress, silent
 from ktmodels.training import run_file
-from ktmodels.training.device import choose_device
 from ktmodels.training.pacing import without_curve
 from ktmodels.training.studies.folds import SCORED, TRAIN, VALIDATION
 from ktmodels.training.studies.graphs import Edges
 from ktmodels.training.studies.study import StudyError
-from ktmodels.training.trainer import fit_soundly, require_numbers
+from ktmodels.training.trainer import device_for, fit_soundly, require_numbers
 
 _MOST_ANSWERS_TO_TRACE = 100_000
 # Less than this is float32's rounding, not a move.
@@ -101,7 +100,7 @@ def perform(material: Material, task: Task, progress: Progress = silent) -> Outc
             "Install the same Mastery Lens everywhere, restart the workers, and run the study again."
         )
     kind = model_class(task.model)
-    model = kind(parse_settings(kind, task.settings), seed=task.seed, device=choose_device(task.device))
+    model = kind(parse_settings(kind, task.settings), seed=task.seed, device=device_for(kind, task.device))
     log = replace(material.log, edges=pd.DataFrame(task.edges, columns=list(EDGE_COLUMNS), dtype="str"))
     try:
         with _ONE_AT_A_TIME, _one_thread(model):
