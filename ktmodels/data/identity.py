@@ -114,7 +114,7 @@ def _updated(stored: pd.DataFrame, addition: pd.DataFrame) -> pd.DataFrame:
     later, places = addition[known].drop(columns="batch"), places[known]
     regraded = places[_differs(stored.filter(["correct"]).iloc[places], later, ["correct"])]
     merged.loc[regraded, merged.columns.intersection(_SCORE)] = np.nan
-    for column in later.columns.difference(_SAME_ANSWER):
+    for column in later.columns.difference(["student", "question", "timestamp", "occurrence"]):
         given = later[column].notna().to_numpy()
         values = merged[column].array.copy()
         values[places[given]] = later[column].array[given]

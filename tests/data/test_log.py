@@ -48,3 +48,14 @@ def test_credit_is_the_share_of_the_score():
     log = Log.build(pd.DataFrame({"student": "a", "question": "q", **scores}))
     assert list(log.credit) == [0.95, 0, 1, 0, 1]
     assert log.now is None
+
+
+def test_a_part_of_a_log_can_be_parted_and_relabelled_again(log):
+    turned = log.of_students(["a", "nobody", "b"], in_this_order=True)
+    assert list(turned.answers.index) == [1, 4, 2, 3, 0]
+    relabelled = turned.relabelled(pd.Series({"a": "y", "b": "x"}))
+    assert list(relabelled.students) == ["y", "x"]
+    assert list(relabelled.of_students(["x"]).answers.index) == [2, 3, 0]
+    assert relabelled.of_students(["y"]).now == day(2)
+    assert relabelled.of_students([]).students.empty
+    assert relabelled.tags is log.tags

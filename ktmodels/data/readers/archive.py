@@ -13,6 +13,7 @@ from ktmodels.data.readers.source import Source
 from ktmodels.errors import AmbiguityError, UnusableFileError
 from ktmodels.wording import listed
 
+_ENTRY_MARK = b"PK\x01\x02"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".xlsx", ".xls", ".ods", ".parquet", ".gz"}
 _PROGSNAP_TABLE = "MainTable.csv"
@@ -22,6 +23,13 @@ _PROGSNAP_TABLE = "MainTable.csv"
 class Archive:
     name: str
     content: bytes = field(repr=False)
+
+    def __post_init__(self) -> None:
+        if self.content.count(_ENTRY_MARK) > limits.MAX_ARCHIVE_FILES:
+            raise UnusableFileError(
+                f"{self.name} holds more than {limits.MAX_ARCHIVE_FILES:,} files, which is the limit. "
+                "Unpack it, and import the table inside."
+            )
 
     def is_workbook(self) -> bool:
         with self._opened() as archive:
@@ -38,6 +46,11 @@ class Archive:
             entry = next(entry for entry in archive.infolist() if PurePosixPath(entry.filename) == path)
             if entry.flag_bits & 1:
                 raise UnusableFileError(f"{self.name} has a password. Unpack it, and import the file inside.")
+            # Only these stop unpacking at the size asked for.
+            if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise UnusableFileError(
+                    f"{self.name} is packed in an unusual way. Unpack it, and import the file inside."
+                )
             limit = limits.unpacked_limit(len(self.content), limits.MAX_UNPACKED_BYTES)
             limits.check_size(self.name, entry.file_size, limit, unpacked=True)
             # Asking for the stated size keeps a false one from unpacking to more.

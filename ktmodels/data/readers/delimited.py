@@ -30,7 +30,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\r\n" ])"?[,;\t ]*(?=[\r\n]|$)', re.IG
 _OPEN_QUOTE = re.compile(rb'(?:^|\t)"[^"\t\n]*(?:\t|$)', re.MULTILINE)
 _FIRST_LINE = re.compile(rb"[^\r\n]+")
 _SAMPLE_CHARACTERS = 200_000
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE, _BLOCKS_AT_ONCE = 20_000, 32
 
 
 class _Part(NamedTuple):
@@ -63,16 +63,19 @@ def read_delimited(file: Text) -> Grid:
 def _parts(file: Text, blocks: list[Block], separator: str) -> list[_Part]:
     lines = sum(block.lines for block in blocks)
 
-    def regular_parts(*, quoting: bool) -> list[_Part | None]:
+    def regular_parts(*, quoting: bool) -> Iterator[_Part | None]:
         read = partial(_regular_rows, separator=separator, lines=lines, quoting=quoting)
-        return in_parallel(read, blocks, size=len(file.content))
+        # In waves, so that a file that is to be refused is not parsed to its end.
+        for start in range(0, len(blocks), _BLOCKS_AT_ONCE):
+            yield from in_parallel(read, blocks[start : start + _BLOCKS_AT_ONCE], size=len(file.content))
 
-    regular = regular_parts(quoting=True)
-    if not all(regular) and separator == "\t" and _OPEN_QUOTE.search(file.content):
-        # DataShop and most other writers of tabs never quote, so a step's name can start with the mark.
-        unquoted = regular_parts(quoting=False)
-        regular = unquoted if all(unquoted) else regular
-    parts, pending = list[_Part](), zip(blocks, regular, strict=True)
+    # DataShop and most other writers of tabs never quote, so a step's name can start with the mark.
+    may_be_unquoted = separator == "\t" and b'"' in file.content and _OPEN_QUOTE.search(file.content)
+    if may_be_unquoted and not all(regular_parts(quoting=True)):
+        unquoted = list(filter(None, regular_parts(quoting=False)))
+        if len(unquoted) == len(blocks):
+            return unquoted
+    parts, pending = list[_Part](), zip(blocks, regular_parts(quoting=True), strict=True)
     for block, part in pending:
         if part:
             parts.append(part)

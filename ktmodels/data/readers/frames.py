@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet
 
 from ktmodels.data.readers import limits
@@ -12,26 +13,57 @@ from ktmodels.errors import UnusableFileError
 
 PARQUET_MARK = b"PAR1"
 
+_ROWS_AT_ONCE = 2**16
 # Left to itself, pandas turns whole numbers with gaps into floats, and rounds long ids.
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 def read_parquet(name: str, content: bytes) -> Sheet:
     try:
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
-        limits.check_shape(name, file.metadata.num_rows, file.metadata.num_columns)
-        batches, size = [], 0
-        for batch in file.iter_batches(batch_size=16_384):
-            batches.append(batch)
-            size += batch.nbytes
-            limits.check_size(name, size, limits.MAX_UNPACKED_BYTES, unpacked=True)
-        table = pa.Table.from_batches(batches, file.schema_arrow)
+        table = _unpacked(name, content)
         frame = table.to_pandas(ignore_metadata=True, types_mapper=_NULLABLE.get)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise UnusableFileError(
             f"{name} is a damaged or incomplete Parquet file. Download or export it again."
         ) from error
     return read_frame(name, frame.loc[:, ~frame.columns.str.startswith("__index_level_")])
+
+
+def _unpacked(name: str, content: bytes) -> pa.Table:
+    """Sizes are checked before they take memory: one stored string can stand for millions of cells."""
+    about = pyarrow.parquet.read_metadata(pa.BufferReader(content))
+    limits.check_shape(name, about.num_rows, about.num_columns)
+    chunks = [
+        about.row_group(group).column(place)
+        for group in range(about.num_row_groups)
+        for place in range(about.num_columns)
+    ]
+    stored, values = (
+        sum(chunk.total_uncompressed_size for chunk in chunks),
+        sum(chunk.num_values for chunk in chunks),
+    )
+    limits.check_size(name, stored, limits.MAX_UNPACKED_BYTES, unpacked=True)
+    limits.check_cells(name, values)  # with those in lists
+    texts = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
+    size = 0
+    for batch in pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=texts).iter_batches(
+        _ROWS_AT_ONCE
+    ):
+        size += sum(map(_spelled_size, batch.columns))
+        limits.check_size(name, size, limits.MAX_UNPACKED_BYTES, unpacked=True)
+    return pyarrow.parquet.ParquetFile(pa.BufferReader(content)).read()
+
+
+def _spelled_size(values: pa.Array) -> int:
+    if pa.types.is_dictionary(values.type) and _is_text(values.type.value_type):
+        return int(pc.sum(pc.binary_length(values.dictionary).take(values.indices), min_count=0).as_py())
+    if pa.types.is_struct(values.type):
+        return sum(map(_spelled_size, values.flatten()))
+    return _spelled_size(values.values) if pa.types.is_nested(values.type) else int(values.nbytes)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 def read_frame(name: str, frame: pd.DataFrame) -> Sheet:

@@ -7,6 +7,8 @@ MEGABYTE = 1024**2
 MAX_FILE_BYTES = 2048 * MEGABYTE
 MAX_UNPACKED_BYTES = 2048 * MEGABYTE
 MAX_UNPACKED_WORKBOOK_BYTES = 1024 * MEGABYTE
+MEMORY_OF_ANY_WORKBOOK = 512 * MEGABYTE
+MAX_ARCHIVE_FILES = 1_000_000
 MAX_JSON_BYTES = 512 * MEGABYTE
 MAX_LINE_BYTES = 16 * MEGABYTE
 # Tables pack 5 to 50 to one. Far more is a bomb, which is then refused before it fills memory.
@@ -32,17 +34,19 @@ def unpacked_limit(packed_size: int, limit: int) -> int:
     return min(limit, max(UNPACKED_BYTES_OF_ANY_FILE, MAX_PACKING * packed_size))
 
 
-def check_shape(name: str, rows: int, columns: int, *, cells: int = MAX_CELLS) -> None:
-    for count, limit, what in (
-        (columns, MAX_COLUMNS, "columns"),
-        (rows, MAX_ROWS, "rows"),
-        (rows * columns, cells, "cells"),
-    ):
-        if count > limit:
-            raise UnusableFileError(
-                f"{name} spans more than {limit:,} {what}, which is the limit. "
-                "Delete anything that lies outside the table, or split it into several files."
-            )
+def workbook_allowance(unpacked_size: int) -> tuple[int, float]:
+    """The bytes and the seconds that opening it may take."""
+    return MEMORY_OF_ANY_WORKBOOK + 6 * unpacked_size, 5 + unpacked_size / (4 * MEGABYTE)
+
+
+def check_shape(name: str, rows: int, columns: int, *, cells: int | None = None) -> None:
+    _check_count(name, columns, MAX_COLUMNS, "columns")
+    _check_count(name, rows, MAX_ROWS, "rows")
+    check_cells(name, rows * columns, cells)
+
+
+def check_cells(name: str, count: int, limit: int | None = None) -> None:
+    _check_count(name, count, limit or MAX_CELLS, "cells")
 
 
 def check_json(name: str, content: bytes) -> None:
@@ -58,3 +62,11 @@ def long_cell(place: str) -> UnusableFileError:
     return UnusableFileError(
         f"{place}: the cell has more than {MAX_CELL_CHARACTERS:,} characters, which is the limit. Shorten it."
     )
+
+
+def _check_count(name: str, count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise UnusableFileError(
+            f"{name} spans more than {limit:,} {what}, which is the limit. "
+            "Delete anything that lies outside the table, or split it into several files."
+        )

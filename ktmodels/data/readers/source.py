@@ -13,6 +13,8 @@ from ktmodels.data.readers import limits
 from ktmodels.errors import UnusableFileError
 
 _GZIP_MARK = b"\x1f\x8b"
+_USUAL_PACKING = 20
+_BLOCK_BYTES = 16 * limits.MEGABYTE
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Source:
             if file.is_file():
                 return cls(file.name, file.read_bytes())
             with file.open("rb") as stream:
-                return cls(file.name, _read_up_to(stream, file.name, limits.MAX_FILE_BYTES))
+                return cls(file.name, _read_pipe(stream, file.name))
         except FileNotFoundError:
             raise UnusableFileError(f"There is no file {file}. Check its name and folder.") from None
         except OSError as error:
@@ -48,17 +50,30 @@ class Source:
         limit = limits.unpacked_limit(len(self.content), limits.MAX_UNPACKED_BYTES)
         try:
             with gzip.GzipFile(fileobj=io.BytesIO(self.content)) as stream:
-                return _read_up_to(stream, self.name, limit, unpacked=True)
+                return _unpack(stream, self.name, limit, _USUAL_PACKING * len(self.content))
         except (OSError, EOFError, zlib.error) as error:
             raise UnusableFileError(
                 f"{self.name} is a damaged or incomplete gzip file. Download or export it again."
             ) from error
 
 
-def _read_up_to(stream: io.BufferedIOBase, name: str, limit: int, *, unpacked: bool = False) -> bytes:
-    # Counted as it comes, because neither a pipe nor gzip states its true size.
+def _read_pipe(stream: io.BufferedIOBase, name: str) -> bytes:
     content = io.BytesIO()
-    while block := stream.read(16 * limits.MEGABYTE):
+    while block := stream.read(_BLOCK_BYTES):
         content.write(block)
-        limits.check_size(name, content.tell(), limit, unpacked=unpacked)
+        limits.check_size(name, content.tell(), limits.MAX_FILE_BYTES)
+    return content.getvalue()
+
+
+def _unpack(stream: gzip.GzipFile, name: str, limit: int, likely_size: int) -> bytes:
+    """Gzip does not state its true size. What passes the likely one is counted before it takes memory."""
+    content, size = io.BytesIO(), 0
+    while block := stream.read(_BLOCK_BYTES):
+        size += len(block)
+        limits.check_size(name, size, limit, unpacked=True)
+        if size <= likely_size:
+            content.write(block)
+    if size > likely_size:
+        stream.rewind()
+        return stream.read(size)
     return content.getvalue()

@@ -2,22 +2,18 @@
 
 import io
 import re
+import subprocess
+import sys
+import time
 import zipfile
-import zlib
+from contextlib import suppress
 from itertools import zip_longest
-from typing import IO
 
 import pandas as pd
-from python_calamine import (
-    CalamineError,
-    CalamineWorkbook,
-    CellError,
-    PasswordError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+import psutil
+from python_calamine import CalamineError, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum
 
-from ktmodels.data.readers import limits
+from ktmodels.data.readers import limits, workbook_trial
 from ktmodels.data.readers.cells import as_text
 from ktmodels.data.readers.options import POINT
 from ktmodels.data.readers.sheet import Grid
@@ -26,58 +22,68 @@ from ktmodels.wording import listed, quoted
 
 ZIP_MARK, OLD_EXCEL_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+_TOO_MANY_CELLS = re.compile(r"([0-9]+) cells requested")
+_GLANCE_SECONDS = 0.01
+_PYTHON_ERROR = 1  # an exit status
 
 
 def read_workbook(name: str, content: bytes, wanted: str | None) -> dict[str, Grid]:
     """The wanted sheet, or else every visible sheet that has anything on it."""
     try:
-        if content.startswith(ZIP_MARK):
-            _check_archive(name, content)
+        _try_out(name, content, wanted)
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as workbook:
             grids = {title: _grid(name, workbook, title) for title in _titles(name, workbook, wanted)}
     except PasswordError as error:
         raise UnusableFileError(f"{name} has a password. Save a copy without one.") from error
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise UnusableFileError(
-            f"{name} is a damaged workbook, or another kind of file. Save it again as .xlsx or CSV."
-        ) from error
+    except CalamineError as error:
+        if asked := _TOO_MANY_CELLS.search(str(error)):
+            limits.check_cells(name, int(asked[1]), limits.MAX_WORKBOOK_CELLS)
+        raise _damaged(name) from error
     return {title: grid for title, grid in grids.items() if not grid.cells.empty}
 
 
+def _damaged(name: str) -> UnusableFileError:
+    return UnusableFileError(
+        f"{name} is a damaged workbook, or another kind of file. Save it again as .xlsx or CSV."
+    )
+
+
 def _titles(name: str, workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
-    sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    if wanted is None:
-        return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    titles = [sheet.name for sheet in sheets]
-    if found := [title for title in titles if title.strip().casefold() == wanted.strip().casefold()]:
-        return [wanted] if wanted in found else found
+    if (found := workbook_trial.sheets_to_read(workbook, wanted)) or wanted is None:
+        return found
+    titles = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     raise UnusableFileError(f"{name} has no sheet {quoted(wanted)}. Its sheets are {listed(titles)}.")
 
 
-def _check_archive(name: str, content: bytes) -> None:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        size = sum(part.file_size for part in archive.infolist())
-        limits.check_size(name, size, limits.MAX_UNPACKED_WORKBOOK_BYTES, unpacked=True)
-        for part in archive.infolist():
-            if "worksheets/" in part.filename and not part.flag_bits & 1:
-                with archive.open(part) as xml:
-                    _check_extent(name, xml)
+def _unpacked_size(name: str, content: bytes) -> int:
+    size = len(content)
+    if content.startswith(ZIP_MARK):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            size = sum(part.file_size for part in archive.infolist())
+    limits.check_size(
+        name, size, limits.unpacked_limit(len(content), limits.MAX_UNPACKED_WORKBOOK_BYTES), unpacked=True
+    )
+    return size
 
 
-def _check_extent(name: str, xml: IO[bytes]) -> None:
-    """Calamine sets memory aside for the whole rectangle, so one far-off cell would end the process."""
-    rows, columns, tail = 0, 0, b""
-    while block := xml.read(4 * limits.MEGABYTE):
-        if places := _FILLED_CELL.findall(tail + block):
-            letters, numbers = map(set, zip(*places, strict=True))
-            rows, columns = max(rows, *map(int, numbers)), max(columns, *map(_column_number, letters))
-            limits.check_shape(name, rows, columns, cells=limits.MAX_WORKBOOK_CELLS)
-        tail = block[-200:]
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+def _try_out(name: str, content: bytes, wanted: str | None) -> None:
+    memory, seconds = limits.workbook_allowance(_unpacked_size(name, content))
+    command = [sys.executable, "-P", workbook_trial.__file__, *([] if wanted is None else [wanted])]
+    with psutil.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as trial:
+        with suppress(BrokenPipeError), trial.stdin:
+            trial.stdin.write(content)
+        while trial.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                if trial.memory_info().rss > memory or trial.cpu_times().user > seconds:
+                    trial.kill()
+            time.sleep(_GLANCE_SECONDS)
+    if trial.returncode == _PYTHON_ERROR:
+        raise _damaged(name)
+    if trial.returncode:
+        raise UnusableFileError(
+            f"{name} takes more than {memory // limits.MEGABYTE:,} MB or {seconds:.0f} seconds to open, which is the "
+            "limit for its size. Delete anything that lies outside the table, or save the table as CSV."
+        )
 
 
 def _grid(name: str, workbook: CalamineWorkbook, title: str) -> Grid:

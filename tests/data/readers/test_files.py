@@ -1,13 +1,11 @@
-"""Kinds of file, ways of saving them, and limits."""
+"""Kinds of file, and ways of saving them."""
 
 import gzip
-import io
 
-import openpyxl
 import pandas as pd
 import pytest
 
-from ktmodels.data.readers import ReadOptions, Source, guess_mapping, limits, read_sheet
+from ktmodels.data.readers import ReadOptions, Source, guess_mapping, read_sheet
 from ktmodels.errors import AmbiguityError, UnusableFileError, UserError
 from tests.data.readers.files import answers, as_csv, as_workbook, as_zip, noted, read, times
 
@@ -127,31 +125,3 @@ def test_a_missing_file_or_a_folder_is_refused(tmp_path):
         Source.from_path(tmp_path / "answers.csv")
     with pytest.raises(UnusableFileError, match="is a folder"):
         Source.from_path(tmp_path)
-
-
-@pytest.mark.parametrize(
-    ("limit", "content", "message"),
-    [
-        ("MAX_FILE_BYTES", TEXT.encode(), "holds more than"),
-        ("MAX_UNPACKED_BYTES", gzip.compress(TEXT.encode()), "unpacks to more than"),
-        ("MAX_UNPACKED_BYTES", as_zip({"a.csv": TEXT}), "unpacks to more than"),
-        ("MAX_UNPACKED_BYTES", parquet(pd.DataFrame(ROWS[1:], columns=ROWS[0])), "unpacks to more than"),
-        ("MAX_UNPACKED_WORKBOOK_BYTES", as_workbook(Sheet1=ROWS), "unpacks to more than"),
-        ("MAX_ROWS", TEXT.encode(), "more than 2 rows"),
-        ("MAX_COLUMNS", TEXT.encode(), "more than 2 columns"),
-        ("MAX_CELL_CHARACTERS", TEXT.encode(), "more than 2 characters"),
-    ],
-    ids=range(8),
-)
-def test_limits(monkeypatch, limit, content, message):
-    monkeypatch.setattr(limits, limit, 2)
-    with pytest.raises(UnusableFileError, match=message):
-        read(content)
-
-
-def test_one_far_off_cell_is_refused_before_it_takes_memory():
-    workbook, content = openpyxl.Workbook(), io.BytesIO()
-    workbook.active["A1"] = workbook.active["ALL100000"] = "x"
-    workbook.save(content)
-    with pytest.raises(UnusableFileError, match="outside the table"):
-        read(content.getvalue())

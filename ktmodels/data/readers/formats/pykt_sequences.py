@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
+from ktmodels.data.coding import arrow_text
+from ktmodels.data.readers import limits
 from ktmodels.data.readers.answers import answers_from
 from ktmodels.data.readers.formats.columns import export_rows, find_columns, has
 from ktmodels.data.readers.formats.sequences import answer_rows, split_lists
@@ -50,7 +53,10 @@ def read(sheet: Sheet, options: ReadOptions) -> Reading:
 
 def _places(rows: Rows) -> pd.DataFrame:
     """One row for each place in the lists."""
-    lists = {field: split_lists(rows[field]) for field in _LISTS if field in rows}
+    fields = [field for field in _LISTS if field in rows]
+    commas = (pc.sum(pc.count_substring(arrow_text(rows[field]), ",")).as_py() for field in fields)
+    limits.check_cells(rows.sheet.name, sum(commas))
+    lists = {field: split_lists(rows[field]) for field in fields}
     lengths = lists["correct"][1]
     for field, (_, own_lengths) in lists.items():
         if (differs := own_lengths != lengths).any():
