@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import ClassVar, Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ktmodels.data.log import Log
 from ktmodels.data.sampling import some_students
@@ -32,6 +33,8 @@ _SWITCHES = {
     "forgetting": ("forgetting",),
     "transfer": ("transfer_forward", "transfer_back", "transfer_sideways"),
 }
+# The products are small: more threads only wait for each other, and take three times as long on a busy machine.
+_one_thread = threadpool_limits.wrap(1, "blas")
 
 
 class Lens(Model, FilterMastery, Updates):
@@ -62,6 +65,7 @@ class Lens(Model, FilterMastery, Updates):
 
     blend: Blend | None
 
+    @_one_thread
     def fit(self, log: Log, validation: Log | None = None, progress: Progress = silent) -> Self:
         self.curriculum = Curriculum.of(log)
         histories = Histories.of(log, self.curriculum)
@@ -95,6 +99,7 @@ class Lens(Model, FilterMastery, Updates):
     def can_update(self, log: Log) -> bool:
         return not (self.blend and self.blend.ensemble.lstms) and self.curriculum.still_holds(log)
 
+    @_one_thread
     def updated(self, log: Log, progress: Progress = silent) -> Self:
         """Every question is estimated again. The dynamics, the regression and the networks are kept."""
         new = type(self)(self.settings, seed=self.seed)
