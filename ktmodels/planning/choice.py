@@ -25,13 +25,16 @@ def next_question(
     planner: Planner, learner: Learner, scope: Scope, search: Search, seed: int
 ) -> Choice | None:
     """None where there is nothing left to ask, or nothing that is allowed."""
-    if not (questions := shortlist(planner, learner, scope)):
-        return None
-    place, claim = best_option(*laid_out(planner, learner, scope, questions), search, seed)
-    return None if claim == NONE else Choice(questions[place], claim)
+    nearest, everything = scope.nearest(learner), [*scope.wanted, *scope.footing]
+    for concepts in [nearest] if nearest == everything else [nearest, everything]:
+        if questions := shortlist(planner, learner, scope, concepts):
+            place, claim = best_option(*laid_out(planner, learner, scope, questions), search, seed)
+            if claim != NONE:
+                return Choice(questions[place], claim)
+    return None
 
 
-def shortlist(planner: Planner, learner: Learner, scope: Scope) -> list[int]:
+def shortlist(planner: Planner, learner: Learner, scope: Scope, concepts: list[int]) -> list[int]:
     """Of a concept with very many questions, those that are ready, not just asked and near the best load."""
 
     def unsuitability(question: int) -> tuple[int, float]:
@@ -40,7 +43,7 @@ def shortlist(planner: Planner, learner: Learner, scope: Scope) -> list[int]:
         return len(scope.in_the_way(question)), distance + staleness
 
     chosen = set(scope.aim.pinned)
-    for concept in (*scope.wanted, *scope.footing):
+    for concept in concepts:
         questions = scope.questions_on(concept)
         if len(questions) > _QUESTIONS_A_CONCEPT:
             questions = sorted(questions, key=unsuitability)[:_QUESTIONS_A_CONCEPT]

@@ -34,7 +34,8 @@ _ENOUGH_TIMES = 2  # A question comes more often only where no other would serve
 class Path:
     """steps: `COLUMNS`, then its `purpose`, how its load `feels`, whether its prerequisites were `ready`, the
         mastery that it is expected to `gain` over its concepts, and the `minutes` that it usually takes.
-    mastery: a row after each step, from 0, and a column for each goal and each concept on the way.
+    mastery: a row after each step, from 0, and a column for each goal and each concept on the way; on a long way,
+        only for those that are practised.
     notes: the first says why the path ends, as `ending` does.
     """
 
@@ -56,7 +57,8 @@ def plan_path(
     goals = tuple(goal for goal in aim.goals if material.questions_on[goal])
     aim = replace(aim, goals=goals if request.goals else default_goals(planner, learner, aim, request.steps))
     scope, random = Scope.of(material, learner, aim), np.random.default_rng(request.seed)
-    shown, levels, rows = [*aim.goals, *scope.wanted], [learner.level], []
+    shown = [*aim.goals, *([] if scope.is_long else scope.wanted)]
+    levels, rows = [learner.level], []
     asked: list[int] = []
 
     while len(asked) < request.steps and (scope.unmet or aim.pinned):
@@ -142,6 +144,11 @@ def _ending(
     else:
         ending, first = NO_QUESTIONS, "The goal has no questions, so it can't be practised."
 
+    if scope.is_long and len(scope.wanted) > len(scope.unmet):
+        notes.append(
+            f"The goal rests on {counted(len(scope.wanted) - len(scope.unmet), 'concept')} on which this student is "
+            "not yet shown to be secure, so the path starts with the earliest of them."
+        )
     if empty:
         notes.append(f"No questions are tagged with {listed(empty)}. Tag some, or choose another goal.")
     if aim.pinned:

@@ -43,9 +43,11 @@ def obstacles(planner: Planner, learner: Learner, scope: Scope) -> list[str]:
     excluded: list[str] = []
     heavy: list[str] = []
     light: list[str] = []
+    rested, blocking = learner.paused(), scope.unready.intersection(scope.wanted)
     for concept in scope.wanted:
         questions = scope.questions_on(concept)
-        loads = [planner.outlook(learner.paused(), q).load for q in questions if not scope.in_the_way(q)]
+        within_reach = [] if scope.material.ancestors[concept] & blocking else questions
+        loads = [planner.outlook(rested, q).load for q in within_reach if not scope.in_the_way(q)]
         if not questions:
             excluded.append(names[concept])
         elif scope.aim.bounded and loads and not any(map(comfort.allows, loads)):

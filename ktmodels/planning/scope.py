@@ -9,6 +9,9 @@ from ktmodels.planning.learner import Learner
 from ktmodels.planning.material import Material
 from ktmodels.planning.request import Aim
 
+# The search slows with the square of the concepts in it, and looks only a few steps ahead.
+_MOST_WANTED, _NEAREST = 48, 14
+
 
 @dataclass(frozen=True, eq=False)
 class Scope:
@@ -51,6 +54,26 @@ class Scope:
                     waiting.append(earlier)
         footing = frozenset().union(*(material.prerequisites[concept] for concept in wanted)) - insecure
         return cls(material, aim, unmet, wanted, footing, unready)
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.wanted) > _MOST_WANTED
+
+    def nearest(self, learner: Learner) -> list[int]:
+        """The wanted concepts and their footing, or of very many those that the next steps could reach.
+
+        Those are the ones with the fewest in their way, and among them what is due for review or begun.
+        """
+        if not self.is_long:
+            return [*self.wanted, *self.footing]
+        blocking = self.unready.intersection(self.wanted)
+
+        def distance(concept: int) -> tuple[int, bool, bool]:
+            before = len(self.material.ancestors[concept] & blocking)
+            return before, not learner.faded[concept], not learner.introduced[concept]
+
+        due = [concept for concept in sorted(self.footing) if learner.faded[concept]]
+        return sorted([*self.wanted, *due], key=distance)[:_NEAREST]
 
     def questions_on(self, concept: int) -> list[int]:
         return [q for q in self.material.questions_on[concept] if q not in self.aim.excluded]

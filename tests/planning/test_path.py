@@ -197,3 +197,23 @@ def test_quality_on_a_case_worked_by_hand():
     assert (quality.prerequisites, quality.variety, quality.smoothness) == pytest.approx((2 / 3, 2 / 3, 0.85))
     assert quality.efficiency == pytest.approx(6 / (6 * 0.25))
     assert Quality.of(steps.assign(minutes=np.nan)).efficiency == pytest.approx(6 / (3 * 0.25))
+
+
+def test_a_long_chain_of_unknown_prerequisites_is_begun_at_its_start():
+    names = [f"c{number:02}" for number in range(60)]
+    questions = pd.DataFrame(
+        [(f"{name}-{n}", name) for name in names for n in range(3)], columns=["question", "concepts"]
+    )
+    answers = pd.DataFrame(
+        [(f"s{s}", f"c59-{n}", int((s + n) % 4 == 0)) for s in range(12) for n in range(3)],
+        columns=["student", "question", "correct"],
+    )
+    edges = pd.DataFrame({"source": names[:-1], "target": names[1:], "kind": "prerequisite"})
+    log = Log.build(answers, questions, None, edges)
+    planner = fitted(log)
+    path = plan_path(planner, planner.learners(log)[0], Request(goals=("c59",), steps=5, bounded=False))
+    assert path.steps["concept"].iloc[0] == "c00"
+    assert len(path.steps) == 5
+    assert path.steps["ready"].all()
+    assert set(path.mastery.columns) == {"c59", *path.steps["concept"]}
+    assert "rests on 59 concepts" in path.notes[1]

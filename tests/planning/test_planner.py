@@ -100,7 +100,18 @@ def test_a_concept_with_very_many_questions_offers_those_near_the_best_load():
     log = Log.build(answers, answers[["question"]].drop_duplicates().assign(concepts="A"))
     planner = fitted(log)
     learner, aim = planner.learners(log)[0], Aim.of(Request(goals=("A",), secure=0.99), planner.material)
-    offered = shortlist(planner, learner, Scope.of(planner.material, learner, aim))
+    scope = Scope.of(planner.material, learner, aim)
+    offered = shortlist(planner, learner, scope, scope.nearest(learner))
     distances = np.array([abs(planner.outlook(learner, q).load - learner.comfort.best) for q in range(60)])
     assert len(offered) < 30
     assert distances[offered].mean() < distances.mean() / 2
+
+
+def test_a_fit_on_some_of_the_concepts_agrees_with_one_on_all(monkeypatch):
+    log = course(students=600, gain=0.2, rounds=2)
+    whole = fitted(log).practice
+    monkeypatch.setattr("ktmodels.planning.practice._MOST_ATTEMPTS", len(log.answers) // 2)
+    part = fitted(log).practice
+    assert part.pairs < 0.8 * whole.pairs
+    assert part.peak == pytest.approx(whole.peak, abs=0.05)
+    assert np.corrcoef(part.regression.effects, whole.regression.effects)[0, 1] > 0.9

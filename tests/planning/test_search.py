@@ -39,7 +39,9 @@ def value(learner, questions, scope, search):
 def test_the_search_finds_the_first_step_of_the_best_sequence(a, d):
     planner, learner = chain()[1], knowing(A=a, D=d, B=0.99, C=0.99)
     search, scope = Search(simulations=4000, horizon=3), scope_of(learner, "A", "D")
-    options = [q for q in shortlist(planner, learner, scope) if not scope.in_the_way(q)]
+    options = [
+        q for q in shortlist(planner, learner, scope, scope.nearest(learner)) if not scope.in_the_way(q)
+    ]
     options = options[1::2] + options[:1]
     scope = replace(scope, aim=replace(scope.aim, excluded=frozenset(range(18)) - set(options)))
     best = {
