@@ -1,11 +1,14 @@
 """A job's progress, kept live."""
 
+from contextlib import suppress
+
 import streamlit as st
 
 from components import run_figures
 from components.attempts import when_pressed
 from components.figure import show
 from components.text import plain, show_error
+from ktmodels.errors import UserError
 from ktmodels.store import jobs
 from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
@@ -17,8 +20,11 @@ _TO_CANCEL = {jobs.PROPOSE: Right.CURATE, jobs.PLAN: Right.STUDENTS}
 @st.fragment(run_every=1)
 def watch(gateway: Gateway, job: jobs.Job, title: str, *, detailed: bool = False, key: str = "") -> None:
     """Redraws the whole page when the job ends. `detailed` adds what it is doing, and its learning curves."""
-    listed = jobs.list_jobs(gateway.workspace, job.course, job.kind)
-    running = {other.key: other for other in listed if other.status == jobs.RUNNING}
+    running = {}
+    # A fragment runs outside the page's handling of errors. The whole page then shows this one.
+    with suppress(UserError):
+        listed = jobs.list_jobs(gateway.permit(Right.GRAPH)[0], job.course, job.kind)
+        running = {other.key: other for other in listed if other.status == jobs.RUNNING}
     if job.key not in running:
         st.rerun()
     job = running[job.key]

@@ -13,6 +13,7 @@ from ktmodels.models.settings import MAX_SEED, parse_settings
 from ktmodels.store import jobs
 from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
+from ktmodels.store.llm_address import check_settings
 from ktmodels.store.runs import load_run_file
 
 _DEVICES = {"auto": "Best available", "cuda": "NVIDIA GPU (CUDA)", "mps": "Apple GPU (MPS)", "cpu": "CPU"}
@@ -39,6 +40,7 @@ def training_form(gateway: Gateway, running: Sequence[jobs.Job]) -> None:
     if st.button("Train", type="primary", disabled=busy):
         try:
             parse_settings(model, settings)
+            check_settings(gateway, model.name, settings)
         except UserError as error:
             show_error(error)
             return

@@ -99,7 +99,8 @@ class Gateway:
         """Of those among these who are in `students`."""
         roster = _roster(self)
         chosen = roster[roster["student"].isin(list(students))]
-        return self._labelled(course_log(self.workspace, self.course).of_students(chosen["id"]), chosen)
+        log = course_log(self.workspace, self.course).of_students(chosen["id"], in_this_order=self.anonymous)
+        return log if self.naming == IDS else log.relabelled(chosen.set_index("id")["student"])
 
     def log_of(self, student: str) -> Log:
         log = self.log_for([student])
@@ -171,11 +172,6 @@ class Gateway:
         known = Log.build(log.answers.sort_index(), questions, concepts, own.edges)
         return forecast(open_run(self.workspace, run), replace(known, levels=own.levels))
 
-    def _labelled(self, log: Log, roster: pd.DataFrame) -> Log:
-        if not roster["student"].equals(roster["id"]):
-            log = log.relabelled(roster.set_index("id")["student"])
-        return replace(log, answers=by_label(log.answers)) if self.anonymous else log
-
     def _tracer(self, run: StoredRun) -> TracesMastery:
         if not run.offers(TracesMastery):
             raise UserError(
@@ -226,6 +222,6 @@ def _students(gateway: Gateway) -> pd.DataFrame:
 @kept(2)
 def _whole_log(gateway: Gateway) -> Log:
     roster = _roster(gateway)
-    if gateway.classes is not None:
-        return gateway.log_for(roster["student"])
-    return gateway._labelled(course_log(gateway.workspace, gateway.course), roster)
+    if gateway.classes is None and gateway.naming == IDS:
+        return course_log(gateway.workspace, gateway.course)
+    return gateway.log_for(roster["student"])

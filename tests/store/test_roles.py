@@ -228,6 +228,14 @@ def test_only_an_owner_says_where_the_language_model_is(workspace, monkeypatch):
     assert started == [address.url]
 
 
+def test_only_an_owner_names_another_text_encoder(workspace):
+    llm_address.check_settings(seen_by(workspace, "owner"), "lt-mkt", {"encoder": "another"})
+    researcher = seen_by(workspace, "researcher")
+    llm_address.check_settings(researcher, "lt-mkt", {"epochs": 1})
+    with pytest.raises(ForbiddenError, match="encoder"):
+        llm_address.check_settings(researcher, "lt-mkt", {"encoder": "another"})
+
+
 def test_a_change_of_name_is_no_second_vote_and_a_namesake_is_no_first(workspace):
     key = now(workspace).course.key
     edge = read_graph(workspace, key).edges["key"][0]
