@@ -79,11 +79,11 @@ def main() -> None:
     print(f"Threads: {options.threads}. Ratios are of wall time.")
     if "lens" in parts:
         columns = ["Data", "To finish training", *COST_COLUMNS, "Times `lens`'s", "Test AUC"]
-        print_markdown(columns, (row for name in names for row in to_finish(name)))
+        print_markdown(columns, [row for name in names for row in to_finish(name)])
     if {"epochs", "akt"} & set(parts):
         peers = [f"pyKT's {column}" for column in COST_COLUMNS]
         columns = ["Data", "One epoch", *COST_COLUMNS, *peers, "Ratio", "Parameters", "pyKT's"]
-        print_markdown(columns, (row for name in names for row in epochs(name)))
+        print_markdown(columns, [row for name in names for row in epochs(name)])
 
 
 def _lens(folder: Path, name: str) -> tuple[Cost, float]:
@@ -144,6 +144,7 @@ def _own_akt(folder: Path, name: str, count: int) -> tuple[Cost, int]:
     groups = batches.groups(batches.students, settings.batch_answers, np.random.default_rng(0))
     sizes = [len(group) * batches.lengths[group].max() for group in groups]
     learner = Learner(model.build(), settings, len(training.answers), len(groups))
+    learner.learn(next(batches.of([batches.lengths.argsort()[:1]])))
     cost = stopwatch()
     for batch in batches.of(groups[: 2 * count]):
         learner.learn(batch)

@@ -12,13 +12,13 @@ import math
 import torch
 from torch import Tensor, nn
 
+from ktmodels.models.akt.block import LEAST_EXPONENT
+from ktmodels.models.akt.compiled_attention import compiled_attention
 from ktmodels.models.neural.precision import in_float32
 
-# Steps are scored a block at a time, against only the blocks that they can see. A GPU wants fewer calls.
-_CPU_BLOCK, _GPU_BLOCK = 32, 256
+# On a GPU, steps are scored a block at a time, against only the blocks that they can see.
+_BLOCK = 128
 _FASTEST, _SLOWEST = 0.3, 0.02
-# Beyond this, exp would give subnormal numbers, which are slow.
-_LEAST_EXPONENT = -20.0
 # Finite, so that a step with nothing to see gives no NaN.
 _HIDDEN = -1e9
 
@@ -30,7 +30,7 @@ def monotonic_weights(scores: Tensor, back: Tensor, seen: Tensor, decay: Tensor)
     with torch.no_grad():
         up_to = (scores + hidden).softmax(-1).cumsum_(-1)
         minus_distance = (up_to - up_to[..., -1:]).mul_(back.clamp(min=0))
-        minus_distance.clamp_(min=_LEAST_EXPONENT / decay)
+        minus_distance.clamp_(min=LEAST_EXPONENT / decay)
     return torch.addcmul(hidden, scores, (decay * minus_distance).exp()).softmax(-1)
 
 
@@ -58,10 +58,17 @@ class MonotonicAttention(nn.Module):
 
     def forward(self, key: Tensor, value: Tensor) -> Tensor:
         """(students, steps, width)"""
-        size = _CPU_BLOCK if key.is_cpu else _GPU_BLOCK
-        steps = torch.arange(key.shape[2], device=key.device).split(size)
-        keys, values = key.split(size, dim=2), value.split(size, dim=2)
-        reach = math.ceil((self.window - 1) / size)
+        if key.is_cpu:
+            return self._joined(
+                compiled_attention(key, value, self.log_decay.exp(), self.nearest, self.window)
+            )
+        return self.plainly(key, value)
+
+    def plainly(self, key: Tensor, value: Tensor) -> Tensor:
+        """As `forward`, in torch's own operations, for any device."""
+        steps = torch.arange(key.shape[2], device=key.device).split(_BLOCK)
+        keys, values = key.split(_BLOCK, dim=2), value.split(_BLOCK, dim=2)
+        reach = math.ceil((self.window - 1) / _BLOCK)
         attended = []
         for block, query in enumerate(keys):
             visible = slice(max(block - reach, 0), block + 1)

@@ -2,8 +2,6 @@
 
 Against torch's own, it skips padding, projects an input once however often it recurs, and has no cost for each
 step's call. The values and gradients are the same.
-
-numba renews its cache only when this file changes, so touch it after editing `cells.py` or `products.py`.
 """
 
 from typing import Any, NamedTuple
@@ -15,6 +13,7 @@ from torch import Tensor, nn
 
 from ktmodels.models.compiled import compiled
 from ktmodels.models.neural.cells import KEPT, gru_slopes, gru_update, lstm_slopes, lstm_update
+from ktmodels.models.neural.loop_cache import renewed_with
 from ktmodels.models.neural.products import multiply, panels_of, room_for_product
 
 _LSTM_GATES = 4
@@ -82,6 +81,7 @@ def _array(values: Tensor) -> np.ndarray:
 
 
 @compiled()
+@renewed_with(lstm_update, multiply)
 def _forward(
     starts: np.ndarray,
     running: np.ndarray,
@@ -114,6 +114,7 @@ def _forward(
 
 
 @compiled()
+@renewed_with(lstm_update, multiply)
 def _backward(
     starts: np.ndarray,
     running: np.ndarray,

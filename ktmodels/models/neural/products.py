@@ -13,18 +13,19 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from torch import Tensor, nn
 
-_COLUMNS = 32  # of a panel
+COLUMNS = 32  # of a panel
 
 
 def panels_of(matrix: Tensor) -> np.ndarray:
-    """(depth, columns) -> (panels, depth, _COLUMNS), padded with zeros."""
-    padded = nn.functional.pad(matrix.detach(), (0, -matrix.shape[1] % _COLUMNS))
-    return padded.unflatten(1, (-1, _COLUMNS)).transpose(0, 1).contiguous().numpy()
+    """(..., depth, columns) -> (..., panels, depth, COLUMNS), padded with zeros."""
+    if spare := -matrix.shape[-1] % COLUMNS:
+        matrix = nn.functional.pad(matrix, (0, spare))
+    return matrix.detach().unflatten(-1, (-1, COLUMNS)).transpose(-3, -2).contiguous().numpy()
 
 
 @njit
 def room_for_product(rows: int, panels: np.ndarray) -> np.ndarray:
-    return np.empty((rows, len(panels) * _COLUMNS), np.float32)
+    return np.empty((rows, len(panels) * COLUMNS), np.float32)
 
 
 @njit
@@ -52,24 +53,26 @@ def multiply(left: np.ndarray, rows: int, panels: np.ndarray, product: np.ndarra
 @intrinsic(prefer_literal=True)
 def _tile(_: Any, height: Any, left: Any, row: Any, panels: Any, panel: Any, product: Any) -> Any:
     """`height` rows times one panel, in LLVM's vectors, which suit any CPU. Plain numba keeps such sums in memory."""
-    matrix = types.float32[:, ::1]
-    return types.void(height, matrix, types.intp, types.float32[:, :, ::1], types.intp, matrix), _emit_tile
+    assert left.dtype == types.float32  # In any layout, since its values are read one by one.
+    return types.void(
+        height, left, types.intp, types.float32[:, :, ::1], types.intp, types.float32[:, ::1]
+    ), _emit_tile
 
 
 def _emit_tile(context: Any, code: ir.IRBuilder, signature: Any, given: list[ir.Value]) -> None:
-    vector, lane = ir.VectorType(ir.FloatType(), _COLUMNS), ir.IntType(32)
+    vector, lane = ir.VectorType(ir.FloatType(), COLUMNS), ir.IntType(32)
     height, row, panel, zero = signature.args[0].literal_value, given[2], given[4], given[2].type(0)
-    left, panels, product = (
-        context.make_array(signature.args[at])(context, code, given[at]) for at in (1, 3, 5)
-    )
+    left, panels, product = 1, 3, 5
 
-    def address(array: Any, *indices: ir.Value) -> ir.Value:
-        shape, strides = (cgutils.unpack_tuple(code, part) for part in (array.shape, array.strides))
-        return cgutils.get_item_pointer2(context, code, array.data, shape, strides, "C", indices)
+    def array(argument: int) -> Any:
+        return context.make_array(signature.args[argument])(context, code, given[argument])
+
+    def address(argument: int, *indices: ir.Value) -> ir.Value:
+        return cgutils.get_item_pointer(context, code, signature.args[argument], array(argument), indices)
 
     rows = [code.add(row, row.type(offset)) for offset in range(height)]
-    sums = [cgutils.alloca_once_value(code, vector([0.0] * _COLUMNS)) for _ in rows]
-    with cgutils.for_range(code, code.extract_value(panels.shape, 1)) as depth:
+    sums = [cgutils.alloca_once_value(code, vector([0.0] * COLUMNS)) for _ in rows]
+    with cgutils.for_range(code, code.extract_value(array(panels).shape, 1)) as depth:
         weights = code.load(
             code.bitcast(address(panels, panel, depth.index, zero), vector.as_pointer()), align=4
         )
@@ -77,10 +80,10 @@ def _emit_tile(context: Any, code: ir.IRBuilder, signature: Any, given: list[ir.
             first = code.insert_element(
                 vector(ir.Undefined), code.load(address(left, each, depth.index)), lane(0)
             )
-            factor = code.shuffle_vector(first, first, ir.VectorType(lane, _COLUMNS)([0] * _COLUMNS))
+            factor = code.shuffle_vector(first, first, ir.VectorType(lane, COLUMNS)([0] * COLUMNS))
             term = code.fmul(factor, weights, flags=["contract"])
             code.store(code.fadd(code.load(total), term, flags=["contract"]), total)
-    column = code.mul(panel, panel.type(_COLUMNS))
+    column = code.mul(panel, panel.type(COLUMNS))
     for each, total in zip(rows, sums, strict=True):
         code.store(
             code.load(total), code.bitcast(address(product, each, column), vector.as_pointer()), align=4

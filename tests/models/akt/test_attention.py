@@ -1,10 +1,13 @@
 import math
 
+import numpy as np
 import pytest
 import torch
+from numpy.testing import assert_allclose
 from torch.testing import assert_close
 
 from ktmodels.models.akt.attention import MonotonicAttention, monotonic_weights
+from ktmodels.models.akt.block import exp
 
 
 def test_weights_of_three_equal_scores():
@@ -32,3 +35,22 @@ def test_blocks_give_what_one_step_at_a_time_gives(window, sees_itself):
         scores, back = key[:, :, step, None] @ key[:, :, seen].mT, (step - seen).float()
         weights = monotonic_weights(scores, back, back >= 0, attention.log_decay.exp()[:, None, None])
         assert_close(found[0, step], attention.join((weights @ value[:, :, seen]).flatten()))
+
+
+@pytest.mark.parametrize("sees_itself", [True, False])
+@pytest.mark.parametrize(
+    ("width", "steps", "window"), [(6, 1, 2), (6, 300, 200), (80, 70, 33), (2, 64, 1000)]
+)
+def test_the_attention_for_a_cpu_and_for_a_gpu_agree(width, steps, window, sees_itself):
+    torch.manual_seed(0)
+    attention = MonotonicAttention(width, 2, window, sees_itself=sees_itself)
+    given, found = (3 * torch.randn(2, 3, steps, width)).requires_grad_(), []
+    for attend in (attention, attention.plainly):
+        attended = attend(*attention.project(*given))
+        found.append([attended, torch.autograd.grad(attended.sin().mean(), [given, *attention.parameters()])])
+    assert_close(*found, atol=2e-5, rtol=1e-4)
+
+
+def test_exp_is_as_exact_as_float32_and_passes_on_a_nan():
+    powers = np.array([*np.linspace(-39, 0, 2001), -1e9, np.nan], np.float32)
+    assert_allclose([exp(power) for power in powers], np.exp(powers), rtol=3e-6)
