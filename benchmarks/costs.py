@@ -49,13 +49,17 @@ def in_new_process(function: Callable[..., _Found], *given: Any) -> _Found:
 
 def run_command(*words: object) -> tuple[Cost, str]:
     """`masterylens WORDS`, start-up included, and what it printed."""
-    command = [sys.executable, "-c", "from ktmodels.cli import main; main()", *map(str, words)]
+    return run_python("from ktmodels.cli import main; main()", *words)
+
+
+def run_python(code: str, *words: object) -> tuple[Cost, str]:
+    command = [sys.executable, "-c", code, *map(str, words)]
     began = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         printed = "".join(process.stdout or ())
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"masterylens {words[0]} failed.")
+        raise SystemExit(f"This failed: {code} {words[0]}")
     return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, _peak(usage)), printed
 
 
