@@ -29,7 +29,8 @@ class District:
     """Each step leaves the workspace as later ones need it."""
 
     def __init__(self, folder: Path, size: str, repeats: int) -> None:
-        self.data, self.workspace, self.repeats = folder / size, folder / f"{size}-workspace", repeats
+        self.size, self.repeats = size, repeats
+        self.data, self.workspace = folder / size, folder / f"{size}-workspace"
         if not (self.data / "week.csv").exists():
             in_new_process(write_district, self.data, SHARES[size])
 
@@ -48,10 +49,10 @@ class District:
         yield "Read the stored course", run_python(_READ_COURSE, self.workspace, COURSE)[0]
 
     def lens(self) -> Measured:
-        yield "Train `lens`", self._command("train")
+        yield "Train `lens`", self._training()
 
     def lt_mkt(self) -> Measured:
-        yield "Train `lt-mkt` for one epoch", self._command("train", "--model=lt-mkt", "--set=epochs=1")
+        yield "Train `lt-mkt` for one epoch", self._training("--model=lt-mkt", "--set=epochs=1")
 
     def week(self) -> Measured:
         for label, options in (("Add a week", ["--no-refresh"]), ("Add a week and refresh mastery", [])):
@@ -61,6 +62,12 @@ class District:
                     label,
                     run_command("import", COURSE, self.data / "week.csv", *options, "--workspace", copy)[0],
                 )
+
+    def _training(self, *options: str) -> Cost:
+        if self.size == "tenth":
+            # The first run on a computer also compiles loops and encodes the questions' text, which are kept.
+            self._command("train", *options)
+        return self._command("train", *options)
 
     def _import_afresh(self, *files: object) -> Cost:
         shutil.rmtree(self.workspace, ignore_errors=True)

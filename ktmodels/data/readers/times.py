@@ -1,15 +1,19 @@
 """A column of times, read as a whole so that one order of day and month, or one unit, holds throughout."""
 
+from functools import partial
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ktmodels.data.coding import arrow_text
 from ktmodels.data.parallel import by_stretch
 from ktmodels.data.readers.cells import GAP_WORDS, per_value
 from ktmodels.data.readers.dates import is_unclear_zone, parse_date, zone_minutes
 from ktmodels.data.readers.numbers import note_bad_values, parse_numbers
-from ktmodels.data.readers.options import DAY_FIRST, MONTH_FIRST
+from ktmodels.data.readers.options import DAY_FIRST, MONTH_FIRST, POINT
 from ktmodels.data.readers.regular import cast_whole
 from ktmodels.data.readers.rows import Rows, are_few
 from ktmodels.errors import AmbiguityError, UnusableFileError
@@ -20,9 +24,10 @@ EARLIEST, LATEST = pd.Timestamp("1950-01-01"), pd.Timestamp("2200-01-01")
 _FIELD = "timestamp"
 _NAIVE = "datetime64[us]"
 _UTC_NOTE = "Times without a zone were taken as UTC."
-_PARTS = (
-    r"^(?P<date>.*?)(?:(?:t|,? (?:at |- )?)(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
-    r"(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))? ?(?:(?P<half>[ap])\.? ?m\.?)? ?(?P<zone>.*))?$"
+_UP_TO_COLON = r"^(?P<date>.*?)(?:(?:t|,? (?:at |- )?)(?P<hour>[0-9]{1,2}):)?$"
+_AFTER_COLON = (
+    r"^(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?"
+    r" ?(?:(?P<half>[ap])\.? ?m\.?)? ?(?P<zone>.*)$"
 )
 _NUMERIC = r"[+-]?[0-9][0-9, ]*(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?|[0-9]{1,3}(?:\.[0-9]{3})+(?:,[0-9]+)?"
 _COMPACT = r"((?:19|20)[0-9]{2}[01][0-9][0-3][0-9])(?:([0-2][0-9])([0-5][0-9])([0-5][0-9]))?"
@@ -66,20 +71,24 @@ def read_times(rows: Rows, *, optional: bool = False) -> pd.Series:
 
 def _regular_times(rows: Rows, cells: pd.Series) -> pd.Series | None:
     """Of a column that a program wrote: all in ISO 8601, or all counts since 1970."""
-    for zone in ("UTC", None):
-        if (times := cast_whole(cells, pa.timestamp("us", zone))) is not None:
+    for unit, zone in product(("us", "ns"), ("UTC", None)):
+        if (times := cast_whole(cells, pa.timestamp(unit, zone))) is not None:
             rows.notes.extend([] if zone else [_UTC_NOTE])
-            return times
+            return times if unit == "us" else times.dt.round("us").dt.as_unit("us")
     # Digits can also spell a date.
     if cells.head(_TRIAL_ROWS).str.fullmatch(f"{_COMPACT}|[^0-9]*").all():
         return None
     if (counts := cast_whole(cells, pa.float64())) is None:
         return None
-    # Smaller numbers could be days, or have grouped digits.
     least, most = np.fmin.reduce(counts.to_numpy()), np.fmax.reduce(counts.to_numpy())
-    if least < _LEAST_PLAIN_COUNT or _size_unit(least) != _size_unit(most):
+    if least >= _LEAST_PLAIN_COUNT and _size_unit(least) == _size_unit(most):
+        return _counted_times(rows, counts, rows.options.time_unit or _size_unit(least))
+    # Smaller numbers could be days, or have points between their thousands.
+    if (rows.options.decimal or rows.sheet.decimal) != POINT:
         return None
-    return _counted_times(rows, counts, rows.options.time_unit or _size_unit(least))
+    return _counted_times(
+        rows, counts, rows.options.time_unit or _unit(rows, counts.dropna().drop_duplicates())
+    )
 
 
 def _any_times(rows: Rows, values: pd.Series) -> pd.Series:
@@ -132,8 +141,7 @@ def _size_unit(typical: float) -> str:
 
 
 def _written_times(rows: Rows, values: pd.Series) -> pd.Series:
-    found = pc.extract_regex(pa.array(values.str.replace(r"\s+", " ", regex=True)), _PARTS)
-    parts = pa.table(found).to_pandas().set_axis(values.index).fillna("")
+    parts = _parts(values)
     days = per_value(parts["date"], lambda dates: _days(rows, dates))
     hour, minute, second = (
         per_value(parts[name], lambda digits: digits.str.replace(",", ".").replace("", "0").astype(float))
@@ -148,6 +156,25 @@ def _written_times(rows: Rows, values: pd.Series) -> pd.Series:
     if (days.notna() & (parts["zone"] == "")).any():
         rows.notes.append(_UTC_NOTE)
     return days + _spans(((3600 * hour + 60 * (minute - ahead) + second) * 1e6).round())
+
+
+def _parts(values: pd.Series) -> pd.DataFrame:
+    """Millions of times have only thousands of different halves, before their first colon and after it."""
+    halves = pc.split_pattern(arrow_text(values + ":"), ":", max_splits=1)
+    first, second = (
+        pd.Series(pd.array(pc.list_element(halves, half), dtype="str"), values.index) for half in (0, 1)
+    )
+    has_clock = second != ""
+    start = per_value(first.mask(has_clock, first + ":"), partial(_matched, _UP_TO_COLON))
+    end = per_value(second, lambda texts: _matched(_AFTER_COLON, texts.str.removesuffix(":")))
+    parts = pd.concat([start, end], axis="columns")
+    unreadable = has_clock & ((parts["hour"] == "") | (parts["minute"] == ""))
+    return parts.mask(unreadable, "", axis="index") if unreadable.any() else parts
+
+
+def _matched(pattern: str, texts: pd.Series) -> pd.DataFrame:
+    found = pc.extract_regex(arrow_text(texts.str.replace(r"\s+", " ", regex=True)), pattern)
+    return pa.table(found.flatten(), names=found.type.names).to_pandas().set_axis(texts.index).fillna("")
 
 
 def _spans(microseconds: pd.Series) -> pd.Series:
