@@ -1,4 +1,5 @@
 import os
+import threading
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from ktmodels.store.sample import mark_sample_installed
 from ktmodels.store.workspace import Workspace
+from tests.graph.proposers.mock_endpoint import MockEndpoint
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -36,3 +38,25 @@ def workspace(tmp_path):
     opened = Workspace.open(tmp_path / "workspace")
     mark_sample_installed(opened)
     return opened
+
+
+@pytest.fixture
+def start_endpoint():
+    started = []
+
+    def start():
+        server = MockEndpoint()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        started.append(server)
+        return server
+
+    yield start
+    for server in started:
+        server.released.set()
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def endpoint(start_endpoint):
+    return start_endpoint()

@@ -20,7 +20,7 @@ _RANKS = 100
 _LEAST_IN_GROUP = 5
 # A value settles a result if it is this rarely the other, where many of the other were to be expected.
 _EXCEPTIONS, _LEAST_EXPECTED, _TIMES_RARER, _LEAST_SETTLED = 0.01, 15, 10, 0.02
-_MOST_ANSWERS = 200_000
+_MOST_ANSWERS, _MOST_SCREENED = 200_000, 1_000_000
 
 _ALWAYS = 0.95
 _LEAST_REPEATS_OF_EACH_RESULT = 3
@@ -81,6 +81,12 @@ def telling_columns(log: Log) -> list[TellingColumn]:
 
 def repeated_per_concept(log: Log) -> RepeatedAnswers | None:
     """Questions with n concepts whose identical rows come n at a time, whether right or wrong."""
+    sample = some_students(log, _MOST_SCREENED)
+    found = _repeated(sample)
+    return found if sample is log or found is None else _repeated(log)
+
+
+def _repeated(log: Log) -> RepeatedAnswers | None:
     concepts = log.tags["question"].value_counts()
     answers = log.answers[log.answers["question"].isin(concepts.index[concepts > 1])]
     same = [name for name in ("student", "question", "correct", "timestamp", "assessment") if name in answers]

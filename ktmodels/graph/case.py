@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any
 
 from ktmodels.data.form import CORRELATION, PREREQUISITE
+from ktmodels.data.readers import limits
 from ktmodels.data.readers.options import NO_OPTIONS, ReadOptions
 from ktmodels.data.readers.reading import Reading
 from ktmodels.data.readers.source import Source
@@ -56,8 +57,10 @@ def read_case(source: Source, options: ReadOptions = NO_OPTIONS) -> Reading:
 
 
 def _parse(source: Source) -> dict[str, Any]:
+    content = graph_bytes(source)
+    limits.check_json(source.name, content)
     try:
-        package = json.loads(graph_bytes(source))
+        package = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise UnusableFileError(f"{source.name} is not readable JSON ({error}). Export it again.") from error
     if not (

@@ -34,6 +34,7 @@ class FileContents:
 
     def add_concept(self, name: str, domain: str, description: str) -> str:
         """Returns the name as a table of questions would spell it. The first to give a name describes it."""
+        self._check_lengths(name, domain, description)
         name = unicodedata.normalize("NFC", name).replace("\u00a0", " ").replace("\u202f", " ").strip()
         if CONCEPT_SEPARATOR in name:
             self._respelled.append(name)
@@ -43,6 +44,7 @@ class FileContents:
 
     def add_edge(self, place: int, source: str, target: str, kind: str, **details: str) -> None:
         """`details` are its status and any of `EDGE_DETAILS`."""
+        self._check_lengths(*details.values())
         edge = {"source": source, "target": target, "kind": kind, "status": ""} | details
         key = (kind, *(sorted([source, target]) if kind == CORRELATION else [source, target]))
         between = f"from {quoted(source)} to {quoted(target)}"
@@ -59,6 +61,10 @@ class FileContents:
 
     def skip(self, place: int, reason: str) -> None:
         self._skipped.append((place, reason))
+
+    def _check_lengths(self, *texts: str) -> None:
+        if any(len(text) > limits.MAX_CELL_CHARACTERS for text in texts):
+            raise limits.long_cell(self.name)
 
     def reading(self) -> Reading:
         if not self._concepts:

@@ -43,16 +43,20 @@ class Action:
 
 
 @contextmanager
-def journalled(db: Database, course: str, area: str, person: str = "") -> Iterator[Action]:
+def journalled(
+    db: Database, course: str, area: str, person: str = "", *, untouched: Collection[str] = ()
+) -> Iterator[Action]:
+    """Tables that the action leaves `untouched` are not compared."""
+    tables = [table for table in _TABLES[area] if table not in untouched]
     action = Action(new_key())
     db.table("actions").insert(
         {"key": action.key, "course": course, "area": area, "person": person}
         | {"summary": "", "changes": "[]", "created": timestamp()}
     )
-    before = _snapshot(db, course, area)
+    before = _snapshot(db, course, tables)
     yield action
     if action.summary:
-        changes = list(_differences(before, _snapshot(db, course, area)))
+        changes = list(_differences(before, _snapshot(db, course, tables)))
         db.table("actions").update(action.key, {"summary": action.summary, "changes": json.dumps(changes)})
     else:
         db.table("actions").delete(action.key)
@@ -133,10 +137,8 @@ def _still_holds(db: Database, change: Change) -> bool:
     return any(change.after.items() <= row.items() for row in rows)
 
 
-def _snapshot(db: Database, course: str, area: str) -> _Snapshot:
-    found = {
-        table: db.execute(f"SELECT * FROM {table} WHERE course = ?", [course]) for table in _TABLES[area]
-    }
+def _snapshot(db: Database, course: str, tables: list[str]) -> _Snapshot:
+    found = {table: db.execute(f"SELECT * FROM {table} WHERE course = ?", [course]) for table in tables}
     return {
         table: ([name for name, *_ in rows.description], rows.fetchall()) for table, rows in found.items()
     }

@@ -98,7 +98,9 @@ def rate_model(
 
 
 def deciding(db: Database, course: str, reviewer: str) -> AbstractContextManager[journal.Action]:
-    return journal.journalled(db, course, journal.GRAPH, _named(db, course, reviewer))
+    return journal.journalled(
+        db, course, journal.GRAPH, _named(db, course, reviewer), untouched=["questions"]
+    )
 
 
 def _named(db: Database, course: str, reviewer: str) -> str:

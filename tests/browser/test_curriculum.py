@@ -1,10 +1,8 @@
-import threading
-
 import pandas as pd
 import pytest
 
 from ktmodels.store.graphs import read_graph
-from tests.graph.proposers.mock_endpoint import MockEndpoint, lists, pick
+from tests.graph.proposers.mock_endpoint import lists, pick
 from tests.store.files import now
 
 CONCEPTS = ["Counting", "<img src=//outside.example/a>", "![a](//outside.example/b)", "Squaring"]
@@ -13,7 +11,7 @@ KEY = "key-that-must-stay-secret"
 
 
 @pytest.fixture
-def endpoint():
+def endpoint(endpoint):
     """Says that each concept needs the one before it."""
 
     def reply_to(material):
@@ -22,11 +20,8 @@ def endpoint():
             prerequisites=[pick(name, reason=REASON) for name in CONCEPTS[: CONCEPTS.index(concept)][-1:]]
         )
 
-    with MockEndpoint() as server:
-        server.reply_to = reply_to
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
+    endpoint.reply_to = reply_to
+    return endpoint
 
 
 def on_canvas(tab, script, *arguments):

@@ -1,17 +1,7 @@
-import threading
-
 import pytest
 
-from tests.graph.proposers.mock_endpoint import MockEndpoint, lists, pick
+from tests.graph.proposers.mock_endpoint import lists, pick
 from tests.store.files import quiz
-
-
-@pytest.fixture
-def endpoint():
-    with MockEndpoint() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def test_propose_says_what_it_will_send_sends_no_student_and_asks_only_once(masterylens, endpoint):

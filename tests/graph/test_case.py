@@ -120,3 +120,13 @@ def test_odd_values_still_give_edges_between_named_concepts(statements, associat
     names = set(reading.concepts["concept"])
     assert "" not in names
     assert set(reading.edges["source"]) | set(reading.edges["target"]) <= names
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"), [("MAX_JSON_VALUES", "JSON values"), ("MAX_CELL_CHARACTERS", "characters")]
+)
+def test_a_package_past_a_limit_is_refused(monkeypatch, limit, message):
+    monkeypatch.setattr(f"ktmodels.data.readers.limits.{limit}", 3)
+    package = json.dumps({"CFItems": [item("a", "Adding fractions")]})
+    with pytest.raises(UnusableFileError, match=message):
+        read_case(Source("framework.json", package.encode()))

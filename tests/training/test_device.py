@@ -41,9 +41,7 @@ def test_an_absent_device_is_refused_with_those_present(computer, name):
 
 
 @pytest.mark.skipif(not HAS_GPU, reason="this computer has no GPU")
-@pytest.mark.parametrize(
-    "name", [name for name in MODEL_NAMES if "epochs" in model_class(name).quick_settings]
-)
+@pytest.mark.parametrize("name", [name for name in MODEL_NAMES if model_class(name).uses_device])
 def test_a_run_from_a_gpu_predicts_the_same_on_a_cpu(name):
     log = course(4)
     run = train(log, name, settings=model_class(name).quick_settings)

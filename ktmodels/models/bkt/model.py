@@ -25,6 +25,7 @@ class BKT(Model, TracesMastery):
     name = "bkt"
     summary = "The classic baseline: each concept is known or not, and can be learned and forgotten."
     Settings = BKTSettings
+    uses_device = False
     experiments = Experiments(
         ablations={"no forgetting": {"forgetting": False}},
         search={"most_guess": (0.3, 0.5, 0.9), "most_slip": (0.1, 0.3, 0.5), "shrinkage": (1.0, 5.0, 25.0)},

@@ -1,9 +1,7 @@
 import os
-import threading
 
 import pytest
 
-from tests.graph.proposers.mock_endpoint import MockEndpoint
 from tests.graph.proposers.tiny_models import save_encoder, save_language_model
 
 
@@ -12,28 +10,6 @@ def no_settings_from_outside(monkeypatch):
     for name in os.environ.copy():
         if name.startswith(("MASTERYLENS_LLM", "MASTERYLENS_BUILTIN", "OPENAI_")):
             monkeypatch.delenv(name)
-
-
-@pytest.fixture
-def start_endpoint():
-    started = []
-
-    def start():
-        server = MockEndpoint()
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        started.append(server)
-        return server
-
-    yield start
-    for server in started:
-        server.released.set()
-        server.shutdown()
-        server.server_close()
-
-
-@pytest.fixture
-def endpoint(start_endpoint):
-    return start_endpoint()
 
 
 @pytest.fixture(scope="session")
