@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
+from ktmodels.models.dkt.read_out import read_out
 from ktmodels.models.dkt.settings import DKTSettings
 from ktmodels.models.neural.batches import Batch
-from ktmodels.models.neural.layers import Dropout, KnownEmbedding, distinct, previous
+from ktmodels.models.neural.layers import KnownEmbedding, distinct, previous
 from ktmodels.models.neural.probing import ProbedNetwork, Reader, result_layer, results_of
 from ktmodels.models.neural.recurrent import LSTM
 
@@ -33,7 +34,7 @@ class DKTNetwork(ProbedNetwork):
         self.answered = _SkillVectors(concepts, groups, 2 * width, 0.3)
         self.result = result_layer(width)
         self.memory = LSTM(width, width)
-        self.dropout = Dropout(settings.dropout)
+        self.dropout = nn.Dropout(settings.dropout)
         self.asked = _SkillVectors(concepts, groups, self.targets * (width + 1), 0.03)
         # All rows share this one, which is all that a new concept has.
         self.usual = nn.Parameter(torch.zeros(self.targets * (width + 1)))
@@ -45,10 +46,7 @@ class DKTNetwork(ProbedNetwork):
         states, question, each = self._states(batch)
         weights, bias = self._split(self.usual + self.asked(batch.tables, question))
         # Each state meets the next step's question. Shifting the small results is cheaper than shifting states.
-        following = nn.functional.embedding(each.roll(-1, 1), weights.flatten(1))
-        from_states = (following.unflatten(-1, (self.targets, -1)) * self.dropout(states).unsqueeze(-2)).sum(
-            -1
-        )
+        from_states = read_out(states, self.dropout, weights, each.roll(-1, 1))
         return previous(from_states) + nn.functional.embedding(each, bias)
 
     def reader(self, batch: Batch) -> Reader:

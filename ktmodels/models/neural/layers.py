@@ -22,17 +22,6 @@ class KnownEmbedding(nn.Module):
         return self(numbers).sum(-2) / (numbers >= 0).sum(-1, keepdim=True).clamp(min=1)
 
 
-class Dropout(nn.Dropout):
-    """On a CPU, four units share one random draw: torch's own draws take longer than a small network's sums."""
-
-    def forward(self, values: Tensor) -> Tensor:
-        if not (self.training and values.is_cpu):
-            return super().forward(values)
-        draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
-        units = draws.view(torch.int16)[: values.numel()].view(values.shape)
-        return values * units.float().ge_(self.p * 2**16 - 2**15).div_(1 - self.p)
-
-
 def distinct(numbers: Tensor) -> tuple[Tensor, Tensor]:
     """Flat values, and each number's place among them. Only a CPU drops repeats: a GPU would wait to count them."""
     if numbers.is_cpu:

@@ -11,7 +11,7 @@ from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.histories import Histories
 from ktmodels.models.neural.batches import Batches
 from ktmodels.models.neural.inputs import Inputs
-from ktmodels.models.neural.layers import Dropout, KnownEmbedding, previous
+from ktmodels.models.neural.layers import KnownEmbedding, previous
 from ktmodels.models.neural.loop import train_network
 from ktmodels.models.neural.outputs import outputs
 from ktmodels.models.neural.settings import LoopSettings
@@ -100,12 +100,3 @@ def test_unknown_numbers_and_padding_get_zeros():
 
 def test_previous_shifts_by_one_step():
     assert previous(torch.tensor([[1, 2, 3]])).tolist() == [[0, 1, 2]]
-
-
-def test_dropout_drops_its_share_and_keeps_the_mean():
-    torch.manual_seed(0)
-    dropped = Dropout(0.2)(torch.ones(333, 301))
-    assert dropped.unique().tolist() == [0, 1.25]
-    assert dropped.mean() == pytest.approx(1, abs=0.01)
-    assert Dropout(0.0)(torch.ones(100_001)).all()
-    assert Dropout(0.9).eval()(torch.ones(9)).all()
