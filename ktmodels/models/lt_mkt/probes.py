@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ktmodels.models.abilities.attention import ATTENTION_COLUMNS
 from ktmodels.models.lt_mkt.network import CREDIT, RIGHT, Network
-from ktmodels.models.neural.allowance import Allowance
+from ktmodels.models.neural.allowance import Allowance, enough_memory
 from ktmodels.models.neural.batches import Batch, Batches
 from ktmodels.models.neural.inputs import Inputs
 
@@ -15,6 +15,7 @@ _QUERIES_A_PASS = 20_000
 
 
 @torch.no_grad()
+@enough_memory()
 def mastery_at(
     network: Network, inputs: Inputs, student: np.ndarray, moment: np.ndarray, concept: np.ndarray
 ) -> np.ndarray:
@@ -46,6 +47,7 @@ def mastery_at(
 
 
 @torch.no_grad()
+@enough_memory()
 def attention_at(network: Network, inputs: Inputs, moments: np.ndarray) -> pd.DataFrame:
     """`ATTENTION_COLUMNS` over the whole graph, for the one student in `inputs`."""
     batches = _batches(network, inputs)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ktmodels.models.curriculum import Curriculum
-from ktmodels.models.neural.allowance import Allowance
+from ktmodels.models.neural.allowance import Allowance, enough_memory
 from ktmodels.models.neural.batches import Batch, Batches
 from ktmodels.models.neural.inputs import Inputs
 from ktmodels.models.neural.outputs import EXTRA_LOSS, LOGIT
@@ -68,6 +68,7 @@ def result_layer(width: int) -> nn.Linear:
 
 
 @torch.no_grad()
+@enough_memory()
 def probe(
     module: nn.Module, inputs: Inputs, probes: Probes, rates: np.ndarray, batch_answers: int
 ) -> np.ndarray:
