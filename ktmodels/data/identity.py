@@ -4,7 +4,7 @@ An answer is its assessment, student, question and time, and its occurrence amon
 The tables that come from here are coded: their text columns are categories.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,18 +75,19 @@ def compare(
     return Addition(incoming, int((~known).sum()), updated, len(later) - updated)
 
 
-def combine(additions: Sequence[tuple[pd.DataFrame, bool]]) -> pd.DataFrame:
+def combine(additions: Iterable[tuple[pd.DataFrame, bool]]) -> pd.DataFrame:
     """The course's answers after these additions, each with whether it may overlap those before it.
 
     A regraded answer keeps its place. `batch` numbers the addition that brought an answer, and `last_batch`
     the latest that held it.
     """
     parts: list[pd.DataFrame] = []
-    for batch, table in enumerate(coded_alike([table for table, _ in additions])):
-        addition = table.assign(batch=np.int32(batch), last_batch=np.int32(batch))
-        overlaps = parts and additions[batch][1]
-        parts = [_updated(_joined(parts), addition)] if overlaps else [*parts, addition]
-    return _joined(parts)
+    for batch, (table, overlaps) in enumerate(additions):
+        parts.append(table.assign(batch=np.int32(batch), last_batch=np.int32(batch)))
+        if overlaps and batch:
+            *earlier, addition = coded_alike(parts)
+            parts = [_updated(_joined(earlier), addition)]
+    return _joined(coded_alike(parts))
 
 
 def without_copies(stored: pd.DataFrame, merged: Mapping[str, str]) -> pd.DataFrame:
@@ -205,6 +206,14 @@ def _firsts(stored: pd.DataFrame, incoming: pd.DataFrame, columns: list[str]) ->
 
 def _places(stored: pd.DataFrame, incoming: pd.DataFrame) -> np.ndarray:
     """Each incoming answer's row in `stored`, or -1."""
+    # An export of all that there is so far often starts with the last one.
+    shared = min(len(stored), len(incoming))
+    pairs = ((_numbers(stored, name)[:shared], _numbers(incoming, name)[:shared]) for name in _SAME_ANSWER)
+    shared = shared if all(np.array_equal(*pair) for pair in pairs) else 0
+    return np.r_[np.arange(shared), _sought(stored, incoming[shared:])]
+
+
+def _sought(stored: pd.DataFrame, incoming: pd.DataFrame) -> np.ndarray:
     if incoming.empty:
         return np.zeros(0, dtype=np.int64)
     # A week's answers can only repeat that week's.

@@ -51,7 +51,8 @@ def add_file(
     if reading.answers is not None:
         with ThreadPoolExecutor() as background:
             return _add_answers(workspace, db, course, reading, repeats, namesakes, background)
-    with journal.journalled(db, course, journal.IMPORT) as action:
+    untouched = [table for table in ("questions", "edges", "students") if getattr(reading, table) is None]
+    with journal.journalled(db, course, journal.IMPORT, untouched=untouched) as action:
         _save_tables(db, course, reading)
         rows, noun = len(getattr(reading, reading.table)), reading.table.removesuffix("s")
         return _recorded(action, reading, counted(rows, noun))

@@ -39,9 +39,7 @@ class Imports:
         """As one coded table, under the ids that their files gave, with `occurrence` and `batch`."""
         if not self.files:
             return None
-        return without_copies(
-            combine([(_read(path), overlaps) for path, overlaps in self.files]), self.merged
-        )
+        return without_copies(combine((_read(path), overlaps) for path, overlaps in self.files), self.merged)
 
 
 def read_imports(db: Database, course: str) -> list[dict]:

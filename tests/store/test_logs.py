@@ -6,7 +6,9 @@ import pyarrow.parquet
 from ktmodels.data.readers import Source, read_file
 from ktmodels.store import logs
 from ktmodels.store.answers import Imports
+from ktmodels.store.erasing import delete_student
 from ktmodels.store.importing import add_to_course
+from ktmodels.store.students import read_students
 
 
 def add(workspace, text):
@@ -40,3 +42,16 @@ def test_a_stored_file_names_only_its_own_students(workspace):
         path, _ = Imports.of(workspace, db, course.key).files[-1]
     stored = pyarrow.parquet.read_table(path, read_dictionary=["student"])
     assert stored["student"].chunk(0).dictionary.to_pylist() == ["s2"]
+
+
+def test_a_column_that_a_deletion_emptied_still_joins_later_files(workspace):
+    course = add(workspace, "student,question,correct,class,assessment\ns1,q1,1,7A,Test\ns2,q1,1,,\n")
+    with workspace.reading() as db:
+        key = read_students(db, course.key)["key"][0]
+    delete_student(workspace, course.key, key)
+    course = add(workspace, "student,question,correct,class\ns2,q1,1,7B\ns3,q1,0,\n")
+    answers = logs.course_log(workspace, course).answers.fillna("")
+    assert answers[["student", "class", "assessment"]].to_numpy().tolist() == [
+        ["s2", "7B", ""],
+        ["s3", "", ""],
+    ]
