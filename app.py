@@ -16,6 +16,7 @@ def main() -> None:
     try:
         page = st.navigation(destinations.by_group(viewing.viewer()), expanded=True)
         viewing.offer_roles()
+        viewing.show_course(None)
         selection.follow_url()
         page.run()
     except UserError as error:

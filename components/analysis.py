@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from components import job_progress, selection
-from ktmodels.store import jobs
+from ktmodels.store import jobs, research
 from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.runs import StoredRun, list_runs
@@ -46,7 +46,7 @@ def offer_training(gateway: Gateway, model: str, *, label: str = "", **settings:
     if not label:
         st.info(f"This needs a run of {model}, and the course has none yet.")
     if st.button(label or f"Train {model}", type="primary", key=f"train_{model}_{label}"):
-        jobs.start_job(workspace, course, jobs.TRAIN, model=model, settings=settings)
+        research.train(gateway, model, settings)
         st.rerun()
 
 

@@ -38,11 +38,11 @@ def class_heatmap(
     )
     lines = [
         f"Average mastery {percent(mastery)}<br>of the {counted(count, 'student')} with enough answers"
-        if count
-        else "No student has enough answers yet"
+        if pd.notna(mastery)
+        else f"Too few for an average:<br>{counted(count, 'student')} with enough answers"
         for mastery, count in zip(averages["mastery"], averages["students"], strict=True)
     ]
-    too_few = (averages["students"] == 0) & (averages["answers"] > 0)
+    too_few = averages["mastery"].isna() & (averages["answers"] > 0)
     columns = averages.assign(
         value=averages["mastery"], too_few=too_few, lines=lines, label=averages["concept"]
     )

@@ -24,6 +24,8 @@ def show_imports(gateway: Gateway) -> None:
                 f":gray[{imported.created[:16].replace('T', ' ')} UTC] {plain(imported.summary)}",
                 width="stretch",
             )
+            if not gateway.may_undo(imported.person):
+                continue
             with st.popover("Undo", key=f"undo_{imported.key}"):
                 st.markdown("Take this file's contents out of the course? To get them back, upload it again.")
                 if st.button("Undo this import", key=f"sure_{imported.key}", type="primary"):

@@ -50,7 +50,8 @@ def upload_form(workspace: Workspace, current: Gateway | None) -> None:
                     course.name.casefold() for course in list_courses(workspace)
                 }:
                     raise UserError(
-                        "There is already a course with that name. Choose another name, or that course under Add to."
+                        "This server has a course with that name already. Choose another name, or if the course "
+                        "is yours, pick it under Add to."
                     )
                 _import(workspace, name, ready, **replies)
             except AmbiguityError as error:
@@ -71,7 +72,7 @@ def public_data_offer(workspace: Workspace) -> None:
         try:
             with st.spinner("Downloading…"):
                 reading = forget_se.download(forget_se.URL)
-            _import(workspace, forget_se.NAME, [reading], credit=forget_se.CREDIT)
+            _import(workspace, _own(forget_se.NAME), [reading], credit=forget_se.CREDIT)
         except UserError as error:
             show_error(error)
 
@@ -119,8 +120,14 @@ def _course_name(workspace: Workspace, current: Gateway | None, *, key: str) -> 
     start = names.index(current.course.name) if current and current.course.name in names else 0
     if name := st.selectbox("Add to", names, start, lambda name: name or "A new course", key=key, width=320):
         return name, False
-    first = "" if len(names) > 1 else "My class"
+    first = "" if len(names) > 1 else _own("My class")
     return st.text_input("Name of the new course", first, MAX_NAME_LENGTH, f"{key}_name", width=320), True
+
+
+def _own(name: str) -> str:
+    """Courses' names are unique, and on a shared server others would suggest the same one."""
+    person = viewing.viewer().person
+    return f"{name} ({person.email.partition('@')[0]})" if person else name
 
 
 def _import(workspace: Workspace, name: str, readings: Sequence[Reading], **choices: Any) -> None:

@@ -11,6 +11,7 @@ from components.load_estimate_figures import driver_bars, load_over_time
 from ktmodels.insights.load_estimate import ANALYSIS, driver_effects, over_time, scale_of, stretches
 from ktmodels.models.abilities.load import EstimatesLoad
 from ktmodels.store.gateway import Gateway
+from ktmodels.store.planning import load_run
 from ktmodels.wording import counted
 
 _WAITING = "Estimating the load of each answer"
@@ -51,11 +52,11 @@ def course_section(gateway: Gateway) -> None:
 
 def student_section(gateway: Gateway, student: str) -> None:
     """For teachers, from the latest run that estimates load. Nothing is drawn without one."""
-    runs = analysis.runs_offering(gateway, EstimatesLoad)
-    if not runs:
+    run = load_run(gateway)
+    if run is None:
         return
     st.subheader("How demanding the work was", anchor=False)
-    if results := analysis.results(gateway, runs[0], ANALYSIS, _WAITING):
+    if results := analysis.results(gateway, run, ANALYSIS, _WAITING):
         scale = scale_of(results)
         st.markdown(words.source_note(scale))
         if scale:

@@ -18,6 +18,7 @@ from ktmodels.store.grants import visible_courses
 from ktmodels.store.groups import course_groups
 from ktmodels.store.naming import HIDDEN, NAMES
 from ktmodels.store.runs import StoredRun, published_run
+from ktmodels.wording import listed
 
 _ALL_CLASSES = "all"
 
@@ -29,10 +30,6 @@ def course_if_any(right: Right = Right.GRAPH) -> Gateway | None:
         raise refusal(right.value)
     courses = {course.key: course for course in visible_courses(workspace, viewer, right)}
     if not courses:
-        if visible_courses(workspace, viewer):
-            st.caption(
-                "Your classes are in a shared course, which an owner looks after. You can start your own."
-            )
         return None
     with st.container(horizontal=True, vertical_alignment="center"):
         names = {key: course.name for key, course in courses.items()}
@@ -45,13 +42,21 @@ def course_if_any(right: Right = Right.GRAPH) -> Gateway | None:
     if course.credit:
         st.caption(plain(course.credit))
     selection.choose("course", course.key)
-    return Gateway(workspace, course, HIDDEN if hidden else NAMES, viewer)
+    gateway = Gateway(workspace, course, HIDDEN if hidden else NAMES, viewer)
+    viewing.show_course(gateway)
+    return gateway
 
 
 def course_with_answers(right: Right = Right.STUDENTS) -> Gateway:
     gateway = course_if_any(right)
     with st.spinner("Opening the course…"):
         has_answers = gateway is not None and not gateway.students.empty
+    if gateway and gateway.classes and not has_answers:
+        st.info(
+            f"Your role is for {plain(listed(sorted(gateway.classes)))}, where no student has answers. "
+            "If a class has been renamed, ask an owner of this server to give you the new one."
+        )
+        st.stop()
     if gateway is None or not has_answers:
         next_steps.stop_for_upload("There are no answers here yet.", "Upload answers")
     return gateway
@@ -82,6 +87,8 @@ def students_of_class(gateway: Gateway) -> pd.DataFrame:
 def any_student(gateway: Gateway) -> tuple[str, pd.DataFrame]:
     """A student, and the rows of `Groups.students` in their class."""
     groups = course_groups(gateway)
+    if (linked := selection.chosen("student")) and linked not in groups.students["key"].array:
+        st.warning("The student of that link is not among yours in this course. This is someone else.")
     everyone, chosen = groups.students, student(_class_among(gateway, groups, offer_all=True))
     return chosen, everyone[everyone["group"] == everyone.loc[everyone["student"] == chosen, "group"].iloc[0]]
 

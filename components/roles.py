@@ -7,13 +7,14 @@ import streamlit as st
 
 from components import downloading
 from components.attempts import attempt, edits_saved
+from components.text import plain
 from ktmodels.data.spreadsheet import to_csv
 from ktmodels.insights.class_mastery import sorted_names
 from ktmodels.store import grants
 from ktmodels.store.access import EXPERT, OWNER, RESEARCHER, ROLE_NAMES, TEACHER, Viewer
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.workspace import Workspace
-from ktmodels.wording import counted
+from ktmodels.wording import counted, listed
 
 _MEANINGS = {
     TEACHER: "Sees their own classes by name, and can start courses of their own by uploading answers.",
@@ -55,7 +56,8 @@ def granting_form(workspace: Workspace, viewer: Viewer) -> None:
     if key and role == TEACHER:
         classes, complete = _choose_classes(Gateway(workspace, courses[key], viewer=viewer), turn)
     if st.button("Give this role", type="primary", disabled=not complete):
-        with attempt("The role was given. It holds from their next click."):
+        where = f" of {listed(classes, most=4)}" if classes else " of the whole course" if key else ""
+        with attempt(f"The role was given: {ROLE_NAMES[role].lower()}{plain(where)}."):
             grants.grant(workspace, viewer, re.findall(r"[^\s,;]+", typed), role, key, classes)
 
 
@@ -71,6 +73,11 @@ def show_grants(workspace: Workspace, viewer: Viewer, granted: pd.DataFrame) -> 
         granted_by=granted["granted_by"].replace("", "The command line"),
         **{"class": granted["class"].mask(is_teacher & has_course & (granted["class"] == ""), "All")},
     )[list(_COLUMNS)]
+    if len(empty := granted[~granted["has_students"] & (granted["class"] != "")]):
+        st.warning(
+            f"No student is in {plain(listed(empty['class'].unique(), most=8))} any more. If a class was renamed, "
+            "give its teachers the new one."
+        )
     rows = st.dataframe(
         table,
         hide_index=True,
@@ -93,7 +100,10 @@ def _choose_classes(gateway: Gateway, turn: int) -> tuple[list[str], bool]:
     if not names:
         st.caption("This course has no classes, so they will see all of its students, and may add to it.")
         return [], True
-    if st.radio("They teach", ("Some of its classes", _WHOLE), horizontal=True) == _WHOLE:
+    if (
+        st.radio("They teach", ("Some of its classes", _WHOLE), horizontal=True, key=f"reach_{turn}")
+        == _WHOLE
+    ):
         return [], True
     chosen = st.multiselect("Classes", names, key=f"classes_{turn}", select_all=False, width=420)
     return chosen, bool(chosen)

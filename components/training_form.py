@@ -10,11 +10,8 @@ from components.text import show_error
 from ktmodels.errors import UserError
 from ktmodels.models.registry import MODEL_NAMES, model_class
 from ktmodels.models.settings import MAX_SEED, parse_settings
-from ktmodels.store import jobs
-from ktmodels.store.access import Right
+from ktmodels.store import jobs, research
 from ktmodels.store.gateway import Gateway
-from ktmodels.store.llm_address import check_settings
-from ktmodels.store.runs import load_run_file
 
 _DEVICES = {"auto": "Best available", "cuda": "NVIDIA GPU (CUDA)", "mps": "Apple GPU (MPS)", "cpu": "CPU"}
 
@@ -40,18 +37,10 @@ def training_form(gateway: Gateway, running: Sequence[jobs.Job]) -> None:
     if st.button("Train", type="primary", disabled=busy):
         try:
             parse_settings(model, settings)
-            check_settings(gateway, model.name, settings)
+            started = research.train(gateway, model.name, settings, seed=seed, device=device)
         except UserError as error:
             show_error(error)
             return
-        started = jobs.start_job(
-            *gateway.permit(Right.RESEARCH),
-            jobs.TRAIN,
-            model=model.name,
-            seed=seed,
-            device=device,
-            settings=settings,
-        )
         st.session_state["awaited_job"] = started.key
         st.rerun()
 
@@ -60,7 +49,7 @@ def loading_form(gateway: Gateway) -> None:
     upload = st.file_uploader("A run downloaded from this page, in any workspace", key="run_file")
     if st.button("Load run", disabled=upload is None) and upload:
         try:
-            run = load_run_file(gateway.permit(Right.RESEARCH)[0], gateway.course, upload.getvalue())
+            run = research.load(gateway, upload.getvalue())
         except UserError as error:
             show_error(error)
             return

@@ -2,14 +2,15 @@
 
 import streamlit as st
 
-from components import sign_in
+from components import selection, sign_in
 from components.text import plain
 from ktmodels.store.access import AT_THE_MACHINE, OWNER, ROLE_NAMES, Viewer
+from ktmodels.store.gateway import Gateway
 from ktmodels.store.grants import viewers_of
 from ktmodels.store.sample import install_sample_once
 from ktmodels.store.workspace import Workspace
 
-_ROLE, _LAST = "working_as", "last_viewer"
+_ROLE, _LAST, _SHOWN = "working_as", "last_viewer", "shown_course"
 
 
 @st.cache_resource(show_spinner="Opening your courses…")
@@ -22,7 +23,8 @@ def workspace() -> Workspace:
 def viewer() -> Viewer:
     """Ends the page for someone without a role. Read afresh, so a role taken back ends at the next click."""
     viewers = _viewers()
-    current = viewers.get(st.session_state.get(_ROLE, "")) or next(iter(viewers.values()), None)
+    wanted = st.session_state.get(_ROLE) or st.query_params.get("role", "")
+    current = viewers.get(wanted) or next(iter(viewers.values()), None)
     _forget_on_loss(current)
     if current is None:
         st.title("Mastery Lens", anchor=False)
@@ -41,8 +43,19 @@ def offer_roles() -> None:
     if len(roles) > 1:
         st.session_state[_ROLE] = current.role
         st.sidebar.selectbox("Working as", roles, format_func=ROLE_NAMES.__getitem__, key=_ROLE)
+        # So that reloading a researcher's page in front of others shows no names.
+        selection.choose("role", current.role)
     elif current.person:
         st.sidebar.caption(f"Your role: {ROLE_NAMES[current.role].lower()}")
+
+
+def show_course(gateway: Gateway | None) -> None:
+    st.session_state[_SHOWN] = gateway
+
+
+def shown_course() -> Gateway | None:
+    """The one that this page's downloads come from."""
+    return st.session_state.get(_SHOWN)
 
 
 def _viewers() -> dict[str, Viewer]:

@@ -8,12 +8,17 @@ from components.roster_editor import roster_editor
 from components.tag_editor import tag_editor
 from ktmodels.insights.overview import course_counts, untagged_questions
 from ktmodels.store.access import Right
+from ktmodels.store.grants import visible_courses
 from ktmodels.store.graphs import read_graph
 from ktmodels.store.naming import IDS
 from ktmodels.wording import counted
 
 text.heading("Data", "Bring your students' answers in, and see what was read.")
 gateway = pickers.course_if_any(Right.MANAGE)
+if gateway is None and visible_courses(viewing.workspace(), viewing.viewer()):
+    st.info(
+        "Your classes are in a shared course, to which an owner adds the answers. Here you can start your own."
+    )
 untagged = untagged_questions(gateway.syllabus) if gateway else 0
 # After an import, or when sent here to tag, what is left to do comes before the next upload.
 has_next_step = gateway and (import_form.show_receipts(gateway) or st.session_state.get("came_to_tag"))

@@ -42,7 +42,7 @@ def exports(gateway: Gateway, stored: StoredStudy) -> None:
             "This split in pyKT's form",
             "pykt",
             "zip",
-            lambda: pykt_export(gateway, stored.study),
+            lambda: pykt_export(gateway, stored.study, by_researcher=stored.by_researcher),
             disabled=not keeps_its_split(stored, gateway.course),
             help="For running pyKT's models on the same students. It needs the answers that the study had.",
         )

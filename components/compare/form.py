@@ -11,10 +11,8 @@ from components import selection
 from components.attempts import attempt
 from components.text import plain
 from ktmodels.models.registry import DEFAULT_MODEL, MODEL_NAMES, model_class
-from ktmodels.store.access import Right
+from ktmodels.store import research
 from ktmodels.store.gateway import Gateway
-from ktmodels.store.llm_address import check_settings
-from ktmodels.store.studies import start_study
 from ktmodels.training.studies import designs
 from ktmodels.training.studies import study as limits
 from ktmodels.training.studies.study import FOLDS, STUDENTS, TIME, Study
@@ -40,11 +38,7 @@ def study_form(gateway: Gateway) -> None:
 
 def start(gateway: Gateway, plan: Callable[[], Study]) -> None:
     with attempt():
-        study = plan()
-        for entry in study.entries:
-            for settings in (entry.settings, entry.search):
-                check_settings(gateway, entry.model, settings)
-        selection.choose("study", start_study(*gateway.permit(Right.RESEARCH), study).key)
+        selection.choose("study", research.study(gateway, plan()).key)
 
 
 def _protocol(span: tuple[pd.Timestamp, pd.Timestamp] | None) -> dict[str, Any]:

@@ -42,4 +42,4 @@ def bring_in(gateway: Gateway) -> None:
         copying = st.button("Copy", disabled=not source)
     if copying and source:
         with attempt("Copied. It can be undone on the Data page."):
-            copy_graph(*gateway.permit(Right.MANAGE), source=source)
+            copy_graph(*gateway.permit(Right.MANAGE), source=source, person=gateway.viewer.email)

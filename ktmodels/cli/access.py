@@ -53,4 +53,4 @@ def revoke(email: str, role: str | None, course: str | None, classes: tuple[str,
 @workspace_option
 def list_roles() -> None:
     """Print who has which role, as CSV."""
-    print_table(grants.list_grants(open_workspace(), AT_THE_MACHINE).drop(columns="grant"))
+    print_table(grants.list_grants(open_workspace(), AT_THE_MACHINE).drop(columns=["grant", "has_students"]))

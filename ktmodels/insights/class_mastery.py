@@ -6,6 +6,7 @@ from ktmodels.insights.evidence import ENOUGH
 
 LOWEST_FIRST, HIGHEST_FIRST, BY_NAME = ORDERS = ("Lowest first", "Highest first", "By name")
 _DIGITS_SORTED_AS_NUMBERS = 20
+_LEAST_IN_AVERAGE = 3
 
 
 def order_students(table: pd.DataFrame, order: str, concept: str | None = None) -> list[str]:
@@ -30,11 +31,21 @@ def sorted_names(names: pd.Series) -> list[str]:
 
 
 def concept_averages(table: pd.DataFrame) -> pd.DataFrame:
-    """`domain, concept, mastery, students, answers`. The mean is over the `students` with enough answers."""
-    known = table.assign(mastery=table["mastery"].where(table["evidence"] == ENOUGH))
-    return known.groupby(["domain", "concept"], sort=False, as_index=False).agg(
-        mastery=("mastery", "mean"), students=("mastery", "count"), answers=("answers", "sum")
+    """`domain, concept, mastery, students, answers`. The mean is over the `students` with enough answers.
+
+    There is none until they are half of those who have begun: the first to answer often are the weakest.
+    """
+    known = table.assign(
+        mastery=table["mastery"].where(table["evidence"] == ENOUGH), begun=table["answers"] > 0
     )
+    averages = known.groupby(["domain", "concept"], sort=False, as_index=False).agg(
+        mastery=("mastery", "mean"),
+        students=("mastery", "count"),
+        answers=("answers", "sum"),
+        begun=("begun", "sum"),
+    )
+    least = (averages.pop("begun") / 2).clip(lower=min(_LEAST_IN_AVERAGE, table["student"].nunique() / 2))
+    return averages.assign(mastery=averages["mastery"].where(averages["students"] >= least))
 
 
 def natural(names: pd.Series) -> pd.Series:

@@ -74,6 +74,10 @@ class Viewer:
     grants: frozenset[Grant] = frozenset()
 
     @property
+    def email(self) -> str:
+        return self.person.email if self.person else ""
+
+    @property
     def is_owner(self) -> bool:
         return self.role == OWNER
 

@@ -80,9 +80,9 @@ def tag_questions(workspace: Workspace, course: str, person: str, edits: Mapping
             action.summary = f"Tagged {question if len(edits) == 1 else counted(len(edits), 'question')}"
 
 
-def copy_graph(workspace: Workspace, course: str, *, source: str) -> None:
+def copy_graph(workspace: Workspace, course: str, *, source: str, person: str = "") -> None:
     """Add another course's concepts and edges, as they stand there. It is undone like an import."""
-    with changing(workspace, course) as db, journal.journalled(db, course, journal.IMPORT) as action:
+    with changing(workspace, course) as db, journal.journalled(db, course, journal.IMPORT, person) as action:
         concepts, edges = read_concepts(db, source), read_edges(db, source)
         edges = edges[~edges["displaced"]]
         save_concepts(db, course, concepts, firm=False)

@@ -36,13 +36,9 @@ class _Found:
         return evidence_from(self.tries, edges).set_axis(pd.MultiIndex.from_frame(edges[_EDGE]))
 
 
-def _course_of(gateway: Gateway, _: object) -> tuple[Workspace, str]:
-    return gateway.workspace, gateway.course.key
-
-
 def with_evidence(gateway: Gateway, edges: pd.DataFrame) -> pd.DataFrame:
     """These edges with `edge_evidence`. Under ten students there is no figure, not even how many they are."""
-    figures = _found(gateway, tuple(gateway.syllabus.questions["concepts"].tolist())).of(edges)
+    figures = _found(gateway.workspace, gateway.course).of(edges)
     students = figures["students"].astype("Int64")
     return edges.join(figures.assign(students=students.where(students >= MIN_STUDENTS)))
 
@@ -51,11 +47,20 @@ def suggested_edges(gateway: Gateway, false_discovery_rate: float) -> pd.DataFra
     return _suggestions(gateway.workspace, gateway.course, false_discovery_rate)
 
 
-@kept(4, by=lambda gateway, tags: (gateway.course.data_version, tags), one_per=_course_of)
-def _found(gateway: Gateway, tags: tuple[str, ...]) -> _Found:
-    return _Found(FirstTries(course_log(gateway.workspace, gateway.course)))
+def _classes(workspace: Workspace, course: Course) -> pd.Series:
+    return Gateway(workspace, course).roster.set_index("student")["class"]
+
+
+def _basis(workspace: Workspace, course: Course) -> tuple:
+    tags, classes = course_log(workspace, course).questions["concepts"], _classes(workspace, course)
+    return course.data_version, tuple(tags.tolist()), tuple(classes.tolist())
+
+
+@kept(4, by=_basis, one_per=lambda workspace, course: (workspace, course.key))
+def _found(workspace: Workspace, course: Course) -> _Found:
+    return _Found(FirstTries(course_log(workspace, course), _classes(workspace, course)))
 
 
 @kept(2)
 def _suggestions(workspace: Workspace, course: Course, false_discovery_rate: float) -> pd.DataFrame:
-    return suggest_edges(course_log(workspace, course), false_discovery_rate)
+    return suggest_edges(course_log(workspace, course), false_discovery_rate, _classes(workspace, course))

@@ -12,9 +12,9 @@ from ktmodels.data.form import ANSWER_COLUMNS
 from ktmodels.data.log import Log
 from ktmodels.errors import NotFoundError, UserError
 from ktmodels.models.contract import TracesMastery
-from ktmodels.store.access import AT_THE_MACHINE, Right, Viewer
+from ktmodels.store.access import AT_THE_MACHINE, ForbiddenError, Right, Viewer
 from ktmodels.store.caches import COURSES_KEPT, kept
-from ktmodels.store.courses import Course
+from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.grants import confirm
 from ktmodels.store.logs import course_log, upload_numbers
 from ktmodels.store.naming import ANONYMOUS, IDS, PSEUDONYMS, by_label, labelled
@@ -60,6 +60,19 @@ class Gateway:
         with self.workspace.reading() as db:
             confirm(db, self.viewer)
         return self.workspace, self.course.key
+
+    def may_undo(self, importer: str) -> bool:
+        """Taking out someone else's file deletes their answers, so it takes the right to delete."""
+        return self.may(Right.ERASE) or (self.may(Right.MANAGE) and importer == self.viewer.email)
+
+    def confirm_sight_of(self, keys: pd.Series) -> None:
+        """That none of these students has since been deleted, or moved out of the viewer's classes."""
+        with self.workspace.reading() as db:
+            present = replace(self, course=course_with_key(db, self.course.key))
+        if present != self and not keys.isin(present.roster["key"]).all():
+            raise ForbiddenError(
+                "The list of students has changed since this page was drawn. Reload the page."
+            )
 
     @property
     def anonymous(self) -> bool:

@@ -86,6 +86,11 @@ def grant(
         confirm(db, viewer)
         names = _as_stored(db, course_with_key(db, course), classes) if course else []
         for email in map(_address, emails):
+            if names and any(
+                held.role == TEACHER and (held.course, held.class_name) == (course, None)
+                for held in _grants_of(db, email)
+            ):
+                raise UserError(f"{email} already has the whole course. To limit them, take that back first.")
             for name in names or [None]:
                 _insert(db, viewer, Grant(email, role, course, name))
 
@@ -124,16 +129,20 @@ def revoke_grants(workspace: Workspace, viewer: Viewer, grants: Sequence[Grant])
 
 
 def list_grants(workspace: Workspace, viewer: Viewer) -> pd.DataFrame:
-    """`email, role, course, class, granted_by, created`, and the `grant` itself. `course` is a name, or empty."""
+    """`email, role, course, class, granted_by, created`, the `grant` itself, and whether its class
+    `has_students`. `course` is a name, or empty.
+    """
     viewer.require_owner("see who has which role")
-    sql = """SELECT email, role, name AS course, class, granted_by, grants.created, grants.course AS key
+    sql = """SELECT email, role, name AS course, class, granted_by, grants.created, grants.course AS key,
+        (grants.course, class) IN (SELECT course, class FROM students) AS has_students
         FROM grants LEFT JOIN courses ON courses.key = grants.course ORDER BY email, role, name, class"""
     with workspace.reading() as db:
         confirm(db, viewer)
-        table = query_table(db, sql).astype("str").fillna("")
+        found = query_table(db, sql)
+    has_students, table = found.pop("has_students") == 1, found.astype("str").fillna("")
     rows = table[["email", "role", "key", "class"]].itertuples(index=False)
     grants = [Grant(email, role, key or None, name or None) for email, role, key, name in rows]
-    return table.drop(columns="key").assign(grant=grants)
+    return table.drop(columns="key").assign(grant=grants, has_students=has_students)
 
 
 def signed_name(workspace: Workspace, person: Person) -> str:
@@ -155,10 +164,9 @@ def _grants_of(db: Database, email: str) -> set[Grant]:
 
 
 def _insert(db: Database, viewer: Viewer, new: Grant) -> None:
-    by = viewer.person.email if viewer.person else ""
     db.execute(
         "INSERT OR IGNORE INTO grants VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [new.email, new.role, new.course, new.class_name, new.started_course, by, timestamp()],
+        [new.email, new.role, new.course, new.class_name, new.started_course, viewer.email, timestamp()],
     )
 
 

@@ -1,13 +1,10 @@
-"""Which language models a shared server asks or fetches. Only an owner says."""
+"""Which language model a shared server asks. Only an owner says, since a course's text is sent there."""
 
 import json
 import os
-from collections.abc import Mapping
-from dataclasses import fields
 from typing import NamedTuple
 
 from ktmodels.graph.proposers.endpoint_settings import MODEL_VARIABLE, URL_VARIABLE, EndpointSettings
-from ktmodels.models.registry import model_class
 from ktmodels.store import jobs
 from ktmodels.store.access import Right, Viewer
 from ktmodels.store.gateway import Gateway
@@ -54,11 +51,3 @@ def start_proposing(gateway: Gateway, address: Address, *, allow_download: bool,
         gateway.viewer.require_owner("download a model to this server")
     arguments = address._asdict() | {"allow_download": allow_download} | wanted
     return jobs.start_job(workspace, course, jobs.PROPOSE, **arguments)
-
-
-def check_settings(gateway: Gateway, model: str, settings: Mapping[str, object]) -> None:
-    """A setting of free text names a model to download or a folder to read, as a text encoder's does."""
-    for field in fields(model_class(model).Settings):
-        is_free_text = isinstance(field.default, str) and "choices" not in field.metadata
-        if is_free_text and settings.get(field.name, field.default) != field.default:
-            gateway.viewer.require_owner(f"change the setting {field.name}, which names a model to fetch")

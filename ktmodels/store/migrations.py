@@ -88,3 +88,8 @@ def m002_roles(db: Database) -> None:
         f"ALTER TABLE cases ADD COLUMN author {_TEXT}",
     ):
         db.execute(statement)
+
+
+@migrations()
+def m003_researchers_runs(db: Database) -> None:
+    db.execute("ALTER TABLE runs ADD COLUMN by_researcher INTEGER NOT NULL DEFAULT 0")

@@ -52,10 +52,10 @@ def course_request(gateway: Gateway, *, excluded: Sequence[str] = (), **wishes: 
 
 
 def load_run(gateway: Gateway) -> StoredRun | None:
-    """The latest run that estimates load. Paths use it once its analysis of the present answers is stored."""
-    return next(
-        (run for run in list_runs(gateway.workspace, gateway.course.key) if run.offers(EstimatesLoad)), None
-    )
+    """The latest for teachers that estimates load. Paths use it once it has analysed the present answers."""
+    runs = list_runs(gateway.workspace, gateway.course.key)
+    meant = (run for run in runs if not run.by_researcher or run.key == gateway.course.published_run)
+    return next((run for run in meant if run.offers(EstimatesLoad)), None)
 
 
 def estimate_load(gateway: Gateway, progress: Progress = silent) -> None:

@@ -12,6 +12,7 @@ from sqlite_utils import Database
 
 from ktmodels.errors import NotFoundError, UserError
 from ktmodels.store import catalogue, jobs
+from ktmodels.store.access import TEACHER
 from ktmodels.store.backup import back_up
 from ktmodels.store.catalogue import CATALOGUE
 from ktmodels.store.courses import Course, read_courses
@@ -142,10 +143,22 @@ def _take_rows(db: Database, backup: Database, present: list[Course]) -> None:
     for name, columns in tables.items():
         rows = own[name] if name in own else _rows(backup, name)
         db.conn.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * len(columns))})", rows)
+    if own:
+        _regrant(db, backup, present)
     db.execute("DELETE FROM grants WHERE course NOT IN (SELECT key FROM courses) AND course IS NOT NULL")
     # Caches go by revision, so it must be one that no course has had. The clock outruns any count of changes.
     revision = max([time.time_ns() // 1000, *(course.revision + 1 for course in present)])
     db.execute("UPDATE courses SET revision = max(revision + 1, ?)", [revision])
+
+
+def _regrant(db: Database, backup: Database, present: list[Course]) -> None:
+    """A teacher's own course comes back to them, if they are still a teacher here."""
+    teachers = {email for (email,) in db.execute("SELECT email FROM grants WHERE role = ?", [TEACHER])}
+    known = {course.key for course in present}
+    started = backup.query("SELECT * FROM grants WHERE started_course")
+    db.table("grants").insert_all(
+        row for row in started if row["email"] in teachers and row["course"] not in known
+    )
 
 
 def _rows(db: Database, table: str) -> sqlite3.Cursor:

@@ -13,7 +13,7 @@ from ktmodels.errors import NotFoundError, UnusableFileError, UserError
 from ktmodels.models.contract import Model, ReadsProposals, TracesMastery
 from ktmodels.models.registry import DEFAULT_MODEL, model_class
 from ktmodels.progress import Progress, silent
-from ktmodels.store.caches import kept
+from ktmodels.store.caches import COURSES_KEPT, kept
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.curriculum import concept_names
 from ktmodels.store.logs import course_log, earlier_data_versions, read_course, students_of_imports
@@ -34,7 +34,7 @@ class StoredRun:
     """A run's row. The versions are those of the course that it saw; a loaded run has none.
 
     `abilities` names its model's base classes, so that a page can ask what it offers without importing torch.
-    `concept_names` are by key, as they were then.
+    `concept_names` are by key, as they were then. One `by_researcher` reaches teachers only if it is published.
     """
 
     key: str
@@ -47,6 +47,7 @@ class StoredRun:
     data_version: str | None = None
     graph_version: str | None = None
     proposals_version: str | None = None
+    by_researcher: bool = False
     _seen: str = field(default="[]", repr=False)
 
     @property
@@ -56,7 +57,8 @@ class StoredRun:
 
     @property
     def label(self) -> str:
-        return f"{self.report.model}, {self.origin} {self.created[:19].replace('T', ' ')} UTC"
+        who = " by a researcher," if self.by_researcher else ""
+        return f"{self.report.model}, {self.origin}{who} {self.created[:19].replace('T', ' ')} UTC"
 
     def offers(self, ability: type) -> bool:
         return ability.__name__ in self.abilities
@@ -80,6 +82,7 @@ class _Read:
     log: Log
     concept_names: Mapping[str, str]
     keys: pd.Series
+    by_researcher: bool = False
 
     @classmethod
     def of(cls, workspace: Workspace, db: Database, key: str) -> "_Read":
@@ -90,10 +93,15 @@ class _Read:
             moment, course, log, concept_names(db, key), read_students(db, key).set_index("student")["key"]
         )
 
+    def under_keys(self) -> "_Read":
+        keys = self.keys.set_axis(self.keys)
+        return replace(self, log=self.log.relabelled(self.keys), keys=keys, by_researcher=True)
+
     def keep(self, workspace: Workspace, run: Run, origin: str, seen: Sequence[str]) -> StoredRun:
         stored = replace(
             _row(run, self.course.key, origin, self.concept_names),
             created=self.moment,
+            by_researcher=self.by_researcher,
             data_version=self.course.data_version,
             graph_version=self.course.graph_version,
             proposals_version=self.course.proposals_version,
@@ -109,6 +117,7 @@ def train_course(
     seed: int = 0,
     device: str = "auto",
     settings: Mapping[str, object] | None = None,
+    by_researcher: bool = False,
     progress: Progress = silent,
 ) -> StoredRun:
     """Train on the course with this key, as it stands now, and keep the run."""
@@ -116,6 +125,7 @@ def train_course(
 
     with workspace.reading() as db:
         read = _Read.of(workspace, db, course)
+    read = read.under_keys() if by_researcher else read
     run = train(read.log, model, seed=seed, device=device, settings=settings, progress=progress)
     split = plan_splits(read.log, seed).final
     return read.keep(workspace, run, TRAINED, read.keys[[*split.train, *split.validation]].tolist())
@@ -141,7 +151,9 @@ def refresh_course(workspace: Workspace, course: str, progress: Progress = silen
     return read.keep(workspace, updated, UPDATED, [*last.seen_students, *read.keys[learned_from].tolist()])
 
 
-def load_run_file(workspace: Workspace, course: Course, content: bytes) -> StoredRun:
+def load_run_file(
+    workspace: Workspace, course: Course, content: bytes, *, by_researcher: bool = False
+) -> StoredRun:
     """Add a run that was downloaded from this or another workspace."""
     run = Run.from_bytes(content)
     log = course_log(workspace, course)
@@ -152,7 +164,9 @@ def load_run_file(workspace: Workspace, course: Course, content: bytes) -> Store
         )
     with workspace.reading() as db:
         names = concept_names(db, course.key)
-    return _keep(workspace, _row(run, course.key, LOADED, names), content)
+    return _keep(
+        workspace, replace(_row(run, course.key, LOADED, names), by_researcher=by_researcher), content
+    )
 
 
 def list_runs(workspace: Workspace, course: str) -> list[StoredRun]:
@@ -229,12 +243,13 @@ def open_run(workspace: Workspace, run: StoredRun) -> Run:
 
 
 def _usual_run(runs: list[StoredRun]) -> StoredRun | None:
-    usual = [run for run in runs if run.report.model == DEFAULT_MODEL and run.report.default_settings]
+    default = (run for run in runs if run.report.model == DEFAULT_MODEL and run.report.default_settings)
+    usual = [run for run in default if not run.by_researcher]
     # Loading a run to look at it must not change what teachers see.
     return min(usual, key=lambda run: run.origin == LOADED, default=None)
 
 
-@kept(8)
+@kept(2 * COURSES_KEPT)
 def _opened(path: Path, renames: tuple[tuple[str, str], ...]) -> Run:
     run = Run.load(path)
     if renames:

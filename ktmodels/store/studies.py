@@ -32,6 +32,7 @@ from ktmodels.training.studies.study_file import from_fields, to_fields
 
 # Deleting a student clears this row with the others, which stops a study under way from writing more.
 _STARTED = "started"
+_BY_RESEARCHER = "by_researcher"
 _ABOUT, _FIT, _TABLE = "about", "fit ", "table "
 # SQLite refuses a value of a gigabyte.
 _ROWS_A_PART = 100_000
@@ -47,10 +48,14 @@ class StoredStudy:
     versions: Mapping[str, str]
     created: str
     finished: bool
+    by_researcher: bool = False
 
     @property
     def label(self) -> str:
-        return f"{self.study.name}, {self.created[:19].replace('T', ' ')} UTC"
+        return (
+            f"{self.study.name}, {self.created[:19].replace('T', ' ')} UTC"
+            + ", by a researcher" * self.by_researcher
+        )
 
     def title(self, course: Course) -> str:
         return f"{self.study.name}, on {course.name}{' (simulated data)' if course.simulated else ''}"
@@ -59,20 +64,23 @@ class StoredStudy:
         return [part for part, version in _versions(course).items() if self.versions[part] != version]
 
 
-def add_study(workspace: Workspace, course: str, study: Study) -> StoredStudy:
+def add_study(workspace: Workspace, course: str, study: Study, *, by_researcher: bool = False) -> StoredStudy:
     """Or find it, where it was added before and the course has not changed."""
     with workspace.writing() as db:
         versions = _versions(course_with_key(db, course))
-        description = json.dumps({"study": to_fields(checked(study)), "versions": versions})
+        about = {"study": to_fields(checked(study)), "versions": versions}
+        description = json.dumps(about | {_BY_RESEARCHER: True} if by_researcher else about)
         key = hashlib.sha256(f"{course}{description}".encode()).hexdigest()[:16]
         row = {"key": key, "course": course, "description": description, "created": timestamp()}
         db.table("studies").insert(row, ignore=True)
         return _find(db, course, key)
 
 
-def start_study(workspace: Workspace, course: str, study: Study) -> StoredStudy:
+def start_study(
+    workspace: Workspace, course: str, study: Study, *, by_researcher: bool = False
+) -> StoredStudy:
     """As a job, unless one is at it already. What it had finished is kept."""
-    stored = add_study(workspace, course, study)
+    stored = add_study(workspace, course, study, by_researcher=by_researcher)
     job = latest_job(workspace, stored)
     if job is None or job.status != jobs.RUNNING:
         jobs.start_job(workspace, course, jobs.STUDY, study=stored.key)
@@ -111,6 +119,8 @@ def run_stored_study(
         _unchanged(db, course, key)
         _put(db, stored, _STARTED, b"")
     shelf = _Shelf(workspace, stored)
+    if stored.by_researcher:
+        log, roster = log.relabelled(roster["key"]), roster.set_index("key", drop=False)
     classes = roster["class"].to_dict()
     results = run_study(
         stored.study, log, shelf=shelf, where=where, classes=classes, proposed=proposed, progress=progress
@@ -150,12 +160,14 @@ def keeps_its_split(stored: StoredStudy, course: Course) -> bool:
     return not changes or ("answers" not in changes and not stored.study.hide_concepts)
 
 
-def pykt_export(gateway: Gateway, study: Study) -> bytes:
+def pykt_export(gateway: Gateway, study: Study, *, by_researcher: bool = False) -> bytes:
     """The course's present answers, split as the study splits them."""
     gateway.require(Right.RESEARCH)
     ids = Gateway(gateway.workspace, gateway.course).roster.set_index("key")["id"]
-    labels = _exported_labels(gateway).rename(ids) if gateway.anonymous else None
-    return pykt_archive(study, course_log(gateway.workspace, gateway.course), labels)
+    log, labels = course_log(gateway.workspace, gateway.course), _exported_labels(gateway)
+    if by_researcher:
+        return pykt_archive(study, log.relabelled(ids.index.to_series(index=ids)), labels)
+    return pykt_archive(study, log, labels.rename(ids) if gateway.anonymous else None)
 
 
 @dataclass(frozen=True)
@@ -202,7 +214,15 @@ def _all(db: Database, course: str) -> list[StoredStudy]:
         FROM studies WHERE course = ? ORDER BY created DESC"""
     rows = [(key, json.loads(text), *rest) for key, text, *rest in db.execute(sql, [_ABOUT, course])]
     return [
-        StoredStudy(key, course, from_fields(about["study"]), about["versions"], created, bool(finished))
+        StoredStudy(
+            key,
+            course,
+            from_fields(about["study"]),
+            about["versions"],
+            created,
+            bool(finished),
+            _BY_RESEARCHER in about,
+        )
         for key, about, created, finished in rows
     ]
 

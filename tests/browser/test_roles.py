@@ -116,7 +116,7 @@ def test_a_researcher_gets_only_pseudonyms(server, links, workspace):
     for page in ("data", "review", "people"):
         researcher.tab.open(f"{page}?{to_7b}").sees(REFUSED)
     pseudonym = people.seen_by(workspace, "researcher").roster["student"][0]
-    assert researcher.got(pseudonym, "name-7", "id-7", "elsewhere") == [pseudonym]
+    assert researcher.got(pseudonym, "-7A-", "-7B-", "-7C-", "elsewhere") == [pseudonym]
 
 
 def test_an_expert_gets_the_graph_and_decides_under_their_own_name(server, links, workspace):
@@ -152,6 +152,8 @@ def test_from_no_role_to_two_and_back(server, links, workspace, tmp_path):
     assert set(pd.read_csv(tab.download("Download this table"))["student"].str[:7]) == {"name-7C"}
     newcomer.received.clear()
     tab.choose("Working as", "Researcher")
+    tab.page.reload()
+    tab.sees("Point at a cell")
     assert newcomer.got("name-7") == []
 
     grants.revoke(workspace, AT_THE_MACHINE, email("newcomer"), TEACHER)

@@ -28,3 +28,11 @@ def test_averages_leave_out_too_few_answers():
 
 def test_names_sort_as_a_person_would():
     assert sorted_names(pd.Series(["s10", "S9", "s10", "r"])) == ["r", "S9", "s10"]
+
+
+def test_the_one_student_who_keeps_retrying_is_not_the_class_average():
+    table = pd.DataFrame({"student": list("abcdefgh"), "domain": "D", "concept": "C", "mastery": 0.2})
+    for with_enough, shown in ((1, False), (3, False), (4, True)):
+        answers = [5] * with_enough + [1] * (8 - with_enough)
+        rows = table.assign(answers=answers, evidence=["enough" if count > 2 else "" for count in answers])
+        assert concept_averages(rows)["mastery"].notna().item() == shown

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from ktmodels.errors import UnusableFileError, UserError
 from ktmodels.store import backup, grants, jobs, roster
-from ktmodels.store.access import AT_THE_MACHINE, OWNER, RESEARCHER
+from ktmodels.store.access import AT_THE_MACHINE, OWNER, RESEARCHER, TEACHER
 from ktmodels.store.backup import back_up
 from ktmodels.store.courses import list_courses
 from ktmodels.store.erasing import delete_course, delete_student
@@ -23,6 +23,7 @@ from ktmodels.store.runs import list_runs, train_course
 from ktmodels.store.workspace import Workspace
 from tests.store.files import add, now, quiz
 from tests.store.folders import NEWER, every_byte, traces
+from tests.store.school import email, viewer
 
 FORMAT_1 = Path(__file__).with_name("formats") / "1.zip"
 
@@ -167,6 +168,21 @@ def test_a_restore_brings_back_no_role_and_no_setting(workspace, saved):
     assert emails(workspace) == ["owner@example.org", "stays@example.org"]
     with workspace.reading() as db:
         assert db.table("settings").count == 0
+
+
+def test_a_teacher_s_own_course_comes_back_to_them_unless_they_have_left(workspace, saved):
+    for who in ("stays", "left"):
+        grants.grant(workspace, AT_THE_MACHINE, [email(who)], TEACHER)
+        add(workspace, quiz(), course=who, viewer=viewer(workspace, who))
+    back_up(workspace, saved, overwrite=True)
+    for who in ("stays", "left"):
+        delete_course(workspace, now(workspace, who).course.key)
+    grants.revoke(workspace, AT_THE_MACHINE, email("left"))
+    restore(saved, workspace.folder, replace=True)
+    assert [course.name for course in grants.visible_courses(workspace, viewer(workspace, "stays"))] == [
+        "stays"
+    ]
+    assert email("left") not in emails(workspace)
 
 
 def test_an_emptied_workspace_does_not_count_as_new(tmp_path):

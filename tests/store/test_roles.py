@@ -1,6 +1,10 @@
+import io
+import json
 import shutil
+import zipfile
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,7 +12,7 @@ from hypothesis import strategies as st
 from ktmodels.errors import NotFoundError, UserError
 from ktmodels.insights.cases import View
 from ktmodels.planning.request import Request
-from ktmodels.store import grants, llm_address, reviewing
+from ktmodels.store import grants, llm_address, research, reviewing, roster
 from ktmodels.store.access import (
     AT_THE_MACHINE,
     EXPERT,
@@ -26,13 +30,17 @@ from ktmodels.store.erasing import delete_course, delete_student
 from ktmodels.store.evidence import with_evidence
 from ktmodels.store.graphs import read_graph
 from ktmodels.store.groups import course_groups
+from ktmodels.store.importing import list_imports
 from ktmodels.store.llm_address import Address
 from ktmodels.store.load import course_load, load_overview
 from ktmodels.store.naming import HIDDEN, IDS, NAMES
 from ktmodels.store.planning import CoursePlanner, exclude_questions
 from ktmodels.store.results import save_results
-from ktmodels.store.runs import list_runs, train_course
+from ktmodels.store.runs import list_runs, open_run, publish, published_run, train_course
+from ktmodels.store.studies import add_study, pykt_export, run_stored_study, study_results
 from ktmodels.store.workspace import Workspace
+from ktmodels.training.studies import designs
+from tests.models.courses import course
 from tests.store import school
 from tests.store.files import add, now, quiz
 from tests.store.school import CLASSES, email, seen_by, viewer
@@ -228,12 +236,81 @@ def test_only_an_owner_says_where_the_language_model_is(workspace, monkeypatch):
     assert started == [address.url]
 
 
-def test_only_an_owner_names_another_text_encoder(workspace):
-    llm_address.check_settings(seen_by(workspace, "owner"), "lt-mkt", {"encoder": "another"})
+def test_only_an_owner_names_another_text_encoder(workspace, monkeypatch):
+    monkeypatch.setattr(research.jobs, "start_job", lambda *_, **arguments: arguments)
+    assert not research.train(seen_by(workspace, "owner"), "lt-mkt", {"encoder": "another"})["by_researcher"]
     researcher = seen_by(workspace, "researcher")
-    llm_address.check_settings(researcher, "lt-mkt", {"epochs": 1})
+    assert research.train(researcher, "lt-mkt", {"epochs": 1})["by_researcher"]
     with pytest.raises(ForbiddenError, match="encoder"):
-        llm_address.check_settings(researcher, "lt-mkt", {"encoder": "another"})
+        research.train(researcher, "lt-mkt", {"encoder": "another"})
+
+
+def test_a_researcher_s_run_reaches_teachers_only_when_an_owner_publishes_it(workspace):
+    key = now(workspace).course.key
+    usual = train_course(workspace, key)
+    trained = train_course(workspace, key, seed=7, by_researcher=True)
+    research.load(seen_by(workspace, "researcher"), open_run(workspace, usual).to_bytes())
+    assert published_run(workspace, now(workspace).course).key == usual.key
+    assert set(run_of(now(workspace)).seen_students) <= set(now(workspace).roster["key"])
+    publish(workspace, now(workspace).course, trained)
+    assert published_run(workspace, now(workspace).course).key == trained.key
+
+
+def test_a_researcher_s_folds_say_nothing_of_the_order_of_ids(workspace):
+    owner, researcher = now(workspace), seen_by(workspace, "researcher")
+    planned, folds = designs.comparison(["best-lr"], split="folds", folds=3), {}
+    for by_researcher in (False, True):
+        stored = add_study(workspace, owner.course.key, planned, by_researcher=by_researcher)
+        run_stored_study(workspace, owner.course.key, stored.key)
+        predictions = study_results(researcher, stored)["predictions"]
+        folds[by_researcher] = predictions.groupby("student")["fold"].first()
+        archive = zipfile.ZipFile(io.BytesIO(pykt_export(researcher, planned, by_researcher=by_researcher)))
+        names = list(json.loads(archive.read("keyid2idx.json"))["uid"])
+        tested = pd.read_csv(archive.open("fold1/test_sequences.csv"))["uid"]
+        first = folds[by_researcher]
+        assert {names[number] for number in tested} == set(first.index[first == first.min()])
+    assert not folds[True].equals(folds[False])
+
+
+def test_evidence_compares_within_the_roster_s_classes(workspace):
+    log = course(40)
+    classes = pd.DataFrame({"student": log.students, "class": list("WXYZ") * 10})
+    tables = [table.to_csv(index=False) for table in (log.questions, log.concepts, log.edges)]
+    answers = log.answers.drop(columns="class", errors="ignore")
+    add(workspace, answers.merge(classes).to_csv(index=False), *tables, course="Beside")
+    add(workspace, answers.to_csv(index=False), *tables, course="Roster")
+
+    def effects(name):
+        gateway = now(workspace, name)
+        return with_evidence(gateway, read_graph(workspace, gateway.course.key).edges)["effect"]
+
+    assert not effects("Roster").equals(effects("Beside"))
+    add(workspace, classes.assign(name="N").to_csv(index=False), course="Roster")
+    assert effects("Roster").equals(effects("Beside"))
+
+
+def test_a_page_s_download_ends_when_one_of_its_students_is_moved_or_deleted(workspace):
+    teacher, key = seen_by(workspace, "teacher-a"), now(workspace).course.key
+    shown = teacher.roster["key"]
+    add(workspace, quiz())
+    teacher.confirm_sight_of(shown)
+    roster.edit_students(workspace, key, {(shown[0], "class"): "7B"})
+    delete_student(workspace, key, shown[1])
+    for gone in (shown[:1], shown[1:]):
+        with pytest.raises(ForbiddenError):
+            teacher.confirm_sight_of(gone)
+
+
+def test_a_teacher_undoes_only_their_own_imports(workspace):
+    add(workspace, quiz(), viewer=viewer(workspace, "head"))
+    head, imports = seen_by(workspace, "head"), list_imports(workspace, now(workspace).course.key)
+    assert [head.may_undo(person) for person in imports["person"][:2]] == [True, False]
+    assert all(map(seen_by(workspace, "owner").may_undo, imports["person"]))
+
+
+def test_a_class_is_not_given_to_someone_who_would_keep_the_whole_course(workspace):
+    with pytest.raises(UserError, match="already has the whole course"):
+        grants.grant(workspace, AT_THE_MACHINE, [email("head")], TEACHER, now(workspace).course.key, ["7B"])
 
 
 def test_a_change_of_name_is_no_second_vote_and_a_namesake_is_no_first(workspace):

@@ -40,14 +40,16 @@ def evidence_from(tries: FirstTries, edges: pd.DataFrame) -> pd.DataFrame:
     return figures.assign(verdict=pd.array(list(map(verdict, figures["low"], figures["high"])), dtype="str"))
 
 
-def suggest_edges(log: Log, false_discovery_rate: float = 0.05) -> pd.DataFrame:
+def suggest_edges(
+    log: Log, false_discovery_rate: float = 0.05, classes: pd.Series | None = None
+) -> pd.DataFrame:
     """`source, target, effect, low, high, students` for likely missing prerequisites, the surest first.
 
     Left out: pairs with an edge of any status, and pairs that accepted prerequisites already put in order.
     """
     if not 0 < false_discovery_rate < 1:
         raise UserError(f"The false discovery rate must be between 0 and 1, not {false_discovery_rate}.")
-    tries = FirstTries(log)
+    tries = FirstTries(log, classes)
     sources, targets = np.nonzero(_open_pairs(log, tries.concepts))
     effects = _effects(tries, sources, targets, beforehand=True)
     effect, error, degrees, _ = effects.T

@@ -40,7 +40,8 @@ class Comparison:
 class FirstTries:
     """A student's first answer to each question. A concept is its place in `concepts`."""
 
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: Log, classes: pd.Series | None = None) -> None:
+        """`classes`, by student, are a roster's. Without one they are those beside the answers."""
         student, asked = (coded_column(log.answers[name]) for name in ("student", "question"))
         first = np.ones(len(student), bool)
         first[repeats_in([student.codes, asked.codes]).rows] = False
@@ -52,7 +53,9 @@ class FirstTries:
         usual = _usual_credit(self._student, question, credit)
         self._surplus = credit - usual
         self._classes = np.zeros(students, int)
-        if "class" in log.answers:
+        if classes is not None:
+            self._classes = pd.factorize(classes.reindex(student.categories), use_na_sentinel=False)[0]
+        elif "class" in log.answers:
             named = pd.Series(coded_column(log.answers["class"])[first]).groupby(self._student).first()
             self._classes = pd.factorize(named, use_na_sentinel=False)[0]
 

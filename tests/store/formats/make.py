@@ -23,7 +23,7 @@ def contents(workspace):
     graph = read_graph(workspace, gateway.course.key)
     tables = {
         "answers": gateway.answers(),
-        "imports": list_imports(workspace, gateway.course.key),
+        "imports": list_imports(workspace, gateway.course.key)[["key", "summary", "created"]],
         "edges": graph.exported_edges,
         "votes": graph.votes,
         "history": graph.actions,
