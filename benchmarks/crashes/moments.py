@@ -54,7 +54,7 @@ class Tripwire:
         self._watch_pages()
         for name in ("replace", "unlink", "mkdir", "rmdir"):
             setattr(os, name, partial(self._file_step, getattr(os, name)))
-        os.fsync = partial(self._sync, os.fsync)  # type: ignore[assignment]
+        os.fsync = partial(self._sync, os.fsync)
 
     def _pass(self, kind: str, tear: Callable[[], object] | None = None) -> None:
         """`tear` leaves the write under way half made."""

@@ -5,12 +5,16 @@ from contextlib import suppress
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit.proto.AuthRedirect_pb2 import AuthRedirect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from components.guard.visits import Visit
 
 # A browser takes the empty address for that of its present page.
-_RELOAD = {"type": "websocket.send", "bytes": ForwardMsg(auth_redirect={"url": ""}).SerializeToString()}
+_RELOAD = {
+    "type": "websocket.send",
+    "bytes": ForwardMsg(auth_redirect=AuthRedirect(url="")).SerializeToString(),
+}
 
 
 async def stream_to_stranger(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:

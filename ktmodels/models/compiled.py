@@ -7,7 +7,8 @@ from typing import Any, ParamSpec, TypeVar
 
 from numba import njit
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 def compiled(**options: Any) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:

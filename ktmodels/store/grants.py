@@ -91,8 +91,8 @@ def grant(
                 for held in _grants_of(db, email)
             ):
                 raise UserError(f"{email} already has the whole course. To limit them, take that back first.")
-            for name in names or [None]:
-                _insert(db, viewer, Grant(email, role, course, name))
+            for new in [Grant(email, role, course, name) for name in names] or [Grant(email, role, course)]:
+                _insert(db, viewer, new)
 
 
 def revoke(

@@ -28,7 +28,7 @@ def pykt_archive(study: Study, log: Log, labels: pd.Series | None = None) -> byt
         # In the labels' order: that of the file could tell who they stand for.
         log = log.relabelled(labels)
         order = log.answers["student"].argsort(kind="stable").to_numpy()
-        log, roles = replace(log, answers=log.answers.take(order)), [role[order] for role in roles]
+        log, roles = replace(log, answers=log.answers.take(order)), roles[:, order]
     places, numbers = _numbered(log)
     config, packed = {}, io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
