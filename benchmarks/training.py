@@ -27,7 +27,7 @@ def main() -> None:
     options = _parser().parse_intermixed_args()
     use_threads(options.threads)
     names = options.model or [name for name in MODEL_NAMES if issubclass(model_class(name), NeuralModel)]
-    print(f"{options.name if options.folder else 'The simulated sample'}: one epoch of {options.epochs}.")
+    print(f"{options.name if options.folder else 'The simulated sample'}. Epochs averaged: {options.epochs}.")
     columns = ["Model", "Device", *COST_COLUMNS, "GPU GB", "Answers a second", "Validation AUC", "Notes"]
     print_markdown(columns, (in_new_process(_row, name, options) for name in names))
 

@@ -60,7 +60,7 @@ def weigh(block: Block, keys: int, newest: int, nearest: int, window: int, decay
 
 
 @njit(error_model="numpy", fastmath={"contract", "reassoc"})
-def slopes(block: Block, keys: int, by_weight: np.ndarray) -> float:
+def slopes(block: Block, keys: int, by_weight: np.ndarray) -> np.float32:
     """Turns `by_weight` into the slope by the scores, and returns that by θ."""
     mean, weights = np.zeros(by_weight.shape[1], np.float32), block.weights
     for key in range(keys):

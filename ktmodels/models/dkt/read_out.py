@@ -35,7 +35,7 @@ class _ReadOut(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, by_found: Tensor) -> tuple[Tensor | None, ...]:
-        slopes = _backward(*context.given, by_found.contiguous().numpy())
+        slopes = _backward(by_found.contiguous().numpy(), *context.given)
         return *map(torch.from_numpy, slopes), None, None, None
 
 
@@ -54,12 +54,12 @@ def _forward(
 
 @compiled(fastmath={"contract"})
 def _backward(
+    by_found: np.ndarray,
     states: np.ndarray,
     weights: np.ndarray,
     reads: np.ndarray,
     luck: np.ndarray,
     least: np.int16,
-    by_found: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     by_states, by_weights = np.zeros_like(states), np.zeros_like(weights)
     for row, target in np.ndindex(by_found.shape):

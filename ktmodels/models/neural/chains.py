@@ -70,7 +70,8 @@ class _Recurrence(torch.autograd.Function):
         (weight, before, kept), order = context.saved_tensors, context.order
         by_given, by_initial = torch.zeros(context.shape), torch.zeros(len(order.starts), before.shape[1])
         by_bias = torch.zeros(len(weight))
-        _backward(*order, panels_of(weight), *map(_array, (by_after, kept, by_given, by_initial, by_bias)))
+        arrays = map(_array, (by_after, kept, by_given, by_initial, by_bias))
+        _backward(order.starts, order.running, order.reads, panels_of(weight), *arrays)
         torch.autograd.graph.increment_version(kept)  # So that a second backward pass is refused.
         by_held = kept.flatten(1)[:, : len(weight)]
         return by_given, by_initial, (before.T @ by_held).T, by_bias, None, None

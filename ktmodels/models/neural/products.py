@@ -50,13 +50,15 @@ def multiply(left: np.ndarray, rows: int, panels: np.ndarray, product: np.ndarra
             _tile(1, left, row, panels, panel, product)
 
 
-@intrinsic(prefer_literal=True)
-def _tile(_: Any, height: Any, left: Any, row: Any, panels: Any, panel: Any, product: Any) -> Any:
+def _type_tile(_: Any, height: Any, left: Any, row: Any, panels: Any, panel: Any, product: Any) -> Any:
     """`height` rows times one panel, in LLVM's vectors, which suit any CPU. Plain numba keeps such sums in memory."""
     assert left.dtype == types.float32  # In any layout, since its values are read one by one.
     return types.void(
         height, left, types.intp, types.float32[:, :, ::1], types.intp, types.float32[:, ::1]
     ), _emit_tile
+
+
+_tile: Any = intrinsic(prefer_literal=True)(_type_tile)
 
 
 def _emit_tile(context: Any, code: ir.IRBuilder, signature: Any, given: list[ir.Value]) -> None:
