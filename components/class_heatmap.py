@@ -18,6 +18,7 @@ _LEAST_COLUMN_WIDTH = 17
 _NAME_LENGTH = 26
 _CHARACTER_WIDTH = 6
 _MOST_COLUMNS_WITH_NUMBERS = 20
+_MOST_CELLS_WITH_MARKS = 900
 _ROOM_FOR_LABELS = 700
 # Row 0 is the group's average; an empty half row would not be a cell, so a line sets it apart.
 _FIRST_STUDENT_ROW = 1
@@ -95,7 +96,7 @@ def _grid(
     ]
     figure = go.Figure(
         [
-            grey_cells(too_few, marked=True, xgap=1, ygap=1),
+            grey_cells(too_few, marked=too_few.size <= _MOST_CELLS_WITH_MARKS, xgap=1, ygap=1),
             go.Heatmap(z=values, coloraxis="coloraxis", xgap=1, ygap=1, hoverinfo="skip", **numbers),
             # A heat map reports no clicks, so invisible points over its cells take the pointer.
             _invisible_points(np.arange(len(columns)), np.zeros(len(columns)), of_columns),
@@ -114,7 +115,8 @@ def _invisible_points(
         x=x,
         y=y,
         mode="markers",
-        marker={"color": "rgba(0, 0, 0, 0)", "size": _ROW_HEIGHT},
+        # A point takes the pointer without being drawn, and drawing thousands takes the browser seconds.
+        marker={"color": "rgba(0, 0, 0, 0)", "size": _ROW_HEIGHT, "maxdisplayed": 1},
         hovertext=np.array(texts, object),
         hoverinfo="text",
     )
@@ -139,7 +141,10 @@ def _lay_out(figure: go.Figure, concepts: pd.DataFrame, row_names: list[str]) ->
         )
     between = [rule(x=first - 0.5, width=2) for _, first, _ in spans[1:]]
     figure.layout.shapes = [*between, rule(y=0.5, width=2)]
-    quiet = {"showgrid": False, "zeroline": False, "fixedrange": True, "tickfont": {"size": 11}}
+    quiet = dict.fromkeys(("showgrid", "zeroline", "automargin"), False) | {
+        "fixedrange": True,
+        "tickfont": {"size": 11},
+    }
     figure.update_xaxes(
         tickvals=list(range(len(concepts))),
         ticktext=[in_figure(name, _NAME_LENGTH) for name in concepts["label"]],

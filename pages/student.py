@@ -11,7 +11,7 @@ from ktmodels.insights.evidence import NO_ANSWERS
 from ktmodels.insights.student_mastery import answer_trail, explain, mastery_over_time
 from ktmodels.wording import counted
 
-MANY_ANSWERS = 50
+MANY_ANSWERS, ANSWERS_AT_FIRST, MOST_CELLS = 50, 200, 300_000
 
 text.heading("Student", "What does this student know, what should they work on next, and how sure is that?")
 gateway = pickers.course_with_answers()
@@ -57,7 +57,11 @@ with reasons:
 st.subheader("Over time", anchor=False)
 first, last = 1, len(log.answers)
 if last > MANY_ANSWERS:
-    first, last = st.slider("Answers shown", first, last, (first, last), key=f"span_{student}_{last}")
+    latest = (max(first, last - ANSWERS_AT_FIRST + 1), last)
+    first, last = st.slider("Answers shown", first, last, latest, key=f"span_{student}_{last}")
+    if last - first >= (most := max(MOST_CELLS // max(len(answered), 1), ANSWERS_AT_FIRST)):
+        first = last - most + 1
+        st.caption(f"The picture has room for {most:,} answers. Move the right end back to see earlier ones.")
 cells = mastery_over_time(gateway.timeline(run, student), trail, log, range(first, last + 1))
 st.html(legend_html(marks=ANSWER_KEY, thresholds=briefing.thresholds))
 load_strip.show_under(history_heatmap(cells), gateway, student, key="history")

@@ -34,8 +34,9 @@ def show_lists(gateway: Gateway, current: pd.DataFrame, thresholds: Thresholds) 
             st.caption(meaning)
             st.markdown("  \n".join(lines[:_IN_VIEW]) or f":small[{_why_none(gateway, name)}]")
             if len(lines) > _IN_VIEW:
-                with st.expander(f"{len(lines) - _IN_VIEW:,} more", type="compact"):
-                    st.markdown("  \n".join(lines[_IN_VIEW:]))
+                label, key = f"{len(lines) - _IN_VIEW:,} more", f"more_{name}"
+                if (more := st.expander(label, type="compact", key=key, on_change="rerun")).open:
+                    more.markdown("  \n".join(lines[_IN_VIEW:]))
     figure.download(lists, gateway.course, "student levels", "Download these lists")
 
 

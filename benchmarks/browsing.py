@@ -1,0 +1,210 @@
+"""The dashboard at a district's size, in Chromium, with sign-in: one person's waits, then ten people's.
+
+    python -m benchmarks.browsing [--workspace FOLDER] [--share 0.1] [--no-crowd]
+
+A workspace that has the course "district" is used as it is, and gains roles and a run. Otherwise the simulated
+district is imported and trained first. A wait lasts from the click until the browser has drawn the page.
+"""
+
+import argparse
+import random
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import psutil
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+
+from benchmarks.costs import print_markdown, run_command
+from benchmarks.district_data import write_district
+from ktmodels.store import grants, jobs
+from ktmodels.store.access import AT_THE_MACHINE, EXPERT, OWNER, RESEARCHER, TEACHER
+from ktmodels.store.courses import find_course, list_courses
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.groups import course_groups
+from ktmodels.store.runs import published_run
+from ktmodels.store.sample import mark_sample_installed
+from ktmodels.store.workspace import Workspace
+from tests.browser.driver import chromium
+from tests.browser.school import school_server
+
+COURSE = "district"
+TEACHING = ("Class", "Student", "Questions", "Learning path")
+OTHERS = (
+    "Graph",
+    "Review edges",
+    "Data",
+    "Models",
+    "Compare",
+    "Case study",
+    "Cognitive load",
+    "Modality gates",
+)
+PAGES_OF = {
+    OWNER: ("Home", *TEACHING, *OTHERS),
+    TEACHER: TEACHING,
+    RESEARCHER: ("Class", "Student", "Models", "Compare", "Cognitive load"),
+    EXPERT: ("Graph", "Review edges"),
+}
+_ROLES = (*[TEACHER] * 6, RESEARCHER, RESEARCHER, EXPERT, OWNER)
+CROWD = {f"{role}-{place}@example.org": role for place, role in enumerate(_ROLES)}
+_REPEATS = 5
+_DRAWN = (
+    "new Promise(done => requestIdleCallback(() => requestAnimationFrame(() => requestIdleCallback(done))))"
+)
+
+
+class Visitor:
+    def __init__(self, server: Any, email: str) -> None:
+        self.tab, self.finished, self.largest, self.errors = server.stranger(), 0, 0, list[str]()
+        self.page = self.tab.page
+        self.page.on("websocket", lambda socket: socket.on("framereceived", self._receive))
+        self.sign_in = partial(server.sign_in, email, tab=self.tab)
+
+    def _receive(self, frame: bytes) -> None:
+        message = ForwardMsg.FromString(frame)
+        element = message.delta.new_element
+        self.largest = max(self.largest, len(frame))
+        if element.HasField("exception") or element.alert.format == element.alert.ERROR:
+            self.errors.append(element.alert.body or element.exception.message)
+        if (
+            message.HasField("script_finished")
+            and message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY
+        ):
+            self.finished += 1
+
+    def link(self, title: str) -> Any:
+        return self.page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True)
+
+    def option(self, label: str, text: str) -> Any:
+        box = self.page.get_by_role("combobox", name=label).first
+        box.click()
+        box.fill(text)
+        return self.page.get_by_role("option").filter(has_text=text).first
+
+    def click(self, target: Any) -> Callable[[], float]:
+        """Call the result to wait for the page; it returns the seconds since the click."""
+        target.hover()
+        before, began = self.finished, time.perf_counter()
+        self.page.mouse.down()
+        self.page.mouse.up()
+
+        def wait() -> float:
+            while self.finished == before:
+                self.page.wait_for_timeout(10)
+            self.page.evaluate(_DRAWN)
+            return time.perf_counter() - began
+
+        return wait
+
+
+def prepare(folder: Path, share: float) -> Gateway:
+    workspace = Workspace.open(folder)
+    if COURSE not in [course.name for course in list_courses(workspace)]:
+        mark_sample_installed(workspace)
+        with tempfile.TemporaryDirectory() as files:
+            write_district(Path(files), share)
+            tables = [f"--{name}={files}/{name}.csv" for name in ("questions", "concepts", "edges")]
+            run_command("import", COURSE, f"{files}/answers.csv", *tables, "--workspace", folder)
+    if published_run(workspace, find_course(workspace, COURSE)) is None:
+        run_command("train", COURSE, "--workspace", folder)
+    return Gateway(workspace, find_course(workspace, COURSE))
+
+
+def alone(visitor: Visitor, gateway: Gateway) -> Iterator[list[str]]:
+    def row(name: str, first: float, later: list[float]) -> list[str]:
+        figures = (
+            f"{first:.1f}",
+            f"{statistics.median(later):.1f}",
+            f"{max(later):.1f}",
+            f"{visitor.largest / 1e6:.2f}",
+        )
+        visitor.largest = 0
+        return [name, *figures]
+
+    groups, chance = course_groups(gateway), random.Random(0)
+    for title in PAGES_OF[OWNER][1:]:
+        waits = []
+        for _ in range(3):
+            waits.append(visitor.click(visitor.link(title))())
+            largest = visitor.largest
+            visitor.click(visitor.link("People"))()
+            visitor.largest = largest
+        yield row(f"Open {title}", waits[0], waits[1:])
+    for title in TEACHING:
+        visitor.click(visitor.link(title))()
+        names = chance.sample(groups.names[1:], _REPEATS + 1)
+        waits = [visitor.click(visitor.option("Class", name))() for name in names]
+        yield row(f"Another class, on {title}", waits[0], waits[1:])
+        if title in ("Student", "Learning path"):
+            students = groups.students.loc[groups.students["group"] == names[-1], "student"].tolist()
+            others = chance.sample(students[1:], _REPEATS + 1)
+            waits = [visitor.click(visitor.option("Student", name))() for name in others]
+            yield row(f"Another student, on {title}", waits[0], waits[1:])
+
+
+def together(visitors: list[tuple[str, Visitor]], gateway: Gateway) -> list[str]:
+    """All ten click at the same moment, again and again, until the training has ended and once more."""
+    workspace, course = gateway.workspace, gateway.course.key
+    job, waits, turn, during = jobs.start_job(workspace, course, jobs.TRAIN, seed=1), [], 0, 0
+    while True:
+        status = next(
+            each for each in jobs.list_jobs(workspace, course, jobs.TRAIN) if each.key == job.key
+        ).status
+        titles = [
+            PAGES_OF[role][(turn + place) % len(PAGES_OF[role])] for place, (role, _) in enumerate(visitors)
+        ]
+        pending = [
+            visitor.click(visitor.link(title)) for title, (_, visitor) in zip(titles, visitors, strict=True)
+        ]
+        waits += [wait() for wait in pending]
+        turn += 1
+        if status != jobs.RUNNING:
+            break
+        during += len(visitors)
+    errors = [error for _, visitor in visitors for error in (*visitor.errors, *visitor.tab.script_errors)]
+    if errors:
+        print(*errors, sep="\n")
+    return [status, str(during), str(len(errors)), f"{statistics.median(waits):.1f}", f"{max(waits):.1f}"]
+
+
+def server_gigabytes() -> float:
+    servers = [child for child in psutil.Process().children() if "serve" in child.cmdline()]
+    return sum(server.memory_info().rss for server in servers) / 1e9
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workspace", type=Path)
+    parser.add_argument("--share", type=float, default=1.0)
+    parser.add_argument("--no-crowd", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
+        gateway = prepare(options.workspace or Path(scratch), options.share)
+        classes = gateway.roster["class"].unique()
+        for place, (email, role) in enumerate(CROWD.items()):
+            where = () if role == OWNER else (gateway.course.key, [classes[place]] if role == TEACHER else [])
+            grants.grant(gateway.workspace, AT_THE_MACHINE, [email], role, *where)
+        with school_server(browser, gateway.workspace) as server:
+            owner, began = Visitor(server, list(CROWD)[-1]), time.perf_counter()
+            owner.sign_in().sees("Point at a cell")
+            print(
+                f"Signing in to a new server, up to the first heat map: {time.perf_counter() - began:.1f} s"
+            )
+            columns = ("Step", "First time, s", "Then: median, s", "Longest, s", "Largest element, MB")
+            print_markdown(columns, alone(owner, gateway))
+            if not options.no_crowd:
+                others = [(role, Visitor(server, email)) for email, role in list(CROWD.items())[:-1]]
+                for _, visitor in others:
+                    visitor.sign_in()
+                columns = ("Training", "Pages opened during it", "Errors", "Median wait, s", "Longest, s")
+                print_markdown(columns, [together([*others, (OWNER, owner)], gateway)])
+            print(f"\nThe server holds {server_gigabytes():.1f} GB. Errors alone: {owner.errors}")
+
+
+if __name__ == "__main__":
+    main()
