@@ -62,7 +62,12 @@ def renamed(column: pd.Categorical, names: Mapping[str, str]) -> pd.Categorical:
     return _recoded(column, codes, pd.CategoricalDtype(known))
 
 
-def without_unused(column: pd.Categorical) -> pd.Categorical:
+def without_unused(table: pd.DataFrame) -> pd.DataFrame:
+    """Without the categories that no row has."""
+    return table.assign(**{name: _only_used(table[name].array) for name in _coded_names(table)})
+
+
+def _only_used(column: pd.Categorical) -> pd.Categorical:
     used = np.zeros(len(column.categories) + 1, dtype=bool)
     by_stretch(lambda rows: used.put(column.codes[rows], True), len(column))
     used = used[:-1]  # A gap's code is -1.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ktmodels.data.coding import coded, coded_alike, renamed
+from ktmodels.data.coding import coded, coded_alike, renamed, without_unused
 from ktmodels.data.sorting import repeats_in
 from ktmodels.errors import AmbiguityError
 
@@ -28,7 +28,10 @@ _SCORE = ["score", "max_score"]
 
 @dataclass(frozen=True)
 class Addition:
-    """A file's answers, numbered by `occurrence`, and what they are to the course."""
+    """A file's answers, numbered by `occurrence`, and what they are to the course.
+
+    `answers` has no category that it does not use: stored, that could outlive a student's deletion.
+    """
 
     answers: pd.DataFrame
     new: int
@@ -72,7 +75,7 @@ def compare(
             choices={reply: REPEATS[reply] for reply in (NEW, REGRADE)},
         )
     updated = int(_differs(earlier, later, list(later)).sum())
-    return Addition(incoming, int((~known).sum()), updated, len(later) - updated)
+    return Addition(without_unused(incoming), int((~known).sum()), updated, len(later) - updated)
 
 
 def combine(additions: Iterable[tuple[pd.DataFrame, bool]]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from itertools import dropwhile
 import pandas as pd
 from sqlite_utils import Database
 
-from ktmodels.data.coding import decoded_column, without_unused
+from ktmodels.data.coding import decoded_column
 from ktmodels.data.digest import digest_of
 from ktmodels.data.form import ACCEPTED
 from ktmodels.data.identity import REGRADE, Addition, compare
@@ -157,7 +157,7 @@ def _save_tables(db: Database, course: str, reading: Reading, answers: pd.DataFr
 def _describe(addition: Addition) -> str:
     answers = addition.answers
     students, questions = (
-        counted(len(without_unused(answers[name].array).categories), name) for name in ("student", "question")
+        counted(len(answers[name].cat.categories), name) for name in ("student", "question")
     )
     summary = f"{counted(len(answers), 'answer')} of {students} to {questions}"
     if addition.new == len(answers):

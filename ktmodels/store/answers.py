@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet
 from sqlite_utils import Database
 
-from ktmodels.data.coding import coded, without_unused
+from ktmodels.data.coding import coded
 from ktmodels.data.identity import combine, without_copies
 from ktmodels.store.students import merged_ids
 from ktmodels.store.workspace import Workspace, new_key, write_durably
@@ -63,14 +63,10 @@ def write_packed(workspace: Workspace, content: bytes) -> str:
 
 
 def packed(answers: pd.DataFrame) -> bytes:
-    """As Parquet, in which coded columns read back as plain text."""
+    """As Parquet, in which coded columns read back as plain text. Every category is written, used or not."""
     answers = coded(answers)
     texts = list(answers.select_dtypes("category"))
-    # A category that no row uses would be written too, and could be a deleted student's id.
-    columns = [
-        pa.array(without_unused(column.array) if name in texts else column)
-        for name, column in answers.items()
-    ]
+    columns = [pa.array(column) for _, column in answers.items()]
     fields = [
         pa.field(name, column.type, nullable=column.null_count > 0)
         for name, column in zip(answers, columns, strict=True)
@@ -84,6 +80,7 @@ def packed(answers: pd.DataFrame) -> bytes:
             answers.select_dtypes(["integer", "datetimetz"]), "DELTA_BINARY_PACKED"
         ),
         dictionary_pagesize_limit=_LARGEST_DICTIONARY,
+        compression={name: "none" if name in texts else "snappy" for name in answers},
         write_statistics=False,
         store_schema=False,
     )

@@ -118,8 +118,10 @@ class Distinct:
 
 def first_places(codes: np.ndarray) -> np.ndarray:
     """Where each code first stands, of codes that count up from 0 in order of first appearance."""
-    highest = np.maximum.accumulate(codes)
-    return np.searchsorted(highest, np.arange(highest[-1] + 1 if len(codes) else 0, dtype=codes.dtype))
+    if not len(codes):
+        return np.zeros(0, dtype=np.intp)
+    highest = np.maximum.accumulate(codes[: codes.argmax() + 1])
+    return np.searchsorted(highest, np.arange(highest[-1] + 1, dtype=codes.dtype))
 
 
 def per_value(cells: pd.Series, parse: Callable[[pd.Series], Parsed]) -> Parsed:

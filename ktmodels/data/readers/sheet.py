@@ -166,8 +166,13 @@ def repeated_headers(sheet: Sheet) -> pd.Index:
 
 
 def _is_among(spellings: list[str], chunk: pa.Array) -> np.ndarray:
-    """Whatever the case."""
-    lowered = (
-        pc.ascii_lower(chunk) if text_bytes(chunk)[0].max(initial=0) <= LAST_ASCII else pc.utf8_lower(chunk)
-    )
+    """Whatever the case. Ids mostly end in digits, which come before the letters that end a header."""
+    content, bounds = text_bytes(chunk)
+    lowest_ending = min((ord(name.upper()[-1]) for name in spellings), default=0)
+    if content.max(initial=0) > LAST_ASCII:
+        lowered = pc.utf8_lower(chunk)
+    elif len(content) and content.take(bounds[1:] - 1).max() >= lowest_ending:
+        lowered = pc.ascii_lower(chunk)
+    else:
+        return np.zeros(len(chunk), dtype=bool)
     return pc.is_in(lowered, pa.array(spellings, pa.large_string())).to_numpy(zero_copy_only=False)
