@@ -45,4 +45,9 @@ def restore(context: click.Context, file: str, replace: bool, keep: str | None, 
         note(f"The backup brought {counted(done.roles_brought, 'role')}. Take back any that ended since.")
     if done.roles_ended:
         note(f"{counted(done.roles_ended, 'role')} ended, in courses that the backup does not have.")
+    if done.roles_left_out:
+        note(
+            f"Left out {counted(done.roles_left_out, 'role')} of the backup, as a workspace that has been used keeps "
+            "its own. To get them, restore into a new folder."
+        )
     note("Any student who was deleted after the backup was made is back: delete them again.")

@@ -27,8 +27,9 @@ class DiskFullError(UserError):
 
     def __init__(self, place: Path) -> None:
         super().__init__(
-            f"The disk that holds {place} is full, or takes no more from this account, so this could not be "
-            "saved. What was stored before is unharmed. Free some space there, and try again."
+            f"The disk that holds {place} is full, or takes no writes from this account, so this could not be "
+            "saved. What was stored before is unharmed. Free some space there, and try again. If there is room, "
+            "check that the folder may be written to, and that the disk is sound."
         )
 
 

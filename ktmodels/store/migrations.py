@@ -93,3 +93,10 @@ def m002_roles(db: Database) -> None:
 @migrations()
 def m003_researchers_runs(db: Database) -> None:
     db.execute("ALTER TABLE runs ADD COLUMN by_researcher INTEGER NOT NULL DEFAULT 0")
+
+
+@migrations()
+def m004_regrades(db: Database) -> None:
+    # How many stored answers an import changed. For an earlier one that overlaps others, it is not known.
+    db.execute("ALTER TABLE imports ADD COLUMN regrades INTEGER")
+    db.execute("UPDATE imports SET regrades = 0 WHERE NOT overlaps")

@@ -31,7 +31,8 @@ _OF_THE_PLACE = ("grants", "settings", "milestones")
 class Restored:
     """`replaced` is the backup of the courses that were there, if one was made.
 
-    `roles_brought` came with the backup. `roles_ended` were in courses that it does not have.
+    `roles_brought` came with the backup, and `roles_left_out` are those that it had and the workspace has not.
+    `roles_ended` were in courses that it does not have.
     """
 
     workspace: Workspace
@@ -39,6 +40,7 @@ class Restored:
     replaced: Path | None
     roles_brought: int
     roles_ended: int
+    roles_left_out: int
 
 
 def restore(
@@ -69,11 +71,12 @@ def restore(
                 # Under the lock, so that it has all that was ever acknowledged.
                 replaced = _kept(workspace, Path(keep) if keep else _beside(source))
             _shelve(workspace, scratch, names)
-            roles = db.table("grants").count
+            before = _roles(db)
             with catalogue.connected(scratch / CATALOGUE) as backup:
                 _take_rows(db, backup, courses)
-            gained = db.table("grants").count - roles
-            restored = Restored(workspace, read_courses(db), replaced, max(gained, 0), max(-gained, 0))
+                after, saved = _roles(db), _roles(backup)
+            counts = map(len, (after - before, before - after, saved - after))
+            restored = Restored(workspace, read_courses(db), replaced, *counts)
             owe_compaction(db)
     wipe_traces(workspace, "The backup is restored")
     return restored
@@ -159,6 +162,10 @@ def _regrant(db: Database, backup: Database, present: list[Course]) -> None:
     db.table("grants").insert_all(
         row for row in started if row["email"] in teachers and row["course"] not in known
     )
+
+
+def _roles(db: Database) -> set[tuple]:
+    return set(db.execute("SELECT email, role, course, class FROM grants"))
 
 
 def _rows(db: Database, table: str) -> sqlite3.Cursor:

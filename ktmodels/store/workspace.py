@@ -69,6 +69,7 @@ class Workspace:
         """All or nothing. The lock is taken first, so what is read inside stays true until the commit."""
         with self._connect() as db:
             self._lock(db)
+            earlier = shelved_files(self.folder)
             try:
                 yield db
                 db.commit()
@@ -77,7 +78,7 @@ class Workspace:
                 with suppress(UserError, OSError, sqlite3.Error):
                     db.rollback()
                     db.execute("PRAGMA busy_timeout = 1000")
-                    self._remove(db, stray_files(self.folder, db))
+                    self._remove(db, stray_files(self.folder, db) - earlier)
                 raise
 
     def sweep(self, wait: float = LOCK_WAIT_SECONDS) -> None:
@@ -126,7 +127,10 @@ class Workspace:
         if strays:
             self._lock(db)
             for name in strays & stray_files(self.folder, db):
-                (self.folder / name).unlink()
+                with suppress(PermissionError):  # Windows removes no file that is open.
+                    (self.folder / name).unlink()
+            if strays & stray_files(self.folder, db):
+                raise BusyError
 
     def _refuse_newer(self, db: Database) -> None:
         """Asked in every transaction, as a newer release may upgrade the workspace under a running one."""

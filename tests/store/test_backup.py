@@ -191,7 +191,8 @@ def test_an_emptied_workspace_does_not_count_as_new(tmp_path):
     grants.grant(used, AT_THE_MACHINE, ["left@example.org"], RESEARCHER, now(used).course.key)
     back_up(used, tmp_path / "saved.zip")
     delete_course(used, now(used).course.key)
-    assert emails(restore(tmp_path / "saved.zip", used.folder).workspace) == []
+    done = restore(tmp_path / "saved.zip", used.folder)
+    assert (emails(done.workspace), done.roles_left_out) == ([], 1)
 
 
 def test_a_restore_stops_its_own_workspaces_jobs_only(workspace, saved, tmp_path):

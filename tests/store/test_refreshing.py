@@ -74,6 +74,23 @@ def test_nothing_is_inherited_from_before_a_deletion(workspace, first):
     assert refreshed(workspace).origin == TRAINED
 
 
+def test_a_corrected_key_takes_a_full_training(workspace, first):
+    add(workspace, quiz(110).replace(",q5,0,", ",q5,1,"), repeats="regrade")
+    assert len(now(workspace).log.answers) == first.report.answers
+    assert refreshed(workspace).origin == TRAINED
+
+
+def test_an_export_that_repeats_earlier_weeks_is_still_an_update(workspace, first):
+    add(workspace, quiz(110) + "\n" + quiz(5, day=9).partition("\n")[2])
+    assert refreshed(workspace).origin == UPDATED
+
+
+def test_a_student_who_is_later_marked_for_testing_is_unlearned(workspace, first):
+    student = min(ids(workspace, first.seen_students))
+    add(workspace, f"student,question,correct,timestamp,split\n{student},q0,1,2026-03-09T10:00:00Z,test")
+    assert student not in ids(workspace, refreshed(workspace).seen_students)
+
+
 def test_a_new_edge_between_known_concepts_takes_a_full_training(workspace, first):
     reviewing.add_edge(workspace, first.course, "Reviewer 1", "A", "B", "prerequisite", "")
     assert refreshed(workspace).origin == TRAINED

@@ -2,7 +2,8 @@ import os
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -130,3 +131,25 @@ def test_a_job_yields_to_pages_and_says_when_the_disk_is_full(workspace, course)
     (job,) = jobs.list_jobs(Workspace.open(workspace.folder), course, jobs.TRAIN)
     assert job.status == jobs.FAILED
     assert "Free some space" in job.outcome
+
+
+def test_a_file_that_is_held_open_delays_a_deletion_s_wiping_and_locks_nobody_out(workspace, monkeypatch):
+    def held(path):
+        raise PermissionError(13, "The file is being used by another process", path)
+
+    add(workspace, quiz())
+    with monkeypatch.context() as windows:
+        windows.setattr(Path, "unlink", held)
+        with pytest.raises(TracesLeftError, match="student is deleted, but the workspace is busy"):
+            delete_student(workspace, now(workspace).course.key, now(workspace).roster["key"][0])
+        assert len(now(Workspace.open(workspace.folder)).students) == 11
+    assert len(list(Workspace.open(workspace.folder).folder.glob("imports/*"))) == 1
+
+
+def test_a_refused_change_removes_only_its_own_files(workspace):
+    earlier, own = (workspace.path("imports", f"{digit * 16}.parquet") for digit in "01")
+    earlier.touch()  # Replaced a moment ago, and perhaps still being read.
+    with suppress(UserError), workspace.writing():
+        own.touch()
+        raise UserError
+    assert (earlier.exists(), own.exists()) == (True, False)

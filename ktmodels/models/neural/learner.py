@@ -6,6 +6,7 @@ import torch
 from torch import nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
+from ktmodels.models.neural.allowance import enough_memory
 from ktmodels.models.neural.batches import Batch
 from ktmodels.models.neural.outputs import EXTRA_LOSS, LOGIT
 from ktmodels.models.neural.precision import training_precision
@@ -37,6 +38,11 @@ class Learner:
         found, answers = self._forward(batch), batch.mask.sum()
         log_loss = batch.log_loss(found[LOGIT], "correct")
         self._scaler.scale((log_loss + found.get(EXTRA_LOSS, 0.0)) * answers / self._usual_answers).backward()
+        with enough_memory():  # A smaller batch would not help here, and a half-made step can't be repeated.
+            self._step()
+        self.log_loss += log_loss.detach() * answers
+
+    def _step(self) -> None:
         self._scaler.unscale_(self._optimiser)
         nn.utils.clip_grad_norm_(self._weights, _LARGEST_GRADIENT)
         self._scaler.step(self._optimiser)
@@ -45,7 +51,6 @@ class Learner:
         for copy, buffer in zip(self.averaged.buffers(), self.network.buffers(), strict=True):
             copy.copy_(buffer)
         self._started = True
-        self.log_loss += log_loss.detach() * answers
 
     def _forward(self, batch: Batch) -> dict[str, torch.Tensor]:
         if self._precision == torch.float32:
