@@ -129,7 +129,7 @@ def _updated(stored: pd.DataFrame, addition: pd.DataFrame) -> pd.DataFrame:
 def _numbered(answers: pd.DataFrame) -> pd.DataFrame:
     repeats = repeats_in([_numbers(answers, column) for column in _SAME_ROW])
     occurrences = np.zeros(len(answers), dtype=np.int64)
-    occurrences[repeats.rows] = repeats.count
+    occurrences[repeats.rows] = repeats.counts
     return answers.assign(occurrence=pd.Series(occurrences, index=answers.index, copy=False))
 
 

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-Part, Result = TypeVar("Part"), TypeVar("Result")
+Part = TypeVar("Part")
+Result = TypeVar("Result")
 
 _MOST_THREADS, _MOST_TASKS = 8, 40
 _LEAST_SIZE = 100_000

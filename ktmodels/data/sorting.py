@@ -14,11 +14,11 @@ _SCATTER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, as in F
 
 
 class Repeats(NamedTuple):
-    """The `rows` that equal an earlier one; for each, the `first` such row and the `count` of them."""
+    """The `rows` that equal an earlier one; for each, the `first` such row and the `counts` of them."""
 
     rows: np.ndarray
     first: np.ndarray
-    count: np.ndarray
+    counts: np.ndarray
 
 
 def stable_order(codes: np.ndarray) -> np.ndarray:

@@ -46,13 +46,14 @@ def add_file(
     reading: Reading,
     repeats: str | None,
     namesakes: str | None,
+    person: str,
 ) -> Receipt:
-    """Within the caller's transaction."""
+    """Within the caller's transaction. `person` is the uploader's address, if they are signed in."""
     if reading.answers is not None:
         with ThreadPoolExecutor() as background:
-            return _add_answers(workspace, db, course, reading, repeats, namesakes, background)
+            return _add_answers(workspace, db, course, reading, repeats, namesakes, person, background)
     untouched = [table for table in ("questions", "edges", "students") if getattr(reading, table) is None]
-    with journal.journalled(db, course, journal.IMPORT, untouched=untouched) as action:
+    with journal.journalled(db, course, journal.IMPORT, person, untouched=untouched) as action:
         _save_tables(db, course, reading)
         rows, noun = len(getattr(reading, reading.table)), reading.table.removesuffix("s")
         return _recorded(action, reading, counted(rows, noun))
@@ -65,6 +66,7 @@ def _add_answers(
     reading: Reading,
     repeats: str | None,
     namesakes: str | None,
+    person: str,
     background: ThreadPoolExecutor,
 ) -> Receipt:
     """The digest and the file are made in the `background`, beside the catalogue's work."""
@@ -75,7 +77,7 @@ def _add_answers(
         return receipt
     reading, addition = _placed(workspace, db, course, reading, repeats, namesakes)
     content = background.submit(packed, addition.answers) if addition.new or addition.updated else None
-    with journal.journalled(db, course, journal.IMPORT) as action:
+    with journal.journalled(db, course, journal.IMPORT, person) as action:
         _save_tables(db, course, reading, addition.answers)
         receipt = _recorded(action, reading, _describe(addition))
     if content:
@@ -89,6 +91,7 @@ def _add_answers(
                 "file": file,
                 "digest": digest.result(),
                 "overlaps": overlaps,
+                "regrades": addition.updated,
             }
         )
     return receipt

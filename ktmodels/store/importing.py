@@ -49,19 +49,23 @@ def add_to_course(
                 with db.atomic():
                     # Among several files, a reply is for those that raise the question, not for known ones.
                     reply = None if several else repeats
-                    receipts[reading] = add_file(workspace, db, course.key, reading, reply, namesakes)
+                    receipts[reading] = add_file(
+                        workspace, db, course.key, reading, reply, namesakes, viewer.email
+                    )
             except AmbiguityError:
                 if reply == repeats:
                     raise
-                receipts[reading] = add_file(workspace, db, course.key, reading, repeats, namesakes)
+                receipts[reading] = add_file(
+                    workspace, db, course.key, reading, repeats, namesakes, viewer.email
+                )
         return record_change(db, course.key), [receipts[reading] for reading in readings]
 
 
 def list_imports(workspace: Workspace, course: str) -> pd.DataFrame:
-    """`key, summary, created` of those that stand, the newest first."""
+    """`key, summary, created, person` of those that stand, the newest first."""
     with workspace.reading() as db:
         actions = journal.read_actions(db, course, journal.IMPORT)
-    return actions.loc[actions["undone"] == "", ["key", "summary", "created"]]
+    return actions.loc[actions["undone"] == "", ["key", "summary", "created", "person"]]
 
 
 def undo_import(workspace: Workspace, course: str, action: str) -> None:

@@ -101,7 +101,7 @@ def _filled_rows(grid: Grid) -> pd.DataFrame:
         return cells
     filled = np.zeros(len(cells), dtype=bool)
     for column in columns:
-        filled |= (column != "").to_numpy()
+        filled |= column.ne("").to_numpy()
     return cells if filled.all() else cells[filled]
 
 
