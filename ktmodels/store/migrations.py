@@ -77,7 +77,7 @@ def m001_courses_graph_runs_and_jobs(db: Database) -> None:
 
 
 @migrations()
-def m002_roles(db: Database) -> None:
+def m002_roles_and_regrades(db: Database) -> None:
     for statement in (
         """CREATE TABLE grants (
             email TEXT NOT NULL, role TEXT NOT NULL, course TEXT REFERENCES courses ON DELETE CASCADE,
@@ -86,17 +86,9 @@ def m002_roles(db: Database) -> None:
         "CREATE UNIQUE INDEX one_grant ON grants (email, role, ifnull(course, ''), quote(class))",
         "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
         f"ALTER TABLE cases ADD COLUMN author {_TEXT}",
+        "ALTER TABLE runs ADD COLUMN by_researcher INTEGER NOT NULL DEFAULT 0",
+        # How many stored answers an import changed. For an earlier one that overlaps others, it is not known.
+        "ALTER TABLE imports ADD COLUMN regrades INTEGER",
+        "UPDATE imports SET regrades = 0 WHERE NOT overlaps",
     ):
         db.execute(statement)
-
-
-@migrations()
-def m003_researchers_runs(db: Database) -> None:
-    db.execute("ALTER TABLE runs ADD COLUMN by_researcher INTEGER NOT NULL DEFAULT 0")
-
-
-@migrations()
-def m004_regrades(db: Database) -> None:
-    # How many stored answers an import changed. For an earlier one that overlaps others, it is not known.
-    db.execute("ALTER TABLE imports ADD COLUMN regrades INTEGER")
-    db.execute("UPDATE imports SET regrades = 0 WHERE NOT overlaps")
