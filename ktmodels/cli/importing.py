@@ -13,7 +13,7 @@ from ktmodels.data.readers import CHOICES, Reading, ReadOptions, Source
 from ktmodels.errors import UserError
 from ktmodels.store.courses import Course
 from ktmodels.store.importing import add_to_course
-from ktmodels.store.runs import is_behind, published_run, refresh_course
+from ktmodels.store.runs import is_behind, published_run
 from ktmodels.store.workspace import Workspace
 from ktmodels.uploads import read_upload
 
@@ -122,6 +122,10 @@ def import_files(
 def _refresh(workspace: Workspace, course: Course) -> None:
     if published_run(workspace, course) and is_behind(workspace, course.key):
         with progress_bar("Refreshing mastery") as progress:
+            from ktmodels.store.refreshing import (
+                refresh_course,
+            )  # A first import must not pay for the trainer.
+
             refresh_course(workspace, course.key, progress=progress)
 
 

@@ -132,11 +132,6 @@ def cancel_job(workspace: Workspace, job: Job) -> None:
         _cancel(db, _jobs(db, "key = ? AND status = ?", job.key, RUNNING))
 
 
-def cancel_all(workspace: Workspace, course: str) -> None:
-    with workspace.writing() as db:
-        cancel_running(db, course)
-
-
 def cancel_running(db: Database, course: str) -> None:
     """Under the write lock, so that none of them is writing, or can start another."""
     _cancel(db, _jobs(db, "course = ? AND status = ?", course, RUNNING))

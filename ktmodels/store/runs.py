@@ -13,21 +13,17 @@ from ktmodels.errors import NotFoundError, UnusableFileError, UserError
 from ktmodels.models.contract import Model, ReadsProposals, TracesMastery
 from ktmodels.models.registry import DEFAULT_MODEL, model_class
 from ktmodels.progress import Progress, silent
-from ktmodels.store.answers import read_imports
 from ktmodels.store.caches import COURSES_KEPT, kept
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.curriculum import concept_names
-from ktmodels.store.logs import course_log, earlier_data_versions, read_course, students_of_imports
+from ktmodels.store.logs import course_log, read_course
 from ktmodels.store.students import read_students
 from ktmodels.store.workspace import Workspace, new_key, timestamp, write_durably
 from ktmodels.training.report import Report
 from ktmodels.training.run import Run
-from ktmodels.training.splits import marked_for_test, plan_splits
+from ktmodels.training.splits import plan_splits
 
 TRAINED, UPDATED, LOADED = "trained", "updated", "loaded"
-# A smaller course trains in seconds, and its results then don't depend on the order of its uploads.
-LEAST_ANSWERS_TO_UPDATE = 500_000
-_MOST_REGRADED = 0.001  # of the answers: an update keeps what was learned from the old results
 _JSON_COLUMNS = ("report", "abilities", "concept_names")
 
 
@@ -76,7 +72,7 @@ class StoredRun:
 
 
 @dataclass(frozen=True, eq=False)
-class _Read:
+class CourseSnapshot:
     """A course as one transaction saw it. `keys` are the students', by id."""
 
     moment: str
@@ -87,7 +83,7 @@ class _Read:
     by_researcher: bool = False
 
     @classmethod
-    def of(cls, workspace: Workspace, db: Database, key: str) -> "_Read":
+    def of(cls, workspace: Workspace, db: Database, key: str) -> "CourseSnapshot":
         moment, course, log = timestamp(), course_with_key(db, key), read_course(workspace, db, key)
         if log.answers.empty:
             raise UserError(f"The course '{course.name}' has no answers to train on. Import some first.")
@@ -95,7 +91,7 @@ class _Read:
             moment, course, log, concept_names(db, key), read_students(db, key).set_index("student")["key"]
         )
 
-    def under_keys(self) -> "_Read":
+    def under_keys(self) -> "CourseSnapshot":
         keys = self.keys.set_axis(self.keys)
         return replace(self, log=self.log.relabelled(self.keys), keys=keys, by_researcher=True)
 
@@ -126,43 +122,11 @@ def train_course(
     from ktmodels.training.trainer import train  # Browsing must not pay for the trainer's imports.
 
     with workspace.reading() as db:
-        read = _Read.of(workspace, db, course)
+        read = CourseSnapshot.of(workspace, db, course)
     read = read.under_keys() if by_researcher else read
     run = train(read.log, model, seed=seed, device=device, settings=settings, progress=progress)
     split = plan_splits(read.log, seed).final
     return read.keep(workspace, run, TRAINED, read.keys[[*split.train, *split.validation]].tolist())
-
-
-def refresh_course(workspace: Workspace, course: str, progress: Progress = silent) -> StoredRun:
-    """Bring the default model up to date: by an update where the course is large and has only grown a little."""
-    from ktmodels.training.updating import can_update, update
-
-    runs = list_runs(workspace, course)
-    last, trained = _usual_run(runs), _usual_run([run for run in runs if run.origin == TRAINED])
-    with workspace.reading() as db:
-        read, versions = _Read.of(workspace, db, course), earlier_data_versions(db, course)
-        # A deletion, an undo or a merge leaves no earlier version as it was, so nothing of it is inherited.
-        imports, learned = (
-            versions.index(run.data_version) + 1 if run and run.data_version in versions else 0
-            for run in (last, trained)
-        )
-        earlier = students_of_imports(workspace, db, course, imports)
-        regrades = [row["regrades"] for row in read_imports(db, course)[learned:]]
-    answers, for_test = len(read.log.answers), marked_for_test(read.log)
-    only_grew = imports and learned and None not in regrades and sum(regrades) <= _MOST_REGRADED * answers
-    if not (
-        last
-        and only_grew
-        and answers >= LEAST_ANSWERS_TO_UPDATE
-        and not read.keys[for_test].isin(last.seen_students).any()
-        and can_update(run := open_run(workspace, last), read.log)
-    ):
-        return train_course(workspace, course, progress=progress)
-
-    unseen = earlier[~read.keys[earlier].isin(last.seen_students).to_numpy()]
-    learned_from = read.log.students.difference(unseen.union(for_test), sort=False)
-    updated = update(run, read.log.of_students(learned_from), progress)
-    return read.keep(workspace, updated, UPDATED, [*last.seen_students, *read.keys[learned_from].tolist()])
 
 
 def load_run_file(
@@ -198,7 +162,7 @@ def published_run(workspace: Workspace, course: Course) -> StoredRun | None:
     runs = list_runs(workspace, course.key)
     if course.published_run:
         return next(run for run in runs if run.key == course.published_run)
-    return _usual_run(runs)
+    return usual_run(runs)
 
 
 def is_behind(workspace: Workspace, key: str) -> bool:
@@ -256,7 +220,7 @@ def open_run(workspace: Workspace, run: StoredRun) -> Run:
     return _opened(_path(workspace, run), renames)
 
 
-def _usual_run(runs: list[StoredRun]) -> StoredRun | None:
+def usual_run(runs: list[StoredRun]) -> StoredRun | None:
     default = (run for run in runs if run.report.model == DEFAULT_MODEL and run.report.default_settings)
     usual = [run for run in default if not run.by_researcher]
     # Loading a run to look at it must not change what teachers see.

@@ -12,13 +12,15 @@ from ktmodels.errors import UserError
 from ktmodels.progress import Progress, Step
 from ktmodels.store import jobs
 from ktmodels.store.disk import DiskFullError, needing_room
-from ktmodels.store.runs import list_runs, refresh_course, train_course
+from ktmodels.store.runs import list_runs, train_course
 from ktmodels.store.workspace import Workspace
 
 _SECONDS_BETWEEN_REPORTS = 0.5
 
 
 def _train(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
+    from ktmodels.store.refreshing import refresh_course
+
     choices = dict(job.arguments)
     waiting = choices.pop("then", [])
     if job.is_refresh:

@@ -32,7 +32,8 @@ def serving(workspace, command=(sys.executable, "-m", "ktmodels.cli"), port=None
             yield f"http://127.0.0.1:{port}"
     finally:
         for course in list_courses(workspace):
-            jobs.cancel_all(workspace, course.key)
+            with workspace.writing() as db:
+                jobs.cancel_running(db, course.key)
 
 
 @contextmanager

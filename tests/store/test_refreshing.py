@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from ktmodels.store import reviewing, runs
+from ktmodels.store import refreshing, reviewing
 from ktmodels.store.erasing import delete_student
-from ktmodels.store.runs import TRAINED, UPDATED, is_behind, open_run, published_run, refresh_course
+from ktmodels.store.refreshing import refresh_course
+from ktmodels.store.runs import TRAINED, UPDATED, is_behind, open_run, published_run
 from tests.store.files import add, now, quiz
 
 NEWCOMERS = "student,question,correct,timestamp,concepts,split\n" + "\n".join(
@@ -16,7 +17,7 @@ NEWCOMERS = "student,question,correct,timestamp,concepts,split\n" + "\n".join(
 @pytest.fixture
 def first(workspace, monkeypatch):
     """The first run of a course that counts as large."""
-    monkeypatch.setattr(runs, "LEAST_ANSWERS_TO_UPDATE", 600)
+    monkeypatch.setattr(refreshing, "LEAST_ANSWERS_TO_UPDATE", 600)
     add(workspace, quiz(110))
     return refreshed(workspace)
 

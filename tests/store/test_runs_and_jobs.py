@@ -14,7 +14,8 @@ from tests.store.files import add, now, quiz
 def course(workspace):
     add(workspace, quiz())
     yield now(workspace).course.key
-    jobs.cancel_all(workspace, now(workspace).course.key)
+    with workspace.writing() as db:
+        jobs.cancel_running(db, now(workspace).course.key)
 
 
 def ending(workspace, course):
