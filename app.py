@@ -15,9 +15,9 @@ def main() -> None:
     sign_in.show_account(person)
     try:
         page = st.navigation(destinations.by_group(viewing.viewer()), expanded=True)
+        selection.follow_url()
         viewing.offer_roles()
         viewing.show_course(None)
-        selection.follow_url()
         page.run()
     except UserError as error:
         text.show_error(error)

@@ -69,7 +69,7 @@ def marks_heatmap(marks: pd.DataFrame, students: Sequence[str]) -> go.Figure:
 
 def _on_scale(text: str, value: float) -> str:
     """White at the scale's dark ends. Plotly's own choice, grey, is faint on the colours next to them."""
-    return text if 0.14 < value < 0.89 else f'<span style="color:white">{text}</span>'
+    return text if 0.2 < value < 0.86 else f'<span style="color:white">{text}</span>'
 
 
 def _grid(

@@ -21,6 +21,7 @@ from ktmodels.insights.class_mastery import (
 )
 from ktmodels.insights.evidence import ENOUGH, ENOUGH_ANSWERS
 from ktmodels.insights.teaching.briefing import Briefing
+from ktmodels.insights.teaching.classwork import Classwork
 from ktmodels.insights.teaching.marks import latest_marks
 from ktmodels.store.gateway import Gateway
 from ktmodels.wording import counted
@@ -38,7 +39,7 @@ _MEANINGS = {
 def show_class(gateway: Gateway, briefing: Briefing, *, with_choices: bool = True) -> None:
     table, order, concept = _without_unmet_concepts(_without_loose_questions(briefing)), LOWEST_FIRST, None
     view = MASTERY if (table["evidence"] == ENOUGH).any() else MARKS
-    if view == MARKS:
+    if view == MARKS and not _has_enough_answers(briefing.work):
         st.caption(f"Mastery takes {ENOUGH_ANSWERS} answers on a concept, and nobody has that many yet.")
     if with_choices:
         view, table, order, concept = _choices(table, view)
@@ -51,6 +52,13 @@ def show_class(gateway: Gateway, briefing: Briefing, *, with_choices: bool = Tru
     st.caption(f"{_MEANINGS[view]} Point at a cell for more; click it to open the student.")
 
 
+def _has_enough_answers(work: Classwork) -> bool:
+    """By the present tags, which the run may not know yet."""
+    return bool(
+        (work.answers.merge(work.tags).groupby(["student", "concept"]).size() >= ENOUGH_ANSWERS).any()
+    )
+
+
 def _without_loose_questions(briefing: Briefing) -> pd.DataFrame:
     """Beside real concepts, an untagged question with one answer each would only be a column of grey."""
     table = briefing.mastery
@@ -59,9 +67,8 @@ def _without_loose_questions(briefing: Briefing) -> pd.DataFrame:
 
 
 def _without_unmet_concepts(table: pd.DataFrame) -> pd.DataFrame:
-    """In a curriculum of several pages, the few concepts that a class has met would be lost among the rest."""
     concepts, met = table["concept"].nunique(), table.loc[table["answers"] > 0, "concept"].unique()
-    if concepts <= COLUMNS_A_PAGE or len(met) in (0, concepts):
+    if len(met) in (0, concepts):
         return table
     st.caption(f"Not shown: {counted(concepts - len(met), 'concept')} that nobody here has answered on yet.")
     return table[table["concept"].isin(met)]

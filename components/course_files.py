@@ -27,7 +27,10 @@ def show_imports(gateway: Gateway) -> None:
             if not gateway.may_undo(imported.person):
                 continue
             with st.popover("Undo", key=f"undo_{imported.key}"):
-                st.markdown("Take this file's contents out of the course? To get them back, upload it again.")
+                st.markdown(
+                    "Take this file's contents out of the course? To get them back, upload it again. "
+                    "Questions that you have tagged since then stay, without its answers."
+                )
                 if st.button("Undo this import", key=f"sure_{imported.key}", type="primary"):
                     with attempt("The import was undone."):
                         undo_import(workspace, course.key, imported.key)

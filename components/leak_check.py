@@ -32,8 +32,8 @@ def show_leaks(gateway: Gateway) -> None:
             )
     if not repeats and not columns:
         st.caption(
-            "Leak check: found no column that gives away its own row's result, "
-            "and no answers repeated once for each concept."
+            "Checked: no column gives away whether its answer was right, "
+            "and no answer is repeated once for each concept."
         )
 
 

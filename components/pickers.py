@@ -89,7 +89,10 @@ def any_student(gateway: Gateway) -> tuple[str, pd.DataFrame]:
     groups = course_groups(gateway)
     if (linked := selection.chosen("student")) and linked not in groups.students["key"].array:
         st.warning("The student of that link is not among yours in this course. This is someone else.")
-    everyone, chosen = groups.students, student(_class_among(gateway, groups, offer_all=True))
+    everyone = groups.students
+    # The parts of a course's one class are no help in finding a student.
+    has_classes = gateway.classes is not None or everyone["class"].nunique() > 1
+    chosen = student(_class_among(gateway, groups, offer_all=True) if has_classes else everyone)
     return chosen, everyone[everyone["group"] == everyone.loc[everyone["student"] == chosen, "group"].iloc[0]]
 
 

@@ -10,6 +10,7 @@ from ktmodels.errors import UserError
 from ktmodels.graph.downloads import size_in_words
 from ktmodels.graph.levels.choice import teacher_for
 from ktmodels.graph.proposers import Proposer, Syllabus, choose_proposer
+from ktmodels.graph.proposers.contract import Estimate
 from ktmodels.graph.proposers.endpoint_settings import KEY_VARIABLE, URL_VARIABLE
 from ktmodels.store import jobs
 from ktmodels.store.access import Right
@@ -46,10 +47,16 @@ def proposal_form(gateway: Gateway, *, tags_only: bool = False, levels: bool = F
         address = _choose_address(gateway, key)
         if address is None:
             return
-        download = _show_estimate(gateway, choose_proposer(*address), tags_only, levels)
+        estimate = _show_estimate(gateway, choose_proposer(*address), tags_only, levels)
     except UserError as error:
         show_error(error)
         return
+    if not estimate.calls + estimate.cached:
+        st.info(
+            "There is nothing to ask yet. It takes two concepts, or questions with text that have no concept."
+        )
+        return
+    download = estimate.download_bytes
     if download and not gateway.viewer.is_owner:
         st.info("The built-in model is not on this server yet. An owner can download it here.")
         return
@@ -101,8 +108,7 @@ def _type_address(gateway: Gateway, usual: Address, key: str) -> Address | None:
     return None
 
 
-def _show_estimate(gateway: Gateway, proposer: Proposer, tags_only: bool, levels: bool) -> int:
-    """Returns the bytes that must be downloaded first."""
+def _show_estimate(gateway: Gateway, proposer: Proposer, tags_only: bool, levels: bool) -> Estimate:
     cache = Replies(gateway.workspace, gateway.course.key)
     syllabus = Syllabus.of(gateway.syllabus)
     estimate = (
@@ -120,4 +126,4 @@ def _show_estimate(gateway: Gateway, proposer: Proposer, tags_only: bool, levels
             st.text(estimate.example)
     if estimate.images and st.toggle("See the images that are sent"):
         st.image(list(estimate.images[page_of(len(estimate.images), 12, "Images")]), width=200)
-    return estimate.download_bytes
+    return estimate

@@ -14,6 +14,7 @@ from ktmodels.store.gateway import Gateway
 from ktmodels.store.runs import LOADED, StoredRun, open_run, publish
 from ktmodels.wording import duration
 
+_WIDEST_TELLING_INTERVAL = 0.15
 _MEANINGS = {
     "auc": "How often a right answer was given a higher chance than a wrong one. 0.5 is guessing.",
     "accuracy": "Share of answers called correctly, with 50% as the cut. Higher is better.",
@@ -41,6 +42,10 @@ def show_run(gateway: Gateway, run: StoredRun, *, is_published: bool) -> None:
         if report.auc_interval:
             low, high = report.auc_interval
             st.caption(f"95% interval of the run's AUC, from resampling students: {low:.4f} to {high:.4f}.")
+            if high - low > _WIDEST_TELLING_INTERVAL:
+                st.info(
+                    "So few answers can't tell a good model from a poor one. Don't judge it by these scores."
+                )
         figure.download(scores, course, "scores")
     for note in report.notes:
         st.caption(plain(note))

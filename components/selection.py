@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 _OF_A_COURSE = ("class", "student", "run", "study")
-_NAMES = ("course", *_OF_A_COURSE, "names")
+_NAMES = ("course", *_OF_A_COURSE, "names", "role")
 
 
 def chosen(name: str) -> str | None:
@@ -14,22 +14,16 @@ def chosen(name: str) -> str | None:
 
 
 def choose(name: str, key: str | None) -> None:
-    selection = st.session_state.setdefault("selection", {})
-    if name == "course" and selection.get(name) not in (None, key):
-        for dependent in _OF_A_COURSE:
-            choose(dependent, None)
-    selection[name] = key
-    if key is None:
-        st.query_params.pop(name, None)
-    elif st.query_params.get(name) != key:
-        st.query_params[name] = key
+    _remember(name, key)
+    _write_url()
 
 
 def follow_url() -> None:
     """Take up a link's keys, and put back those that moving between pages drops."""
     linked = st.query_params.to_dict()
     for name in _NAMES:
-        choose(name, linked.get(name, chosen(name)))
+        _remember(name, linked.get(name, chosen(name)))
+    _write_url()
 
 
 def pick(
@@ -61,3 +55,18 @@ def pick(
         **looks,
     )
     return key
+
+
+def _remember(name: str, key: str | None) -> None:
+    selection = st.session_state.setdefault("selection", {})
+    if name == "course" and selection.get(name) not in (None, key):
+        selection.update(dict.fromkeys(_OF_A_COURSE))
+    selection[name] = key
+
+
+def _write_url() -> None:
+    """All keys at once, since each write is one more press of the browser's Back button."""
+    present = st.query_params.to_dict()
+    wanted = {name: key for name, key in (present | st.session_state["selection"]).items() if key is not None}
+    if wanted != present:
+        st.query_params.from_dict(wanted)

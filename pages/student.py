@@ -65,5 +65,5 @@ if last > MANY_ANSWERS:
 cells = mastery_over_time(gateway.timeline(run, student), trail, log, range(first, last + 1))
 st.html(legend_html(marks=ANSWER_KEY, thresholds=briefing.thresholds))
 load_strip.show_under(history_heatmap(cells), gateway, student, key="history")
-figure.download(cells, gateway.course, "mastery over time")
+figure.download(cells, gateway.course, "mastery over time", "Download mastery over time")
 load_estimate.student_section(gateway, student)

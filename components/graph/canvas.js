@@ -54,6 +54,8 @@ function create(box, parentElement) {
   for (const [name, press] of Object.entries(buttons)) {
     parentElement.querySelector(`[name=${name}]`).onclick = press;
   }
+  const frame = parentElement.querySelector(".frame");
+  frame.querySelector("[name=fit]").addEventListener("click", () => frame.classList.remove("cropped"));
   return graph;
 }
 
@@ -66,7 +68,9 @@ function replace(dataSet, items) {
 // All of a small graph. Of a large one, the chosen or the first concepts, at a size that can be read.
 function showStart(network, data) {
   network.fit({ maxZoomLevel: 1.1 });
-  if (network.getScale() >= SMALLEST_READABLE_SCALE) return;
+  const whole = network.getScale() >= SMALLEST_READABLE_SCALE;
+  network.body.container.parentElement.classList.toggle("cropped", !whole);
+  if (whole) return;
   const chosen = data.nodes.find((node) => node.id === data.selected);
   const first = data.nodes.reduce((a, b) => (b.x < a.x || (b.x === a.x && b.y < a.y) ? b : a));
   const centre = (axis, pixels) => {

@@ -25,19 +25,16 @@ def choose_request(gateway: Gateway, concepts: list[str]) -> Request:
             select_all=False,
         )
         steps = st.number_input("Steps", 1, _MOST_STEPS, DEFAULT_STEPS, key="path_steps", width=140)
-        with (
-            more := st.popover(
-                "Pin or exclude", icon=":material/push_pin:", key="path_more", on_change="rerun"
-            )
-        ):
-            # A district's list of questions is megabytes, so it is sent only when it is looked at.
-            if more.open:
+        more = st.popover("Pin or exclude", icon=":material/push_pin:", key="path_more", on_change="rerun")
+        # A district's list of questions is megabytes, so it is sent only when it is looked at.
+        if more.open:
+            with more:
                 _pins_and_exclusions(gateway)
-            any_load = st.toggle(
-                "Allow any load",
-                key="any_load",
-                help="Also use questions that are likely to be far too hard or too easy for the student.",
-            )
+        any_load = st.toggle(
+            "Allow any load",
+            key="any_load",
+            help="Also use questions that are likely to be far too hard or too easy for the student.",
+        )
     pinned = _pins(gateway)
     wishes = {"goals": tuple(goals), "steps": steps, "pinned": tuple(pinned), "bounded": not any_load}
     return course_request(gateway, excluded=_for_this_visit(gateway), **wishes)

@@ -8,7 +8,7 @@ from components.mastery_marks import LEVEL_COLOURS
 from components.palette import SELECTED
 from components.text import plain
 from ktmodels.insights.evidence import ENOUGH_ANSWERS
-from ktmodels.insights.teaching.levels import SECURE, Thresholds
+from ktmodels.insights.teaching.levels import NEEDS_HELP, SECURE, SHAKY, Thresholds
 from ktmodels.insights.teaching.prerequisites import accepted_prerequisites
 from ktmodels.insights.teaching.student_lists import READY, list_meanings, student_lists
 from ktmodels.store.gateway import Gateway
@@ -31,7 +31,10 @@ def show_lists(gateway: Gateway, current: pd.DataFrame, thresholds: Thresholds) 
         with column.container(gap="xxsmall"):
             colour = LEVEL_COLOURS.get(name, SELECTED)
             st.html(f'<div style="border-bottom: 4px solid {colour}"><b>{name}</b> · {len(rows):,}</div>')
-            st.caption(meaning)
+            st.caption(
+                meaning
+                + (", in the order to work on" if name in (NEEDS_HELP, SHAKY) and len(rows) > 1 else "")
+            )
             st.markdown("  \n".join(lines[:_IN_VIEW]) or f":small[{_why_none(gateway, name)}]")
             if len(lines) > _IN_VIEW:
                 label, key = f"{len(lines) - _IN_VIEW:,} more", f"more_{name}"

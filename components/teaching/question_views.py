@@ -32,8 +32,9 @@ def show_questions(course: Course, work: Classwork) -> None:
             f"{plain(row.guidance)} *{row.how_sure}.*",
             icon=":material/key:",
         )
-    if doubtful.empty:
-        st.caption("No question shows signs of a wrong key.")
+    if doubtful.empty and (judged := int((table["verdict"] != questions.TOO_FEW).sum())):
+        which = "No question" if judged == len(table) else f"Of the {judged:,} with enough answers, none"
+        st.caption(f"{which} shows signs of a wrong key.")
     st.caption(
         "Each dot is an estimate from students' first tries, and its line the likely range. Questions to "
         "look at come first, as diamonds."

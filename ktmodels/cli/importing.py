@@ -121,11 +121,10 @@ def import_files(
 
 def _refresh(workspace: Workspace, course: Course) -> None:
     if published_run(workspace, course) and is_behind(workspace, course.key):
-        with progress_bar("Refreshing mastery") as progress:
-            from ktmodels.store.refreshing import (
-                refresh_course,
-            )  # A first import must not pay for the trainer.
+        # Imported here, so that a first import does not pay for the trainer.
+        from ktmodels.store.refreshing import refresh_course
 
+        with progress_bar("Refreshing mastery") as progress:
             refresh_course(workspace, course.key, progress=progress)
 
 

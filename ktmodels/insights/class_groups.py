@@ -6,7 +6,7 @@ from typing import Self
 
 import pandas as pd
 
-from ktmodels.insights.class_mastery import natural
+from ktmodels.insights.class_mastery import natural, sorted_names
 
 NO_CLASS = "No class"
 # What a page can work out in about a second.
@@ -33,9 +33,8 @@ class Groups:
         rows = roster.assign(answered=answered).loc[order.sort_values(key=natural, kind="stable").index]
         classes = rows.groupby("class", sort=False)
         place, size = classes.cumcount(), classes["class"].transform("size")
-        first = place - place % largest
-        span = (first + 1).map("{:,}".format) + " to " + (first + largest).clip(upper=size).map("{:,}".format)
-        part = (rows["class"] + ", students ").mask(rows["class"] == "", "Students ") + span.astype("str")
+        number = (place // largest + 1).astype("str") + " of " + (-(-size // largest)).astype("str")
+        part = (rows["class"] + ", part ").mask(rows["class"] == "", "Part ") + number
         rows["group"] = part.where(size > largest, rows["class"].replace("", NO_CLASS))
         by_name = rows if order.equals(roster["student"]) else rows.sort_values("student", key=natural)
         return cls(by_name, largest)
@@ -47,8 +46,7 @@ class Groups:
     @cached_property
     def names(self) -> list[str]:
         """Of the groups that have answers."""
-        names = self.students["group"].drop_duplicates()
-        return names.sort_values(key=lambda text: natural(text.str.replace(",", ""))).tolist()
+        return sorted_names(self.students["group"])
 
     @property
     def fit_together(self) -> bool:

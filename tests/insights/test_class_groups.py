@@ -11,10 +11,10 @@ def groups_of(classes, largest):
 def test_a_class_too_large_for_a_page_is_cut_into_parts_in_the_order_of_names():
     groups = groups_of(["9"] * 11 + ["10"] * 2 + [""] * 6, largest=5)
     assert groups.names == [
-        *("9, students 1 to 5", "9, students 6 to 10", "9, students 11 to 11", "10"),
-        *("Students 1 to 5", "Students 6 to 6"),
+        *("9, part 1 of 3", "9, part 2 of 3", "9, part 3 of 3", "10"),
+        *("Part 1 of 2", "Part 2 of 2"),
     ]
-    assert groups.students.groupby("group")["student"].agg(list)["9, students 1 to 5"] == [
+    assert groups.students.groupby("group")["student"].agg(list)["9, part 1 of 3"] == [
         "s1",
         "s2",
         "s3",

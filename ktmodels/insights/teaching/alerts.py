@@ -92,7 +92,7 @@ def _reteach(work: Classwork, table: pd.DataFrame) -> pd.DataFrame:
     found = found.sort_values("share", ascending=False, kind="stable")
     leaning = accepted_prerequisites(work.log)["prerequisite"].value_counts()
     reasons = [
-        f"{row[NEEDS_HELP]:,} of {row['students']:,} students need help"
+        f"{row[NEEDS_HELP]:,} of the {row['students']:,} with enough answers need help"
         + (
             f", and it leads on to {counted(others, 'concept')}"
             if (others := leaning.get(row["concept"]))
@@ -129,7 +129,7 @@ def _stuck(work: Classwork, weak: pd.DataFrame) -> pd.DataFrame:
     for cell in found.itertuples():
         others = [concept for concept in concepts.get(cell.student, []) if concept != cell.concept]
         reasons.append(
-            f"{'On ' + quoted(cell.concept) if cell.concept else 'Overall'}: {cell.earned:.0%} on "
+            f"{'On ' + quoted(cell.concept) if cell.concept else 'Overall'}: {cell.earned:.0%} of the marks on "
             f"{cell.answers:,} answers (classmates {cell.classmates:.0%}), and not catching up."
             + (f" {'Also' if cell.concept else 'Above all'} on {listed(others, most=1)}." if others else "")
         )
@@ -148,7 +148,7 @@ def _held_back(work: Classwork, weak: pd.DataFrame) -> pd.DataFrame:
     )
     later = pairs.groupby(["student", "concept"])["later"].agg(list)
     reasons = [
-        f"By {quoted(cell.concept)} ({cell.earned:.0%}; classmates {cell.classmates:.0%}). Also weak on "
+        f"By {quoted(cell.concept)} ({cell.earned:.0%} of the marks; classmates {cell.classmates:.0%}). Also weak on "
         f"{listed(later[cell.student, cell.concept], most=2)}, for which it is needed."
         for cell in found.itertuples()
     ]
