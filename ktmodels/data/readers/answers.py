@@ -56,7 +56,6 @@ def answers_from(rows: Rows, **derived: pd.Series) -> Reading:
     _read_ids(rows, "student", SUMMARY_WORDS)
     _read_ids(rows, "question", TOTAL_WORDS)
     results = read_results(rows).reindex(rows.lines)
-    rows.prepare("student", "question", "concepts", "domain", "split")  # Again, if rows were skipped.
 
     columns = {field: values.reindex(rows.lines) for field, values in derived.items()}
     columns |= {"student": rows["student"], "question": rows["question"], **results}

@@ -58,9 +58,13 @@ def text_bytes(chunk: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     if not len(chunk) or content is None:
         return np.zeros(0, np.uint8), np.zeros(len(chunk) + 1, np.int64)
     bounds = np.frombuffer(offsets, np.int64, len(chunk) + 1, 8 * chunk.offset)
-    return np.frombuffer(content, np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0] if bounds[
-        0
-    ] else bounds
+    start = bounds[0]
+    return np.frombuffer(content, np.uint8)[start : bounds[-1]], bounds - start if start else bounds
+
+
+def with_bytes(content: np.ndarray, bounds: np.ndarray) -> pa.Array:
+    """The reverse of `text_bytes`."""
+    return pa.LargeStringArray.from_buffers(len(bounds) - 1, pa.py_buffer(bounds), pa.py_buffer(content))
 
 
 def keyword(text: str) -> str:
@@ -97,6 +101,11 @@ class Distinct:
         return cls(
             pd.Series(values, index=cells.index[first_places(codes)], name=cells.name), codes, cells.index
         )
+
+    def kept(self, wanted: np.ndarray, lines: pd.Index) -> Self:
+        """Of only the `wanted` rows, which have these `lines`. Quicker than comparing their text again."""
+        codes, old = pd.factorize(self.codes[wanted])
+        return type(self)(self.values.take(old).set_axis(lines[first_places(codes)]), codes, lines)
 
     def spread(self, parsed: Parsed) -> Parsed:
         """From one row for each value to one for each line."""

@@ -10,7 +10,7 @@ import pyarrow as pa
 from ktmodels.data.form import AFFECT_COLUMNS, SIGNAL_PREFIX
 from ktmodels.data.readers.cells import GAP_WORDS, keyword
 from ktmodels.data.readers.options import COMMA, POINT
-from ktmodels.data.readers.regular import cast_whole
+from ktmodels.data.readers.regular import TRIAL_ROWS, cast_whole
 from ktmodels.data.readers.rows import Rows
 from ktmodels.errors import AmbiguityError
 from ktmodels.wording import counted, quoted
@@ -42,7 +42,7 @@ def parse_numbers(rows: Rows, field: str, values: pd.Series) -> pd.Series:
     marks = [mark for mark, shows in shown.items() if shows.any()]
     mark = _decimal_mark(rows, field, values[either], marks) if either.any() else POINT
     if COMMA in (mark, *marks):
-        rows.notes.append(f"Read decimal commas in {rows.column(field)}.")
+        rows.notes.append(_commas_note(rows, field))
     return by_comma.fillna(by_point) if mark == COMMA else by_point.fillna(by_comma)
 
 
@@ -61,9 +61,10 @@ def read_numbers(rows: Rows, field: str) -> pd.Series:
 def read_measure(rows: Rows, field: str) -> pd.Series:
     """An optional number column. A bad value costs that cell, not its answer, and is noted."""
     may_be_negative = field.startswith(SIGNAL_PREFIX) or field in (*AFFECT_COLUMNS, "reported_load")
-    if (rows.options.decimal or rows.sheet.decimal) == POINT:
-        plain = cast_whole(rows[field], pa.float64())
+    if mark := _plain_mark(rows, rows[field].head(TRIAL_ROWS)):
+        plain = cast_whole(rows[field], pa.float64(), commas=mark == COMMA)
         if plain is not None and (may_be_negative or not (plain < 0).any()):
+            rows.notes.extend([_commas_note(rows, field)] if mark == COMMA else [])
             return plain
 
     def parse(values: pd.Series) -> pd.DataFrame:
@@ -89,6 +90,19 @@ def note_bad_values(rows: Rows, field: str, bad: pd.Series, expected: str) -> No
             f"In {rows.column(field)}, {rows.example(bad.idxmax(), field)} is not {expected}. Left "
             f"{counted(int(bad.sum()), 'such cell')} empty, and kept the rest of each answer."
         )
+
+
+def _commas_note(rows: Rows, field: str) -> str:
+    return f"Read decimal commas in {rows.column(field)}."
+
+
+def _plain_mark(rows: Rows, first: pd.Series) -> str | None:
+    """The decimal mark of a column that has these `first` cells, if it holds no other mark further down."""
+    by_point, by_comma = (first.str.fullmatch(_WRITTEN[mark]) for mark in (POINT, COMMA))
+    if rows.options.decimal != POINT and (by_comma & ~by_point).any():
+        return COMMA
+    stated = rows.options.decimal or rows.sheet.decimal
+    return POINT if stated == POINT or (not stated and (by_point & ~by_comma).any()) else None
 
 
 def _ascii(values: pd.Series) -> pd.Series:

@@ -121,7 +121,10 @@ class Rows:
         """Leave out rows that are sound, but not data."""
         if len(lines):
             self._reasons.append(pd.Series(reason, index=lines, dtype="str"))
-            self._keep(_filtered(self._cells, ~self.lines.isin(lines)))
+            wanted, known = ~self.lines.isin(lines), self._distinct
+            self._keep(_filtered(self._cells, wanted))
+            kept = in_parallel(lambda old: old.kept(wanted, self.lines), known.values(), size=len(wanted))
+            self._distinct.update(zip(known, kept, strict=True))
         if self.lines.empty:
             commonest = pd.concat(self._reasons).value_counts().idxmax()
             line = next(reasons for reasons in self._reasons if (reasons == commonest).any()).index[0]

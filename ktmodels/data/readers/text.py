@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ktmodels.data.readers import limits
+from ktmodels.data.readers.cells import with_bytes
 from ktmodels.errors import UnusableFileError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -51,9 +52,10 @@ def decode(name: str, content: bytes) -> Text:
 
 
 def _is_utf8(content: bytes) -> bool:
-    ends = pa.py_buffer(np.array([0, len(content)], dtype=np.int64))
     try:
-        pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(content)).validate(full=True)
+        with_bytes(np.frombuffer(content, np.uint8), np.array([0, len(content)], np.int64)).validate(
+            full=True
+        )
     except pa.ArrowInvalid:
         return False
     return True

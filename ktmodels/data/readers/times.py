@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 
 from ktmodels.data.coding import arrow_text
 from ktmodels.data.parallel import by_stretch
-from ktmodels.data.readers.cells import GAP_WORDS, per_value
+from ktmodels.data.readers.cells import GAP_WORDS, Distinct, per_value
+from ktmodels.data.readers.clocks import on_the_hour
 from ktmodels.data.readers.dates import is_unclear_zone, parse_date, zone_minutes
 from ktmodels.data.readers.numbers import note_bad_values, parse_numbers
 from ktmodels.data.readers.options import DAY_FIRST, MONTH_FIRST, POINT
-from ktmodels.data.readers.regular import cast_whole
+from ktmodels.data.readers.regular import TRIAL_ROWS, cast_whole
 from ktmodels.data.readers.rows import Rows, are_few
 from ktmodels.errors import AmbiguityError, UnusableFileError
 from ktmodels.wording import counted, quoted
@@ -39,7 +40,6 @@ _MICROSECONDS_IN = {
     "nanoseconds": 1e-3,
 }
 _UNITS_FROM = {"nanoseconds": 1e17, "microseconds": 1e14, "milliseconds": 1e10}
-_TRIAL_ROWS = 100
 _LEAST_PLAIN_COUNT = 1e6
 _SPREADSHEET_DAYS = (30_000, 70_000)  # The years 1982 to 2091.
 _SPREADSHEET_DAY_OF_1970 = 25_569
@@ -50,7 +50,7 @@ def read_times(rows: Rows, *, optional: bool = False) -> pd.Series:
     cells = rows[_FIELD]
     times = _regular_times(rows, cells)
     if times is None:
-        times = per_value(cells, lambda values: _any_times(rows, values.str.lower()))
+        times = _irregular_times(rows, cells)
     moments = times.to_numpy(_NAIVE).view(np.int64)  # NaT is the smallest integer.
     if len(moments) and EARLIEST.value // 1000 <= moments.min() and moments.max() <= LATEST.value // 1000:
         return pd.Series(moments, index=times.index, dtype="datetime64[us, UTC]", copy=False)
@@ -76,7 +76,7 @@ def _regular_times(rows: Rows, cells: pd.Series) -> pd.Series | None:
             rows.notes.extend([] if zone else [_UTC_NOTE])
             return times if unit == "us" else times.dt.round("us").dt.as_unit("us")
     # Digits can also spell a date.
-    if cells.head(_TRIAL_ROWS).str.fullmatch(f"{_COMPACT}|[^0-9]*").all():
+    if cells.head(TRIAL_ROWS).str.fullmatch(f"{_COMPACT}|[^0-9]*").all():
         return None
     if (counts := cast_whole(cells, pa.float64())) is None:
         return None
@@ -89,6 +89,16 @@ def _regular_times(rows: Rows, cells: pd.Series) -> pd.Series | None:
     return _counted_times(
         rows, counts, rows.options.time_unit or _unit(rows, counts.dropna().drop_duplicates())
     )
+
+
+def _irregular_times(rows: Rows, cells: pd.Series) -> pd.Series:
+    on_hours, lost = on_the_hour(cells)
+    hours = Distinct.of(on_hours)
+    values = hours.values.str.lower()
+    # Whether a column holds numbers is decided by counting its distinct cells as they are written.
+    if values.str.fullmatch(_NUMERIC).any():
+        return per_value(cells, lambda values: _any_times(rows, values.str.lower()))
+    return hours.spread(_written_times(rows, values)) + lost
 
 
 def _any_times(rows: Rows, values: pd.Series) -> pd.Series:

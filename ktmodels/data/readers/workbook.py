@@ -69,13 +69,12 @@ def _unpacked_size(name: str, content: bytes) -> int:
 def _try_out(name: str, content: bytes, wanted: str | None) -> None:
     memory, seconds = limits.workbook_allowance(_unpacked_size(name, content))
     command = [sys.executable, "-P", workbook_trial.__file__, *([] if wanted is None else [wanted])]
-    with psutil.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as trial:
-        with suppress(BrokenPipeError), trial.stdin:
+    quiet = subprocess.DEVNULL
+    with psutil.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as trial:
+        with suppress(OSError), trial.stdin:  # On Windows, a closed pipe is an "invalid argument".
             trial.stdin.write(content)
         while trial.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                if trial.memory_info().rss > memory or trial.cpu_times().user > seconds:
-                    trial.kill()
+            _end_if_greedy(trial, memory, seconds)
             time.sleep(_GLANCE_SECONDS)
     if trial.returncode == _PYTHON_ERROR:
         raise _damaged(name)
@@ -84,6 +83,15 @@ def _try_out(name: str, content: bytes, wanted: str | None) -> None:
             f"{name} takes more than {memory // limits.MEGABYTE:,} MB or {seconds:.0f} seconds to open, which is the "
             "limit for its size. Delete anything that lies outside the table, or save the table as CSV."
         )
+
+
+def _end_if_greedy(trial: psutil.Process, memory: int, seconds: float) -> None:
+    """On Windows, a virtual environment's Python only starts the real one, as its child."""
+    with suppress(psutil.Error):  # It is just ending.
+        family = [trial, *trial.children()]
+        if any(own.memory_info().rss > memory or own.cpu_times().user > seconds for own in family):
+            for own in family:
+                own.kill()
 
 
 def _grid(name: str, workbook: CalamineWorkbook, title: str) -> Grid:

@@ -5,7 +5,7 @@ import zipfile
 import pandas as pd
 import pytest
 
-from ktmodels.data.readers import limits
+from ktmodels.data.readers import limits, workbook_trial
 from ktmodels.errors import UnusableFileError
 from tests.data.readers.files import answers, as_workbook, as_zip, read
 from tests.data.readers.oversized import HEADER, OVERSIZED
@@ -77,3 +77,14 @@ def test_packing_that_python_unpacks_without_bound_is_refused():
         archive.writestr("a.csv", TEXT)
     with pytest.raises(UnusableFileError, match="Unpack it"):
         read(content.getvalue())
+
+
+def test_a_workbook_is_watched_where_python_is_only_a_launcher(monkeypatch, tmp_path):
+    """As in a virtual environment on Windows."""
+    launcher = tmp_path / "launcher.py"
+    hoard = "import time; held = b'x' * 2**27; time.sleep(20)"
+    launcher.write_text(f"import subprocess, sys; subprocess.run([sys.executable, '-c', {hoard!r}])")
+    monkeypatch.setattr(workbook_trial, "__file__", str(launcher))
+    monkeypatch.setattr(limits, "MEMORY_OF_ANY_WORKBOOK", 64 * limits.MEGABYTE)
+    with pytest.raises(UnusableFileError, match="takes more than 64 MB"):
+        read(as_workbook(Quiz=[["student", "question", "correct"], ["s1", "q1", 1]]))
