@@ -11,7 +11,7 @@ from ktmodels.data.parallel import by_stretch, in_parallel
 
 def arrow_text(column: pd.Series) -> pa.ChunkedArray:
     """Without a copy."""
-    text = pa.array(column.astype("str"))
+    text = pa.array(column.astype("str")).cast(pa.large_string())  # pandas can be set to keep another kind.
     return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
 
 

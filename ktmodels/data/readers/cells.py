@@ -2,7 +2,7 @@
 
 import datetime as dt
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Self, TypeVar
@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ktmodels.data.coding import arrow_text
 from ktmodels.data.parallel import by_chunk
@@ -28,6 +29,11 @@ def tidy(cells: pd.Series) -> pd.Series:
     """Without differences that nobody can see: padding, no-break spaces and separately stored accents."""
     if all(by_chunk(_is_plain, arrow_text(cells))):
         return cells
+    # As where a space follows each separator, and few cells are alike.
+    if not _is_plain(first := arrow_text(cells.head()).combine_chunks()) and _is_plain(_unspaced(first)):
+        cells = text_column(by_chunk(_unspaced, arrow_text(cells)), like=cells)
+        if all(by_chunk(_is_plain, arrow_text(cells))):
+            return cells
     distinct = Distinct.of(cells)
     values = distinct.values.str.strip(_PADDING)
     if not values.str.isascii().all():
@@ -65,6 +71,11 @@ def text_bytes(chunk: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 def with_bytes(content: np.ndarray, bounds: np.ndarray) -> pa.Array:
     """The reverse of `text_bytes`."""
     return pa.LargeStringArray.from_buffers(len(bounds) - 1, pa.py_buffer(bounds), pa.py_buffer(content))
+
+
+def text_column(chunks: Sequence[pa.Array], *, like: pd.Series) -> pd.Series:
+    text = pd.array(pa.chunked_array(chunks), dtype="str")
+    return pd.Series(text, index=like.index, name=like.name, copy=False)
 
 
 def keyword(text: str) -> str:
@@ -168,6 +179,10 @@ def _is_plain(chunk: pa.Array) -> bool:
         return True
     firsts, lasts = content.take(bounds[:-1], mode="clip"), content.take(bounds[1:] - 1, mode="clip")
     return bool(min(firsts.min(), lasts.min()) > ord(" ") and not (firsts == ord("'")).any())
+
+
+def _unspaced(chunk: pa.Array) -> pa.Array:
+    return pc.ascii_trim(chunk, " ")
 
 
 def _composed(text: str) -> str:

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from ktmodels.data.coding import arrow_text
 from ktmodels.data.parallel import by_chunk
-from ktmodels.data.readers.cells import text_bytes, with_bytes
+from ktmodels.data.readers.cells import text_bytes, text_column, with_bytes
 
 _ZERO = np.uint8(ord("0"))
 _TENS, _DIGIT, _COLON, _MARK = (
@@ -25,8 +25,7 @@ _PLACES = (
 def on_the_hour(cells: pd.Series) -> tuple[pd.Series, np.ndarray]:
     """The cells with "10:31:05" as "10:00:00", and the time that each has lost."""
     chunks, lost = zip(*by_chunk(_on_the_hour, arrow_text(cells.fillna(""))), strict=True)
-    hours = pd.Series(pd.array(pa.chunked_array(chunks), dtype="str"), index=cells.index, copy=False)
-    return hours, np.concatenate(lost).view("timedelta64[us]")
+    return text_column(chunks, like=cells), np.concatenate(lost).view("timedelta64[us]")
 
 
 def _on_the_hour(chunk: pa.Array) -> tuple[pa.Array, np.ndarray]:

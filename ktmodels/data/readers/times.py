@@ -92,13 +92,13 @@ def _regular_times(rows: Rows, cells: pd.Series) -> pd.Series | None:
 
 
 def _irregular_times(rows: Rows, cells: pd.Series) -> pd.Series:
-    on_hours, lost = on_the_hour(cells)
-    hours = Distinct.of(on_hours)
-    values = hours.values.str.lower()
-    # Whether a column holds numbers is decided by counting its distinct cells as they are written.
-    if values.str.fullmatch(_NUMERIC).any():
-        return per_value(cells, lambda values: _any_times(rows, values.str.lower()))
-    return hours.spread(_written_times(rows, values)) + lost
+    if cells.head(TRIAL_ROWS).str.contains(":[0-9]{2}:").any():  # With seconds, few times are alike.
+        on_hours, lost = on_the_hour(cells)
+        hours = Distinct.of(on_hours)
+        # Whether a column holds numbers is decided by counting its distinct cells as they are written.
+        if not (texts := hours.values.str.lower()).str.fullmatch(_NUMERIC).any():
+            return hours.spread(_written_times(rows, texts)) + lost
+    return per_value(cells, lambda values: _any_times(rows, values.str.lower()))
 
 
 def _any_times(rows: Rows, values: pd.Series) -> pd.Series:

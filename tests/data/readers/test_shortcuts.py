@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ktmodels.data.readers import numbers, times
-from ktmodels.data.readers.cells import Distinct
+from ktmodels.data.readers.cells import Distinct, tidy
 from ktmodels.data.readers.clocks import on_the_hour
 from ktmodels.errors import UserError
 from tests.data.readers.files import as_csv, read
@@ -76,3 +76,15 @@ def test_distinct_values_of_the_rows_kept_are_those_found_afresh(rows):
     kept, fresh = Distinct.of(cells).kept(wanted, cells.index[wanted]), Distinct.of(cells[wanted])
     assert list(kept.values.items()) == list(fresh.values.items())
     assert kept.codes.tolist() == fresh.codes.tolist()
+
+
+@pytest.mark.parametrize(("last", "tidied"), [(" b ", "b"), (" \tb\u00a0", "b"), (" '=b", "=b"), (" ", "")])
+def test_spaces_after_separators_hide_no_other_padding(last, tidied):
+    assert tidy(pd.Series([*[" a"] * 9, last], dtype="str")).tolist() == [*["a"] * 9, tidied]
+
+
+def test_how_pandas_stores_text_changes_nothing():
+    cells = ["09/15/2025 8:07:09", " 09/15/2025 8:07:10"]
+    usual = outcome("timestamp", cells)
+    with pd.option_context("mode.string_storage", "python"):
+        assert outcome("timestamp", cells) == usual
