@@ -17,7 +17,6 @@ def main() -> None:
         page = st.navigation(destinations.by_group(viewing.viewer()), expanded=True)
         selection.follow_url()
         viewing.offer_roles()
-        viewing.show_course(None)
         page.run()
     except UserError as error:
         text.show_error(error)

@@ -5,20 +5,19 @@ from typing import Any
 
 import streamlit as st
 
-from components import viewing
-from ktmodels.store.access import Right
-from ktmodels.store.grants import confirm
+_CHECK = "download_check"
+
+
+def check_with(check: Callable[[], object]) -> None:
+    """What the rest of this page's downloads must pass. It runs at the click, which may be hours later."""
+    st.session_state[_CHECK] = check
 
 
 def button(label: str, content: Callable[[], str | bytes], file_name: str, **looks: Any) -> None:
-    workspace, viewer, gateway = viewing.workspace(), viewing.viewer(), viewing.shown_course()
-    students = gateway.roster["key"] if gateway and gateway.may(Right.STUDENTS) else None
+    check = st.session_state[_CHECK]
 
     def if_still_allowed() -> str | bytes:
-        with workspace.reading() as db:
-            confirm(db, viewer)
-        if gateway and students is not None:
-            gateway.confirm_sight_of(students)
+        check()
         return content()
 
     looks = {"icon": ":material/download:", "type": "tertiary"} | looks

@@ -6,7 +6,7 @@ from datetime import time
 import pandas as pd
 import streamlit as st
 
-from components import next_steps, selection, viewing
+from components import downloading, next_steps, selection, viewing
 from components.analysis import runs_offering
 from components.text import plain
 from ktmodels.insights.class_groups import Groups
@@ -43,7 +43,7 @@ def course_if_any(right: Right = Right.GRAPH) -> Gateway | None:
         st.caption(plain(course.credit))
     selection.choose("course", course.key)
     gateway = Gateway(workspace, course, HIDDEN if hidden else NAMES, viewer)
-    viewing.show_course(gateway)
+    downloading.check_with(gateway.later_check())
     return gateway
 
 

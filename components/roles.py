@@ -65,6 +65,7 @@ def show_grants(workspace: Workspace, viewer: Viewer, granted: pd.DataFrame) -> 
     if granted.empty:
         st.caption("Nobody yet.")
         return
+    downloading.check_with(lambda: grants.list_grants(workspace, viewer))
     is_teacher, has_course = granted["role"] == TEACHER, granted["course"] != ""
     table = granted.assign(
         role=granted["role"].map(ROLE_NAMES),

@@ -5,12 +5,11 @@ import streamlit as st
 from components import selection, sign_in
 from components.text import plain
 from ktmodels.store.access import AT_THE_MACHINE, OWNER, ROLE_NAMES, Viewer
-from ktmodels.store.gateway import Gateway
 from ktmodels.store.grants import viewers_of
 from ktmodels.store.sample import install_sample_once
 from ktmodels.store.workspace import Workspace
 
-_ROLE, _LAST, _SHOWN = "working_as", "last_viewer", "shown_course"
+_ROLE, _LAST = "working_as", "last_viewer"
 
 
 @st.cache_resource(show_spinner="Opening your courses…")
@@ -47,15 +46,6 @@ def offer_roles() -> None:
         selection.choose("role", current.role)
     elif current.person:
         st.sidebar.caption(f"Your role: {ROLE_NAMES[current.role].lower()}")
-
-
-def show_course(gateway: Gateway | None) -> None:
-    st.session_state[_SHOWN] = gateway
-
-
-def shown_course() -> Gateway | None:
-    """The one that this page's downloads come from."""
-    return st.session_state.get(_SHOWN)
 
 
 def _viewers() -> dict[str, Viewer]:

@@ -60,3 +60,10 @@ def start_endpoint():
 @pytest.fixture
 def endpoint(start_endpoint):
     return start_endpoint()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _never_the_developer_s_own_workspace(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MASTERYLENS_HOME", str(tmp_path_factory.mktemp("home")))
+        yield

@@ -2,7 +2,7 @@
 viewer may see.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -65,14 +65,18 @@ class Gateway:
         """Taking out someone else's file deletes their answers, so it takes the right to delete."""
         return self.may(Right.ERASE) or (self.may(Right.MANAGE) and importer == self.viewer.email)
 
-    def confirm_sight_of(self, keys: pd.Series) -> None:
-        """That none of these students has since been deleted, or moved out of the viewer's classes."""
-        with self.workspace.reading() as db:
-            present = replace(self, course=course_with_key(db, self.course.key))
-        if present != self and not keys.isin(present.roster["key"]).all():
-            raise ForbiddenError(
-                "The list of students has changed since this page was drawn. Reload the page."
-            )
+    def later_check(self) -> Callable[[], None]:
+        """It raises once the role has ended, or a student now in view is deleted or in another's class."""
+        shown = self.roster["key"] if self.may(Right.STUDENTS) else None
+
+        def check() -> None:
+            with self.workspace.reading() as db:
+                confirm(db, self.viewer)
+                present = replace(self, course=course_with_key(db, self.course.key))
+            if shown is not None and present != self and not shown.isin(present.roster["key"]).all():
+                raise ForbiddenError("The list of students has changed since this page was drawn. Reload it.")
+
+        return check
 
     @property
     def anonymous(self) -> bool:

@@ -69,8 +69,8 @@ class Visitor:
             self.received.append(download.value.suggested_filename.encode() + content)
 
     def got(self, *texts):
-        everything = b"".join(self.received).lower()
-        return [text for text in texts if text.lower().encode() in everything]
+        everything = b"".join(self.received)
+        return [text for text in texts if text.encode() in everything]
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +103,7 @@ def test_a_teacher_gets_only_their_class(server, links):
         teacher.tab.open(f"{page}?{to_7b}").sees("shared course")
     for page in (*RESEARCH, "people"):
         teacher.tab.open(f"{page}?{to_7b}").sees(REFUSED)
-    assert teacher.got("name-7A-0", "-7B-", "-7C-", "elsewhere", "owner@") == ["name-7A-0"]
+    assert teacher.got("name-7A-0", "-7B-", "-7b-", "-7C-", "-7c-", "elsewhere", "owner@") == ["name-7A-0"]
 
 
 def test_a_researcher_gets_only_pseudonyms(server, links, workspace):
@@ -116,7 +116,7 @@ def test_a_researcher_gets_only_pseudonyms(server, links, workspace):
     for page in ("data", "review", "people"):
         researcher.tab.open(f"{page}?{to_7b}").sees(REFUSED)
     pseudonym = people.seen_by(workspace, "researcher").roster["student"][0]
-    assert researcher.got(pseudonym, "-7A-", "-7B-", "-7C-", "elsewhere") == [pseudonym]
+    assert researcher.got(pseudonym, "name-7", "id-7A", "id-7B", "id-7C", "elsewhere") == [pseudonym]
 
 
 def test_an_expert_gets_the_graph_and_decides_under_their_own_name(server, links, workspace):

@@ -291,14 +291,18 @@ def test_evidence_compares_within_the_roster_s_classes(workspace):
 
 def test_a_page_s_download_ends_when_one_of_its_students_is_moved_or_deleted(workspace):
     teacher, key = seen_by(workspace, "teacher-a"), now(workspace).course.key
-    shown = teacher.roster["key"]
-    add(workspace, quiz())
-    teacher.confirm_sight_of(shown)
-    roster.edit_students(workspace, key, {(shown[0], "class"): "7B"})
-    delete_student(workspace, key, shown[1])
-    for gone in (shown[:1], shown[1:]):
+    first, second = teacher.roster["key"][:2]
+    for change in (
+        lambda: roster.edit_students(workspace, key, {(first, "class"): "7B"}),
+        lambda: delete_student(workspace, key, second),
+        lambda: grants.revoke(workspace, AT_THE_MACHINE, email("teacher-a")),
+    ):
+        check = seen_by(workspace, "teacher-a").later_check()
+        add(workspace, "concept\nAnother")
+        check()
+        change()
         with pytest.raises(ForbiddenError):
-            teacher.confirm_sight_of(gone)
+            check()
 
 
 def test_a_teacher_undoes_only_their_own_imports(workspace):

@@ -17,5 +17,6 @@ def test_each_choice_in_the_grid_is_saved_as_meant(workspace, monkeypatch):
     monkeypatch.setattr(levels, "edit_grid", lambda *_, **__: edits)
     monkeypatch.setattr(levels, "attempt", nullcontext)
     monkeypatch.setattr(levels.reviewer, "name", lambda: "R1")
+    monkeypatch.setattr(levels.figure, "download", lambda *_: None)
     levels.review_levels(now(workspace))
     assert now(workspace).log.levels == {"A": 3, "B": 2, "D": 1}

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ktmodels.graph.proposers import Batch, EdgeProposal
 from ktmodels.models.registry import MODEL_NAMES, model_class
-from ktmodels.store import editing, reviewing, roster
+from ktmodels.store import editing, grants, reviewing, roster
+from ktmodels.store.access import AT_THE_MACHINE, OWNER, TEACHER
 from ktmodels.store.graphs import read_graph
 from ktmodels.store.importing import list_imports
 from ktmodels.store.naming import NAMES
@@ -28,6 +29,8 @@ def contents(workspace):
         "votes": graph.votes,
         "history": graph.actions,
     }
+    if len(roles := grants.list_grants(workspace, AT_THE_MACHINE)):
+        tables["roles"] = roles.drop(columns="grant")
     for run in list_runs(workspace, gateway.course.key):
         tables[f"predictions {run.report.model}"] = gateway.predict(run, gateway.log)
         if run.report.model == "lens":
@@ -48,6 +51,8 @@ def fill(workspace):
         *at, Batch([EdgeProposal("A", "C", "correlation", 0.7, "Alike.")]), origin="endpoint", model="mock"
     )
     reviewing.add_edge(*at, "Reviewer 1", "A", "B", "prerequisite", "A note.")
+    grants.grant(workspace, AT_THE_MACHINE, ["owner@example.org"], OWNER)
+    grants.grant(workspace, AT_THE_MACHINE, ["teacher@example.org"], TEACHER, at[1], ["7A"])
     students = now(workspace).roster["key"]
     roster.merge_students(*at, merged=students.iloc[4], kept=students.iloc[3])
     for name in MODEL_NAMES:
