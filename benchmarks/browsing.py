@@ -1,6 +1,6 @@
 """The dashboard at a district's size, in Chromium, with sign-in: one person's waits, then ten people's.
 
-    python -m benchmarks.browsing [--workspace FOLDER] [--share 0.1] [--no-crowd]
+    python -m benchmarks.browsing [--workspace FOLDER] [--share 0.1] [--pause 0] [--no-crowd]
 
 A workspace that has the course "district" is used as it is, and gains roles and a run. Otherwise the simulated
 district is imported and trained first. A wait lasts from the click until the browser has drawn the page.
@@ -104,8 +104,8 @@ class Visitor:
 
 def prepare(folder: Path, share: float) -> Gateway:
     workspace = Workspace.open(folder)
+    mark_sample_installed(workspace)
     if COURSE not in [course.name for course in list_courses(workspace)]:
-        mark_sample_installed(workspace)
         with tempfile.TemporaryDirectory() as files:
             write_district(Path(files), share)
             tables = [f"--{name}={files}/{name}.csv" for name in ("questions", "concepts", "edges")]
@@ -181,6 +181,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workspace", type=Path)
     parser.add_argument("--share", type=float, default=1.0)
+    parser.add_argument("--pause", type=float, default=30, help="seconds spent reading the first page")
     parser.add_argument("--no-crowd", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
@@ -195,6 +196,7 @@ def main() -> None:
             print(
                 f"Signing in to a new server, up to the first heat map: {time.perf_counter() - began:.1f} s"
             )
+            owner.page.wait_for_timeout(1000 * options.pause)
             columns = ("Step", "First time, s", "Then: median, s", "Longest, s", "Largest element, MB")
             print_markdown(columns, alone(owner, gateway))
             if not options.no_crowd:

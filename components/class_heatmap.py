@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from components.mastery_marks import COLOUR_AXIS, domain_spans, grey_cells, level_scale, rule
-from components.text import in_figure
+from components.text import in_figure, label_width
 from ktmodels.data.readers.formats.quiz_names import within_quiz
 from ktmodels.insights.evidence import ENOUGH, NO_DOMAIN, TOO_FEW, describe
 from ktmodels.insights.teaching.levels import Thresholds
@@ -123,10 +123,10 @@ def _invisible_points(
 
 
 def _lay_out(figure: go.Figure, concepts: pd.DataFrame, row_names: list[str]) -> None:
-    label_width = _CHARACTER_WIDTH * min(concepts["label"].str.len().max(), _NAME_LENGTH)
-    level = label_width * len(concepts) <= _ROOM_FOR_LABELS
-    top = 30 if level else 15 + int(0.75 * label_width)
-    left = 80 + _CHARACTER_WIDTH * max(0, max(map(len, row_names[1:])) - 10)
+    widest = label_width(concepts["label"], _NAME_LENGTH)
+    level = widest * len(concepts) <= _ROOM_FOR_LABELS
+    top = 30 if level else 20 + int(0.75 * widest)
+    left = max(80, 20 + label_width(row_names[1:], _NAME_LENGTH))
     spans = domain_spans(concepts["domain"])
     has_domains = [domain for domain, _, _ in spans] != [NO_DOMAIN]
     band_rows = 1.3 if has_domains else 0

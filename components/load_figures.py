@@ -3,6 +3,7 @@
 from itertools import cycle
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
@@ -36,13 +37,15 @@ def load_bars(load: pd.DataFrame, **placement: Any) -> list[go.Bar]:
         f"Domains in the question: {row.coverage}"
         for row in load.itertuples()
     ]
+    # A bar of no height still costs the browser a shape. The first stays, for the key.
+    drawn = {part: (load[part] > 0).to_numpy() | (np.arange(len(load)) == 0) for part in PART_NAMES}
     return [
         go.Bar(
-            x=load["step"],
-            y=load[part],
+            x=load["step"][drawn[part]],
+            y=load[part][drawn[part]],
             name=name,
             marker={"color": colour, "line_width": 0},
-            hovertext=texts,
+            hovertext=np.array(texts, object)[drawn[part]],
             hoverinfo="text",
             **placement,
         )

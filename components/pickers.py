@@ -18,6 +18,7 @@ from ktmodels.store.grants import visible_courses
 from ktmodels.store.groups import course_groups
 from ktmodels.store.naming import HIDDEN, NAMES
 from ktmodels.store.runs import StoredRun, published_run
+from ktmodels.store.warming import warm_up
 from ktmodels.wording import listed
 
 _ALL_CLASSES = "all"
@@ -75,6 +76,7 @@ def mastery_run(gateway: Gateway) -> StoredRun:
     if published is None:
         next_steps.stop_for_first_run(gateway)
     next_steps.offer_refresh(gateway, published)
+    warm_up(gateway.workspace, gateway.course, published)
     return published
 
 

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from components import palette
 from components.mastery_marks import COLOUR_AXIS, domain_spans, grey_cells, rule
-from components.text import in_figure
+from components.text import in_figure, label_width
 from ktmodels.insights.evidence import ENOUGH, ENOUGH_ANSWERS, NO_DOMAIN, describe
 from ktmodels.insights.student_mastery import PARTLY_RIGHT, RIGHT, WRONG
 from ktmodels.insights.teaching.rounds import day_name
@@ -15,6 +15,7 @@ ANSWER_KEY = "<span>○ Right answer</span><span>◇ Partly right</span><span>�
 _ROW_HEIGHT = 20
 _NAME_LENGTH = 32
 _DATE_TICKS = 8
+_LEAST_MARGIN = 100
 # Shape and fill both tell the results apart, on any colour beneath.
 _MARKS = {
     RIGHT: {"symbol": "circle", "color": "white", "line": {"color": "black", "width": 1}},
@@ -60,7 +61,7 @@ def history_heatmap(cells: pd.DataFrame) -> go.Figure:
             hovertext=texts,
             hoverinfo="text",
         )
-    _concept_rows(figure, concepts)
+    _concept_rows(figure, concepts, bottom=75)
     ticks = cells.drop_duplicates("step").iloc[:: -(-len(steps) // _DATE_TICKS)]
     figure.update_xaxes(
         title="Answers, oldest first",
@@ -104,7 +105,7 @@ def mastery_intervals(table: pd.DataFrame) -> go.Figure:
             hovertext=texts[shown],
             hoverinfo="text",
         )
-    _concept_rows(figure, table)
+    _concept_rows(figure, table, bottom=10)
     return figure.update_xaxes(range=[-0.02, 1.02], tickformat=".0%", dtick=0.25, showgrid=True, side="top")
 
 
@@ -112,7 +113,7 @@ def _on(time: pd.Timestamp, joint: str = ", ") -> str:
     return "" if pd.isna(time) else f"{joint}{day_name(time)}"
 
 
-def _concept_rows(figure: go.Figure, concepts: pd.DataFrame) -> None:
+def _concept_rows(figure: go.Figure, concepts: pd.DataFrame, *, bottom: int) -> None:
     spans = domain_spans(concepts["domain"])
     has_domains = [domain for domain, _, _ in spans] != [NO_DOMAIN]
     for domain, first, last in spans if has_domains else []:
@@ -134,11 +135,14 @@ def _concept_rows(figure: go.Figure, concepts: pd.DataFrame) -> None:
         range=[len(concepts) - 0.5, -0.5],
         showgrid=False,
     )
-    figure.update_xaxes(zeroline=False, fixedrange=True).update_yaxes(zeroline=False, fixedrange=True)
+    # With margins of its own choosing, Plotly measures every label and draws it all several times over.
+    fixed = {"zeroline": False, "fixedrange": True, "automargin": False}
+    figure.update_xaxes(**fixed).update_yaxes(**fixed)
+    left = 15 + label_width(concepts["concept"], _NAME_LENGTH)
     figure.update_layout(
         coloraxis=COLOUR_AXIS,
         height=_ROW_HEIGHT * len(concepts) + 100,
-        margin={"t": 25, "r": 30, "b": 10},
+        margin={"t": 25, "r": 30, "b": bottom, "l": max(left, _LEAST_MARGIN)},
         hovermode="closest",
         hoverlabel={"align": "left"},
         showlegend=False,
