@@ -7,10 +7,12 @@ import streamlit as st
 
 from components import analysis, figure, palette
 from components.text import in_figure
+from ktmodels.data.log import Log
 from ktmodels.graph.hyperbolicity import course_hyperbolicity
 from ktmodels.graph.rules import prerequisite_graph
 from ktmodels.models.abilities.hierarchy import Hierarchy, LearnsHierarchy
 from ktmodels.store.access import Right
+from ktmodels.store.caches import kept
 from ktmodels.store.gateway import Gateway
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up")
@@ -110,9 +112,14 @@ def _caption(learned: Hierarchy) -> str:
     )
 
 
+@kept(4)
+def _hyperbolicity(syllabus: Log) -> pd.DataFrame:
+    return course_hyperbolicity(syllabus)
+
+
 def _show_hyperbolicity(gateway: Gateway) -> None:
     st.subheader("How tree-like is it?", anchor=False)
-    measured = course_hyperbolicity(gateway.syllabus)
+    measured = _hyperbolicity(gateway.syllabus)
     if measured.empty:
         st.info("This takes at least four connected concepts. Add edges under Review edges.")
         return
