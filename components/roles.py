@@ -36,7 +36,7 @@ _COLUMNS = {
 def granting_form(workspace: Workspace, viewer: Viewer) -> None:
     turn = edits_saved()
     typed = st.text_input(
-        "E-mail addresses", key=f"emails_{turn}", placeholder="As they sign in. Part several with commas."
+        "E-mail addresses", key=f"emails_{turn}", placeholder="As they sign in. Separate several with commas."
     )
     role = st.radio(
         "Role", list(_MEANINGS), format_func=ROLE_NAMES.__getitem__, captions=[*_MEANINGS.values()]

@@ -68,9 +68,10 @@ function replace(dataSet, items) {
 // All of a small graph. Of a large one, the chosen or the first concepts, at a size that can be read.
 function showStart(network, data) {
   network.fit({ maxZoomLevel: 1.1 });
-  const whole = network.getScale() >= SMALLEST_READABLE_SCALE;
-  network.body.container.parentElement.classList.toggle("cropped", !whole);
-  if (whole) return;
+  // Fitting leaves a tenth free around the graph, so a slightly larger one is still all in view.
+  const cropped = 1.1 * network.getScale() < SMALLEST_READABLE_SCALE;
+  network.body.container.parentElement.classList.toggle("cropped", cropped);
+  if (network.getScale() >= SMALLEST_READABLE_SCALE) return;
   const chosen = data.nodes.find((node) => node.id === data.selected);
   const first = data.nodes.reduce((a, b) => (b.x < a.x || (b.x === a.x && b.y < a.y) ? b : a));
   const centre = (axis, pixels) => {
