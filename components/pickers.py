@@ -90,7 +90,7 @@ def any_student(gateway: Gateway) -> tuple[str, pd.DataFrame]:
     """A student, and the rows of `Groups.students` in their class."""
     groups = course_groups(gateway)
     if (linked := selection.chosen("student")) and linked not in groups.students["key"].array:
-        st.warning("The student of that link is not among yours in this course. This is someone else.")
+        st.warning("The student who was chosen is not among yours in this course. This is someone else.")
     everyone = groups.students
     # The parts of a course's one class are no help in finding a student.
     has_classes = gateway.classes is not None or everyone["class"].nunique() > 1
