@@ -92,4 +92,9 @@ def _rating_form(gateway: Gateway, models: list[str]) -> None:
         rating = st.button("Save my ratings")
     if rating:
         with attempt("Saved."):
-            reviewing.rate_model(*reviewer.acting(gateway), model, rationality=ratings["rationality"], consistency=ratings["consistency"])
+            reviewing.rate_model(
+                *reviewer.acting(gateway),
+                model,
+                rationality=ratings["rationality"],
+                consistency=ratings["consistency"],
+            )
