@@ -10,7 +10,7 @@ def test_every_page_offers_a_next_step_without_a_course_and_with_one_answer(visi
     main = tab.page.get_by_test_id("stMain")
     for title in titles:
         tab.go(title)
-        expect(main.get_by_role("button", name="Upload").first, title).to_be_visible()
+        expect(main.get_by_role("button", name="Upload").filter(visible=True).first, title).to_be_visible()
 
     add(workspace, "student,question,correct\ns1,q1,1")
     for title in titles:
