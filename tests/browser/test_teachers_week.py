@@ -57,7 +57,7 @@ def test_from_a_moodle_export_to_next_steps_and_a_report(visit, workspace, tmp_p
     tab.press("Import").sees("Next: tag 8 questions")
     tag_the_rest(tab, "Fractions")
     tab.go("Class").sees("Stuck").sees("Slipping")
-    expect(tab.page.get_by_text("Updating these figures")).to_have_count(0)
+    expect(tab.page.get_by_text("Updating mastery")).to_have_count(0)
     for view, words in (
         ("Small groups", "Group 1"),
         ("What changed", "Lost ground"),

@@ -56,8 +56,9 @@ def test_a_cluster_gives_the_same_results_and_holds_no_id(cluster):
 
     found = run_study(study, LOG, where=Where(cluster.scheduler.address), progress=look)
     assert_same(found, run_study(study, LOG))
-    assert all(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
-    assert b"Ratios" in b"".join(held)
+    # Which worker gets a task is Dask's choice, but each must hold what a task needs.
+    assert any(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
+    assert [b"Ratios" in data for data in held] == [True, True]
     assert b"pupil-" not in b"".join(held)
 
 
