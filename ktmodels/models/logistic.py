@@ -1,9 +1,12 @@
 """Logistic regression that takes partial credit as a target, and results that are all alike."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+
+from ktmodels.errors import TrainingError
 
 _MOST_STEPS = 50
 _STEP_LENGTHS = 0.5 ** np.arange(20)
@@ -87,3 +90,11 @@ def _sparse_solver(design: Any, penalties: np.ndarray) -> _Solver:
         return scale * cg(curvature, scale * downhill, rtol=_SLOPE_LEFT)[0]
 
     return solve
+
+
+def finite(loss: float) -> float:
+    if not math.isfinite(loss):
+        raise TrainingError(
+            "Training gave a loss that is not a number (NaN). Lower learning_rate, or try the defaults."
+        )
+    return loss

@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 
-from ktmodels.errors import TrainingError
 from ktmodels.models.compiled import compiled
 from ktmodels.models.lens.features import Evidence
 from ktmodels.models.lens.network import Network
 from ktmodels.models.lens.settings import LensSettings
-from ktmodels.models.logistic import log_losses
+from ktmodels.models.logistic import finite, log_losses
 from ktmodels.progress import Progress, Step
 from ktmodels.training.metrics import auc
 
@@ -76,11 +75,7 @@ def _curve_point(
         point["validation_loss"] = float(log_losses(logit, correct).mean())
         if (area := auc(correct, logit)) is not None:
             point["validation_auc"] = area
-    if not all(map(math.isfinite, point.values())):
-        raise TrainingError(
-            "Training gave a loss that is not a number (NaN). Lower learning_rate, or try the defaults."
-        )
-    return point
+    return {name: finite(value) for name, value in point.items()}
 
 
 @compiled(fastmath={"reassoc", "contract"})

@@ -10,8 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from ktmodels.errors import TrainingError
-from ktmodels.models.logistic import log_losses
+from ktmodels.models.logistic import finite, log_losses
 from ktmodels.models.neural.allowance import Allowance, enough_memory
 from ktmodels.models.neural.batches import Batch, Batches
 from ktmodels.models.neural.inputs import Inputs
@@ -90,7 +89,7 @@ class _Loop:
         best, least = Trained({}, 0, None), math.inf
         for epoch, (network, train_loss) in enumerate(self._epochs(students, settings.epochs, progress), 1):
             logit = outputs_of(network, held_out, scored, [LOGIT], self.allowance)[LOGIT]
-            loss = _finite(float(log_losses(logit.astype(float), correct).mean()))
+            loss = finite(float(log_losses(logit.astype(float), correct).mean()))
             point = {"epoch": epoch, "train_loss": train_loss, "validation_loss": loss}
             if (area := auc(correct, logit)) is not None:
                 point["validation_auc"] = area
@@ -125,15 +124,7 @@ class _Loop:
         for _ in range(epochs):
             learner.log_loss.zero_()
             self.allowance.work_through(batches, batches.groups(students, size, random), learn)
-            yield learner.averaged, _finite(learner.log_loss.item() / answers)
+            yield learner.averaged, finite(learner.log_loss.item() / answers)
 
     def _activity(self, epoch: int) -> str:
         return ". ".join([f"Training the network: epoch {epoch}", *self.allowance.notes])
-
-
-def _finite(loss: float) -> float:
-    if not math.isfinite(loss):
-        raise TrainingError(
-            "Training gave a loss that is not a number (NaN). Lower learning_rate, or try the defaults."
-        )
-    return loss
