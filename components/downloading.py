@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+import pandas as pd
 import streamlit as st
+
+from ktmodels.data.spreadsheet import to_csv
 
 _CHECK = "download_check"
 
@@ -22,3 +25,8 @@ def button(label: str, content: Callable[[], str | bytes], file_name: str, **loo
 
     looks = {"icon": ":material/download:", "type": "tertiary"} | looks
     st.download_button(label, if_still_allowed, file_name, on_click="ignore", **looks)
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """The byte order mark tells Excel that names are in UTF-8."""
+    return to_csv(table).encode("utf-8-sig")

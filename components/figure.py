@@ -9,7 +9,6 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from components import downloading
-from ktmodels.data.spreadsheet import to_csv
 from ktmodels.store.courses import Course
 
 _LAPTOP_WIDTH = 1000  # pixels, beside the navigation
@@ -45,8 +44,7 @@ def download(
 ) -> None:
     downloading.button(
         label,
-        # The byte order mark tells Excel that names are in UTF-8.
-        lambda: to_csv(table() if callable(table) else table).encode("utf-8-sig"),
+        lambda: downloading.as_csv(table() if callable(table) else table),
         file_name(course, name, "csv"),
         mime="text/csv",
         key=f"download_{name}",

@@ -8,7 +8,6 @@ import streamlit as st
 from components import downloading
 from components.attempts import attempt, edits_saved
 from components.text import plain
-from ktmodels.data.spreadsheet import to_csv
 from ktmodels.insights.class_mastery import sorted_names
 from ktmodels.store import grants
 from ktmodels.store.access import EXPERT, OWNER, RESEARCHER, ROLE_NAMES, TEACHER, Viewer
@@ -57,7 +56,7 @@ def granting_form(workspace: Workspace, viewer: Viewer) -> None:
         classes, complete = _choose_classes(Gateway(workspace, courses[key], viewer=viewer), turn)
     if st.button("Give this role", type="primary", disabled=not complete):
         where = f" of {listed(classes, most=4)}" if classes else " of the whole course" if key else ""
-        with attempt(f"The role was given: {ROLE_NAMES[role].lower()}{plain(where)}."):
+        with attempt(plain(f"The role was given: {ROLE_NAMES[role].lower()}{where}.")):
             grants.grant(workspace, viewer, re.findall(r"[^\s,;]+", typed), role, key, classes)
 
 
@@ -89,7 +88,7 @@ def show_grants(workspace: Workspace, viewer: Viewer, granted: pd.DataFrame) -> 
     ).selection.rows
     with st.container(horizontal=True, vertical_alignment="center"):
         revoking = st.button("Take back the ticked roles", disabled=not rows)
-        downloading.button("Download this table", lambda: to_csv(table).encode("utf-8-sig"), "roles.csv")
+        downloading.button("Download this table", lambda: downloading.as_csv(table), "roles.csv")
     if revoking:
         with attempt(f"Took back {counted(len(rows), 'role')}."):
             grants.revoke_grants(workspace, viewer, granted["grant"].iloc[rows].tolist())
