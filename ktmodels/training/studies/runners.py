@@ -1,6 +1,7 @@
 """Where a study's fits run: in this process, in several, or on a Dask cluster."""
 
 import multiprocessing
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -16,6 +17,8 @@ from ktmodels.wording import quoted
 Runner = Callable[[Sequence[Task], Progress], Iterator[tuple[Task, Outcome]]]
 
 _RESUME = "The finished runs are kept: run the study again to resume it."
+_SECONDS_WITHOUT_A_WORKER = 30
+_SECONDS_BETWEEN_LOOKS = 0.2
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ def _in_processes(material: Material, workers: int) -> Iterator[Runner]:
 @contextmanager
 def _on_cluster(material: Material, scheduler: str) -> Iterator[Runner]:
     try:
+        import dask
         import distributed
     except ImportError as error:
         raise StudyError("A scheduler needs Dask. Install it: pip install 'dask[distributed]'") from error
@@ -72,13 +76,19 @@ def _on_cluster(material: Material, scheduler: str) -> Iterator[Runner]:
 
     def run(tasks: Sequence[Task], progress: Progress) -> Iterator[tuple[Task, Outcome]]:
         futures = {client.submit(perform, sent, task, pure=False): task for task in tasks}
-        ended = distributed.as_completed(futures, loop=client.loop)
-        return ((futures[future], future.result()) for future in ended)
+        while futures:
+            # Dask itself would wait for ever on a cluster that has lost every worker.
+            client.wait_for_workers(1, timeout=_SECONDS_WITHOUT_A_WORKER)
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            for future in [each for each in futures if each.done()]:
+                yield futures.pop(future), future.result()
 
     with client:
         try:
-            # To every worker: Dask keeps tasks beside their data, and would leave the others idle.
-            (sent,) = client.scatter([material], hash=False, broadcast=True)
+            # As a task, which the scheduler can repeat. Scattered data is lost with the worker that holds it,
+            # even if broadcast: Dask drops spare copies every few seconds.
+            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+                sent = client.compute(dask.delayed(material, traverse=False))
             yield run
         except (
             CancelledError,

@@ -1,7 +1,10 @@
+import os
 import pickle
+import signal
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
@@ -29,12 +32,19 @@ def assert_same(found, expected):
         assert_frame_equal(*untimed, check_exact=True)
 
 
+def wait_until(holds):
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
 @pytest.fixture
 def cluster(tmp_path):
-    """A scheduler and two workers of two threads, each a process of its own, on loopback."""
+    """A scheduler and two workers, each a process of its own, on loopback."""
     meeting = ["--scheduler-file", str(tmp_path / "scheduler.json"), "--host", "127.0.0.1"]
     quiet = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    worker = ["worker", "--nthreads", "2", "--no-nanny", "--local-directory", str(tmp_path)]
+    worker = ["worker", "--nthreads", "1", "--no-nanny", "--local-directory", str(tmp_path)]
     with ExitStack() as stack:
         for command in (["scheduler", "--port", "0"], worker, worker):
             process = subprocess.Popen([sys.executable, "-m", "dask", *command, *meeting, *quiet])
@@ -47,19 +57,57 @@ def cluster(tmp_path):
         yield client
 
 
-def test_a_cluster_gives_the_same_results_and_holds_no_id(cluster):
-    study, held = Study((STIFF, replace(LR, trials=3)), seeds=(0, 1)), []
+def test_a_cluster_shares_the_fits_outlives_a_worker_and_holds_no_id(cluster):
+    def hold_fits():
+        from ktmodels.training.studies import task
 
-    def look(step):
-        if step.activity.startswith("3 of") and not held:
-            held.extend(cluster.run(lambda dask_worker: pickle.dumps(dict(dask_worker.data))).values())
+        task._ONE_AT_A_TIME.acquire()
 
-    found = run_study(study, LOG, where=Where(cluster.scheduler.address), progress=look)
+    def free_fits():
+        from ktmodels.training.studies import task
+
+        task._ONE_AT_A_TIME.release()
+
+    def is_fitting(dask_worker):
+        return any(task.key.startswith("perform") for task in dask_worker.state.executing)
+
+    def look_once_both_are_fitting():
+        try:
+            wait_until(lambda: all(cluster.run(is_fitting).values()))
+            return cluster.run(lambda dask_worker: pickle.dumps(dict(dask_worker.data))).values()
+        finally:
+            cluster.run(free_fits)
+
+    def holders():
+        return next(workers for key, workers in cluster.who_has().items() if key.startswith("Material"))
+
+    def lose_the_worker_with_the_data(step):
+        if step.activity.startswith("3 of") and not lost:
+            # Dask drops spare copies every few seconds. Here it does so now.
+            while len(holders()) > 1:
+                cluster.amm.run_once()
+            lost.extend(holders())
+            os.kill(processes[lost[0]], signal.SIGKILL)
+
+    study, processes, lost = Study((STIFF, replace(LR, trials=3)), seeds=(0, 1)), cluster.run(os.getpid), []
+    # No fit can end before the look, so what it finds does not depend on the computer's speed.
+    cluster.run(hold_fits)
+    with ThreadPoolExecutor(1) as thread:
+        looking = thread.submit(look_once_both_are_fitting)
+        where = Where(cluster.scheduler.address)
+        found = run_study(study, LOG, where=where, progress=lose_the_worker_with_the_data)
+    assert [(b"Ratios" in data, b"pupil-" in data) for data in looking.result()] == [(True, False)] * 2
+    assert len(lost) == 1
     assert_same(found, run_study(study, LOG))
-    # Which worker gets a task is Dask's choice, but each must hold what a task needs.
-    assert any(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
-    assert [b"Ratios" in data for data in held] == [True, True]
-    assert b"pupil-" not in b"".join(held)
+    wait_until(lambda: not cluster.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+
+
+def test_a_cluster_that_has_lost_every_worker(cluster, monkeypatch):
+    monkeypatch.setattr("ktmodels.training.studies.runners._SECONDS_WITHOUT_A_WORKER", 0.2)
+    for process in cluster.run(os.getpid).values():
+        os.kill(process, signal.SIGKILL)
+    with pytest.raises(UserError, match="no worker that can go on"):
+        run_study(PAIR, LOG, where=Where(cluster.scheduler.address))
 
 
 def test_networks_in_two_threads_do_not_share_random_numbers():
