@@ -13,6 +13,7 @@ from components.guard.refusal import refusal
 from components.guard.stream import SignedInStream, stream_to_stranger
 from components.guard.visits import MEDIA, Visit, Visits
 from ktmodels.sign_in.settings import SignIn
+from ktmodels.store.workspace import Workspace
 
 # The empty page under any page's name, its scripts, and the way to the provider and back.
 _FOR_ANYONE = re.compile(
@@ -22,8 +23,8 @@ _UPLOADS = "/_stcore/upload_file/"
 
 
 class SignedInOnly:
-    def __init__(self, app: ASGIApp, settings: SignIn) -> None:
-        self.app, self.settings, self.visits = app, settings, Visits(settings)
+    def __init__(self, app: ASGIApp, settings: SignIn, workspace: Workspace) -> None:
+        self.app, self.settings, self.visits = app, settings, Visits(settings, workspace)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -34,8 +35,8 @@ class SignedInOnly:
         if objection := self._objection(request, visit):
             await refusal(scope, *objection)(scope, receive, send)
         elif scope["type"] == "http":
-            if visit and scope["path"] == "/auth/logout":
-                visit.signed_out.set()
+            if scope["path"] == "/auth/logout":
+                self.visits.sign_out(request.cookies)
             await self.app(scope, receive, partial(self._respond, request, send))
         elif visit:
             stream = SignedInStream(visit, receive, send)

@@ -50,7 +50,7 @@ def _check_options() -> None:
 def guard(app: ASGIApp) -> ASGIApp:
     """The middleware."""
     sign_in = settings()
-    _guards.append(SignedInOnly(app, sign_in) if sign_in else LocalOnly(app))
+    _guards.append(SignedInOnly(app, sign_in, Workspace.at()) if sign_in else LocalOnly(app))
     return _guards[-1]
 
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,8 @@ from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_N
 from ktmodels.errors import UserError
 from ktmodels.sign_in.claims import vouched_person
 from ktmodels.sign_in.settings import SignIn
+from ktmodels.store.sign_outs import record_sign_out, was_signed_out
+from ktmodels.store.workspace import Workspace
 
 MEDIA = "/media/"
 _SECONDS_AN_HOUR = 3600
@@ -53,24 +56,35 @@ def _urls(message: Message) -> Iterator[str]:
 
 
 class Visits:
-    def __init__(self, settings: SignIn) -> None:
-        self._settings = settings
+    def __init__(self, settings: SignIn, workspace: Workspace) -> None:
+        self._settings, self._workspace = settings, workspace
         self._by_cookie: dict[bytes, Visit] = {}
 
     def current(self, cookies: Mapping[str, str]) -> Visit | None:
         """None without Streamlit's signed cookie, and once the sign-in has run out or was signed out of."""
-
-        def verified(name: str) -> bytes | None:
-            return decode_signed_value(self._settings.auth["cookie_secret"], name, cookies.get(name, ""))
-
-        cookie = get_cookie_with_chunks(verified, USER_COOKIE_NAME)
+        cookie = self._signed_cookie(cookies)
         if cookie is None:
             return None
         if cookie not in self._by_cookie:
+            if was_signed_out(self._workspace, cookie):
+                return None
             self._by_cookie = {key: old for key, old in self._by_cookie.items() if old.ends_at > time.time()}
             self._by_cookie[cookie] = self._begin(json.loads(cookie))
         visit = self._by_cookie[cookie]
         return visit if visit.seconds_left else None
+
+    def sign_out(self, cookies: Mapping[str, str]) -> None:
+        if (visit := self.current(cookies)) and (cookie := self._signed_cookie(cookies)):
+            visit.signed_out.set()
+            # On a full disk the browser must still be told to drop its cookie.
+            with suppress(OSError):
+                record_sign_out(self._workspace, cookie)
+
+    def _signed_cookie(self, cookies: Mapping[str, str]) -> bytes | None:
+        def verified(name: str) -> bytes | None:
+            return decode_signed_value(self._settings.auth["cookie_secret"], name, cookies.get(name, ""))
+
+        return get_cookie_with_chunks(verified, USER_COOKIE_NAME)
 
     def _begin(self, claims: dict[str, Any]) -> Visit:
         ends_at = claims.get("iat", 0) + self._settings.hours * _SECONDS_AN_HOUR

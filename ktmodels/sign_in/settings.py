@@ -17,11 +17,11 @@ FILE_VARIABLE = "MASTERYLENS_SIGN_IN"
 OFF = "off"
 CALLBACK = "/oauth2callback"
 GOOGLE = "accounts.google.com"
+MOST_HOURS = 30 * 24  # Streamlit's cookie lasts no longer.
 
 _REQUIRED = ("redirect_uri", "cookie_secret", "client_id", "client_secret", "server_metadata_url")
 _OPTIONAL = ("hours", "trusted_domains", "client_kwargs", "logout_params")
 _DEFAULT_HOURS = 8
-_MOST_HOURS = 30 * 24  # Streamlit's cookie lasts no longer.
 _SECRET_LENGTH = 32
 _SECRET_CHARACTERS = 10
 _PLACEHOLDER = re.compile(
@@ -148,8 +148,8 @@ def _origin(redirect_uri: str) -> str:
 
 
 def _hours(hours: object) -> float:
-    if isinstance(hours, bool) or not isinstance(hours, int | float) or not 0 < hours <= _MOST_HOURS:
-        raise UserError(f"hours is how long a sign-in lasts. Give a number above 0 and up to {_MOST_HOURS}.")
+    if isinstance(hours, bool) or not isinstance(hours, int | float) or not 0 < hours <= MOST_HOURS:
+        raise UserError(f"hours is how long a sign-in lasts. Give a number above 0 and up to {MOST_HOURS}.")
     return hours
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import time
 
 import pytest
@@ -17,8 +18,8 @@ def cookies(hours_ago=0, secret=AUTH["cookie_secret"], **claims):
 
 
 @pytest.fixture
-def visits():
-    return Visits(parse_settings(AUTH))
+def visits(workspace):
+    return Visits(parse_settings(AUTH), workspace)
 
 
 def test_a_sign_in_lasts_its_hours_from_when_the_provider_issued_it(visits):
@@ -34,11 +35,21 @@ def test_a_cookie_counts_only_with_this_servers_secret_and_origin_and_a_verified
     assert not visits.current(cookies(email_verified=False)).vouched
 
 
-def test_signing_out_ends_that_browsers_sign_in_alone(visits):
+def test_signing_out_ends_that_browsers_sign_in_alone_also_after_a_restart(visits, workspace):
     at_school, at_home = cookies(1), cookies(2)
-    visits.current(at_school).signed_out.set()
-    assert visits.current(at_home)
-    assert visits.current(at_school) is None
+    visits.sign_out(at_school)
+    for server in (visits, Visits(parse_settings(AUTH), workspace)):
+        assert server.current(at_home)
+        assert server.current(at_school) is None
+
+
+def test_a_sign_out_is_kept_while_its_cookie_could_count(visits, workspace):
+    for days_ago in (31, 29, 0):
+        earlier = set(workspace.folder.glob("sign-outs/*"))
+        visits.sign_out(cookies(name=f"{days_ago}"))
+        (mark,) = set(workspace.folder.glob("sign-outs/*")) - earlier
+        os.utime(mark, (time.time() - days_ago * 86400,) * 2)
+    assert len(list(workspace.folder.glob("sign-outs/*"))) == 2
 
 
 def test_only_buttons_images_and_uploaders_are_offers():
