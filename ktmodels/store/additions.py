@@ -39,21 +39,24 @@ class Receipt:
     skipped: pd.DataFrame
 
 
+@dataclass(frozen=True)
+class Uploader:
+    """`email` is empty without sign-in. `repeats` and `namesakes` are their replies to an AmbiguityError."""
+
+    email: str
+    repeats: str | None
+    namesakes: str | None
+
+
 def add_file(
-    workspace: Workspace,
-    db: Database,
-    course: str,
-    reading: Reading,
-    repeats: str | None,
-    namesakes: str | None,
-    person: str,
+    workspace: Workspace, db: Database, course: str, reading: Reading, uploader: Uploader
 ) -> Receipt:
-    """Within the caller's transaction. `person` is the uploader's address, if they are signed in."""
+    """Within the caller's transaction."""
     if reading.answers is not None:
         with ThreadPoolExecutor() as background:
-            return _add_answers(workspace, db, course, reading, repeats, namesakes, person, background)
+            return _add_answers(workspace, db, course, reading, uploader, background)
     untouched = [table for table in ("questions", "edges", "students") if getattr(reading, table) is None]
-    with journal.journalled(db, course, journal.IMPORT, person, untouched=untouched) as action:
+    with journal.journalled(db, course, journal.IMPORT, uploader.email, untouched=untouched) as action:
         _save_tables(db, course, reading)
         rows, noun = len(getattr(reading, reading.table)), reading.table.removesuffix("s")
         return _recorded(action, reading, counted(rows, noun))
@@ -64,20 +67,18 @@ def _add_answers(
     db: Database,
     course: str,
     reading: Reading,
-    repeats: str | None,
-    namesakes: str | None,
-    person: str,
+    uploader: Uploader,
     background: ThreadPoolExecutor,
 ) -> Receipt:
     """The digest and the file are made in the `background`, beside the catalogue's work."""
     digest = background.submit(
         digest_of, reading.coded_answers, reading.questions, reading.concepts, reading.edges, reading.students
     )
-    if repeats is None and (receipt := _if_known(db, course, reading, digest)):
+    if uploader.repeats is None and (receipt := _if_known(db, course, reading, digest)):
         return receipt
-    reading, addition = _placed(workspace, db, course, reading, repeats, namesakes)
+    reading, addition = _placed(workspace, db, course, reading, uploader)
     content = background.submit(packed, addition.answers) if addition.new or addition.updated else None
-    with journal.journalled(db, course, journal.IMPORT, person) as action:
+    with journal.journalled(db, course, journal.IMPORT, uploader.email) as action:
         _save_tables(db, course, reading, addition.answers)
         receipt = _recorded(action, reading, _describe(addition))
     if content:
@@ -114,17 +115,12 @@ def _if_known(db: Database, course: str, reading: Reading, digest: Future[str]) 
 
 
 def _placed(
-    workspace: Workspace,
-    db: Database,
-    course: str,
-    reading: Reading,
-    repeats: str | None,
-    namesakes: str | None,
+    workspace: Workspace, db: Database, course: str, reading: Reading, uploader: Uploader
 ) -> tuple[Reading, Addition]:
     """A file of answers in the course's own ids, and what it adds."""
-    stored = stored_answers(workspace, db, course)
+    stored, repeats = stored_answers(workspace, db, course), uploader.repeats
     if reading.students is not None:
-        reading = tell_apart(read_students(db, course), stored, reading, namesakes)
+        reading = tell_apart(read_students(db, course), stored, reading, uploader.namesakes)
     related = related_answers(stored, reading)
     if reading.format == FORMAT_NAMES["canvas-gradebook"]:
         # It has one mark for each student and assignment, under Canvas's own ids.

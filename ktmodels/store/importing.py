@@ -1,6 +1,7 @@
 """Adding files to a course, all of them or nothing, and taking one out again."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 from sqlite_utils import Database
@@ -9,7 +10,7 @@ from ktmodels.data.readers import Reading
 from ktmodels.errors import AmbiguityError
 from ktmodels.store import journal
 from ktmodels.store.access import AT_THE_MACHINE, Viewer
-from ktmodels.store.additions import Receipt, add_file
+from ktmodels.store.additions import Receipt, Uploader, add_file
 from ktmodels.store.answers import stored_answers
 from ktmodels.store.courses import Course
 from ktmodels.store.grants import course_to_fill
@@ -43,21 +44,17 @@ def add_to_course(
         course = course_to_fill(db, viewer, name, simulated=simulated, credit=credit)
         in_order = sorted(readings, key=lambda reading: _ORDER.index(reading.table))
         several = sum(reading.answers is not None for reading in readings) > 1
-        receipts = {}
+        uploader, receipts = Uploader(viewer.email, repeats, namesakes), {}
+        # Among several files, a reply is for those that raise the question, not for known ones.
+        at_first = replace(uploader, repeats=None) if several else uploader
         for reading in in_order:
             try:
                 with db.atomic():
-                    # Among several files, a reply is for those that raise the question, not for known ones.
-                    reply = None if several else repeats
-                    receipts[reading] = add_file(
-                        workspace, db, course.key, reading, reply, namesakes, viewer.email
-                    )
+                    receipts[reading] = add_file(workspace, db, course.key, reading, at_first)
             except AmbiguityError:
-                if reply == repeats:
+                if at_first == uploader:
                     raise
-                receipts[reading] = add_file(
-                    workspace, db, course.key, reading, repeats, namesakes, viewer.email
-                )
+                receipts[reading] = add_file(workspace, db, course.key, reading, uploader)
         return record_change(db, course.key), [receipts[reading] for reading in readings]
 
 
