@@ -54,8 +54,10 @@ def train_network(
     """
     # The allowance's notes go into the progress and the result.
     allowance = Allowance(settings.batch_answers, announce=lambda _: None)
+    # Torch also counts cards that it can't start, as under an old driver, so a CPU run must not ask.
+    cards = range(torch.cuda.device_count() if torch.device(device).type == "cuda" else 0)
     # Dropout draws from torch's global generator, which belongs to the caller.
-    with enough_memory(), torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    with enough_memory(), torch.random.fork_rng(devices=cards):
         loop = _Loop(build, Batches(training, device), settings, seed, allowance)
         return loop.train(validation, progress)._replace(notes=allowance.notes)
 
