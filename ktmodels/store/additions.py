@@ -77,24 +77,24 @@ def _add_answers(
     if uploader.repeats is None and (receipt := _if_known(db, course, reading, digest)):
         return receipt
     reading, addition = _placed(workspace, db, course, reading, uploader)
-    content = background.submit(packed, addition.answers) if addition.new or addition.updated else None
+    # Also if it adds nothing: its answers must stay when the file that first brought them is undone.
+    content = background.submit(packed, addition.answers)
     with journal.journalled(db, course, journal.IMPORT, uploader.email) as action:
         _save_tables(db, course, reading, addition.answers)
         receipt = _recorded(action, reading, _describe(addition))
-    if content:
-        # A merge can hide a stored answer that this file has again.
-        overlaps = addition.new < len(addition.answers) or bool(merged_ids(db, course))
-        file = write_packed(workspace, content.result())
-        db.table("imports").insert(
-            {
-                "key": action.key,
-                "course": course,
-                "file": file,
-                "digest": digest.result(),
-                "overlaps": overlaps,
-                "regrades": addition.updated,
-            }
-        )
+    # A merge can hide a stored answer that this file has again.
+    overlaps = addition.new < len(addition.answers) or bool(merged_ids(db, course))
+    file = write_packed(workspace, content.result())
+    db.table("imports").insert(
+        {
+            "key": action.key,
+            "course": course,
+            "file": file,
+            "digest": digest.result(),
+            "overlaps": overlaps,
+            "regrades": addition.updated,
+        }
+    )
     return receipt
 
 

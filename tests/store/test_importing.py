@@ -124,6 +124,16 @@ def test_any_files_come_back_whole_and_any_one_can_be_undone(tmp_path_factory, f
     assert len(list(workspace.folder.rglob("*.parquet"))) == len(files) - 1
 
 
+def test_a_file_that_added_nothing_keeps_its_answers_when_the_first_is_undone(workspace):
+    add(workspace, quiz(students=12))
+    (receipt,) = add(workspace, quiz(students=5))
+    assert "0 new, 0 updated, 30 already here" in receipt.summary
+    assert len(results(workspace)) == 72
+    undo(workspace, 1)
+    assert len(results(workspace)) == 30
+    assert len(now(workspace).roster) == 5
+
+
 def test_tables_that_came_before_the_answers_can_be_undone(workspace):
     add(workspace, "student,name,class\ns1,N,7B")
     add(workspace, "concept,domain\nA,X", "question,concepts\nq1,A", UNDATED + "s1,q1,1")
