@@ -12,6 +12,7 @@ from sqlite_utils import Database
 
 from ktmodels.data.coding import coded
 from ktmodels.data.identity import combine, without_copies
+from ktmodels.store.damage import needing_sound_file
 from ktmodels.store.students import merged_ids
 from ktmodels.store.workspace import Workspace, new_key, write_durably
 
@@ -39,7 +40,9 @@ class Imports:
         """As one coded table, under the ids that their files gave, with `occurrence` and `batch`."""
         if not self.files:
             return None
-        return without_copies(combine((_read(path), overlaps) for path, overlaps in self.files), self.merged)
+        return without_copies(
+            combine((read_answers(path), overlaps) for path, overlaps in self.files), self.merged
+        )
 
 
 def read_imports(db: Database, course: str) -> list[dict]:
@@ -82,16 +85,18 @@ def packed(answers: pd.DataFrame) -> bytes:
         dictionary_pagesize_limit=_LARGEST_DICTIONARY,
         compression={name: "none" if name in texts else "snappy" for name in answers},
         write_statistics=False,
+        write_page_checksum=True,
         store_schema=False,
     )
     return bytes(sink.getvalue())
 
 
-def _read(path: Path) -> pd.DataFrame:
-    texts = [
-        column.name
-        for column in pyarrow.parquet.read_metadata(path).schema
-        if column.physical_type == "BYTE_ARRAY"
-    ]
-    with pyarrow.parquet.ParquetFile(path, read_dictionary=texts) as file:
-        return file.read().to_pandas(ignore_metadata=True, split_blocks=True)
+def read_answers(path: Path) -> pd.DataFrame:
+    """One import's, coded."""
+    with needing_sound_file(path):
+        columns = pyarrow.parquet.read_metadata(path).schema
+        texts = [column.name for column in columns if column.physical_type == "BYTE_ARRAY"]
+        with pyarrow.parquet.ParquetFile(
+            path, read_dictionary=texts, page_checksum_verification=True
+        ) as file:
+            return file.read().to_pandas(ignore_metadata=True, split_blocks=True)

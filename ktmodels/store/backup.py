@@ -5,9 +5,10 @@ import zipfile
 from pathlib import Path
 
 from ktmodels.errors import UserError
-from ktmodels.store import catalogue, jobs
+from ktmodels.store import answers, catalogue, jobs
 from ktmodels.store.catalogue import CATALOGUE
 from ktmodels.store.courses import Course, read_courses
+from ktmodels.store.damage import DamagedError, needing_sound_catalogue, needing_sound_file
 from ktmodels.store.disk import needing_room, sync_folder
 from ktmodels.store.scratch import scratch_folder
 from ktmodels.store.shelves import stored_files
@@ -18,7 +19,7 @@ def back_up(workspace: Workspace, file: str | Path, *, overwrite: bool = False) 
     """Write the workspace as it stood at one moment, and return its courses. Nobody has to wait for this."""
     target = Path(file).expanduser().resolve()
     _check_target(workspace, target, overwrite)
-    with needing_room(target.parent), scratch_folder(target.parent) as scratch:
+    with needing_room(target.parent), scratch_folder(target.parent, noted_in=workspace.folder) as scratch:
         archive = scratch / "backup.zip"
         while (courses := _write(workspace, archive)) is None:
             pass
@@ -45,7 +46,7 @@ def _write(workspace: Workspace, archive: Path) -> list[Course] | None:
     """None where an undo or a deletion took one of the snapshot's files away meanwhile."""
     snapshot = archive.with_name(CATALOGUE)
     snapshot.unlink(missing_ok=True)
-    with catalogue.connected_to_read(workspace.catalogue) as db:
+    with needing_sound_catalogue(workspace.folder), catalogue.connected_to_read(workspace.catalogue) as db:
         # Unlike a copy of its pages, this leaves out what was deleted.
         db.conn.execute("VACUUM INTO ?", [str(snapshot)])
     with catalogue.connected(snapshot) as db:
@@ -59,19 +60,27 @@ def _write(workspace: Workspace, archive: Path) -> list[Course] | None:
             packed.write(snapshot, CATALOGUE, zipfile.ZIP_DEFLATED, compresslevel=1)
             for name in names:
                 try:
+                    _check(workspace.folder / name)
                     packed.write(workspace.folder / name, name)
-                except FileNotFoundError:
-                    _refuse_if_lost(workspace, name)
+                except (DamagedError, FileNotFoundError) as error:
+                    _refuse_if_needed(workspace, name, error)
                     return None
         file.flush()
         os.fsync(file.fileno())
     return courses
 
 
-def _refuse_if_lost(workspace: Workspace, name: str) -> None:
+def _check(path: Path) -> None:
+    """Or nightly backups of a damaged file would replace the last good ones."""
+    if path.parent.name == answers.SHELF:
+        answers.read_answers(path)
+        return
+    with needing_sound_file(path), zipfile.ZipFile(path) as run:
+        if run.testzip():
+            raise zipfile.BadZipFile
+
+
+def _refuse_if_needed(workspace: Workspace, name: str, fault: Exception) -> None:
     with workspace.reading() as db:
-        if name in stored_files(db) and not (workspace.folder / name).exists():
-            raise UserError(
-                f"The workspace {workspace.folder} has lost its file {name}, so it can't be backed up. Put the "
-                "file back, or restore an earlier backup with --replace --discard."
-            )
+        if name in stored_files(db):
+            raise DamagedError(f"No backup was made. {fault}") from fault

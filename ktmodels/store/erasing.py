@@ -3,9 +3,9 @@
 import json
 from collections.abc import Collection
 
-import pandas as pd
 from sqlite_utils import Database
 
+from ktmodels.data.coding import decoded
 from ktmodels.errors import NotFoundError, UserError
 from ktmodels.store import answers, jobs, journal
 from ktmodels.store.catalogue import BusyError
@@ -13,6 +13,8 @@ from ktmodels.store.disk import DiskFullError
 from ktmodels.store.logs import changing
 from ktmodels.store.merges import survivors
 from ktmodels.store.workspace import Workspace, owe_compaction
+
+_OF_A_DELETED_STUDENT = "A file of one student, who has been deleted."
 
 
 class TracesLeftError(UserError):
@@ -63,13 +65,17 @@ def wipe_traces(workspace: Workspace, done: str) -> None:
 
 def _remove_answers(workspace: Workspace, db: Database, course: str, ids: Collection[str]) -> None:
     for row in answers.read_imports(db, course):
-        path = workspace.path(answers.SHELF, row["file"])
-        theirs = pd.read_parquet(path, columns=["student"])["student"].isin(ids)
+        stored = answers.read_answers(workspace.path(answers.SHELF, row["file"]))
+        theirs = stored["student"].isin(ids)
         if theirs.all():
             db.table("imports").delete(row["key"])
+            db.table("actions").update(row["key"], {"summary": _OF_A_DELETED_STUDENT})
         elif theirs.any():
-            file = answers.write_answers(workspace, pd.read_parquet(path)[~theirs])
+            file = answers.write_answers(workspace, decoded(stored[~theirs]))
             db.table("imports").update(row["key"], {"file": file, "digest": ""})
+    # A file may be named after its one student, and whose an undone one was is no longer known.
+    sql = "UPDATE actions SET summary = 'An undone import.' WHERE course = ? AND area = ? AND undone IS NOT NULL"
+    db.execute(sql, [course, journal.IMPORT])
 
 
 def _strike_from_runs(db: Database, course: str, keys: Collection[str]) -> None:

@@ -19,6 +19,7 @@ from sqlite_utils import Database
 from ktmodels.errors import UserError
 from ktmodels.store import catalogue
 from ktmodels.store.catalogue import CATALOGUE, LOCK_WAIT_SECONDS, BusyError
+from ktmodels.store.damage import needing_sound_catalogue
 from ktmodels.store.disk import needing_room, sync_folder
 from ktmodels.store.scratch import clear_abandoned
 from ktmodels.store.shelves import shelved_files, stray_files
@@ -59,7 +60,7 @@ class Workspace:
     @contextmanager
     def reading(self) -> Iterator[Database]:
         """One consistent view of the catalogue. It waits for no writer."""
-        with catalogue.connected_to_read(self.catalogue) as db:
+        with needing_sound_catalogue(self.folder), catalogue.connected_to_read(self.catalogue) as db:
             db.conn.execute("BEGIN")
             self._refuse_newer(db)
             yield db
@@ -115,7 +116,11 @@ class Workspace:
 
     @contextmanager
     def _connect(self, wait: float = LOCK_WAIT_SECONDS) -> Iterator[Database]:
-        with needing_room(self.folder), catalogue.connected(self.catalogue, wait=wait) as db:
+        with (
+            needing_room(self.folder),
+            needing_sound_catalogue(self.folder),
+            catalogue.connected(self.catalogue, wait=wait) as db,
+        ):
             yield db
 
     def _lock(self, db: Database) -> None:

@@ -1,6 +1,8 @@
 import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 import threading
 import zipfile
 from contextlib import closing
@@ -117,6 +119,54 @@ def test_a_workspace_that_lost_a_file_is_not_backed_up_but_can_be_restored(works
         back_up(workspace, tmp_path / "other.zip")
     restore(saved, workspace.folder, replace=True, discard=True)
     assert len(back_up(workspace, tmp_path / "other.zip")) == 1
+
+
+@pytest.mark.parametrize("shelf", ["imports", "runs"])
+@pytest.mark.parametrize("harm", ["cut short", "one bit"])
+def test_a_damaged_file_never_replaces_a_good_backup_and_can_be_copied_back(workspace, saved, shelf, harm):
+    train_course(workspace, now(workspace).course.key, model="best-lr")
+    back_up(workspace, saved, overwrite=True)
+    good, (file,) = saved.read_bytes(), (workspace.folder / shelf).iterdir()
+    content = bytearray(file.read_bytes())
+    # In an import, a student's id; in a run, a weight.
+    content[content.find(b"pupil-4711") if shelf == "imports" else -300] ^= 1
+    file.write_bytes(file.read_bytes()[:-20] if harm == "cut short" else content)
+    with pytest.raises(UserError, match=f"No backup was made.*damaged file, {shelf}/{file.name}"):
+        back_up(workspace, saved, overwrite=True)
+    assert saved.read_bytes() == good
+    with zipfile.ZipFile(saved) as packed:
+        packed.extract(f"{shelf}/{file.name}", workspace.folder)
+    assert back_up(workspace, saved, overwrite=True)
+
+
+def test_a_damaged_catalogue_says_what_to_do(workspace, saved, tmp_path):
+    workspace.compact()
+    with workspace.reading() as db:
+        (page,) = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'students'").fetchone()
+        (size,) = db.execute("PRAGMA page_size").fetchone()
+    with workspace.catalogue.open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(bytes(size))
+    for attempt in (
+        lambda: now(workspace).roster,
+        lambda: back_up(workspace, tmp_path / "other.zip"),
+        lambda: restore(saved, workspace.folder, replace=True, discard=True),
+    ):
+        with pytest.raises(UserError, match="Restore a backup into a new folder"):
+            attempt()
+    assert len(now(restore(saved, tmp_path / "new").workspace).answers()) == 72
+
+
+def test_the_next_opening_clears_what_a_killed_backup_left_at_its_destination(workspace, saved, tmp_path):
+    (elsewhere := tmp_path / "backups").mkdir()
+    script = (
+        "import os, sys; from ktmodels.store import backup; backup.stored_files = lambda db: os._exit(9); "
+        "backup.back_up(backup.Workspace.open(sys.argv[1]), sys.argv[2])"
+    )
+    subprocess.run([sys.executable, "-c", script, workspace.folder, elsewhere / "b.zip"], check=False)
+    assert list(elsewhere.glob("*/catalogue.sqlite"))
+    Workspace.open(workspace.folder)
+    assert not [*elsewhere.iterdir(), *workspace.folder.glob(".*")]
 
 
 def test_what_a_restore_replaces_is_kept_and_can_be_gone_back_to(workspace, saved):

@@ -97,7 +97,18 @@ def test_deleting_a_student_clears_the_results_of_studies(workspace):
     add(workspace, quiz(2).replace("s1,", "pupil-4711,"))
     course = now(workspace).course.key
     with workspace.writing() as db:
-        db.execute("INSERT INTO studies VALUES ('study', ?, '{}', '')", [course])
+        db.execute("INSERT INTO studies VALUES ('study', ?, '{}', '', '')", [course])
         db.execute("INSERT INTO study_results VALUES (?, 'study', 'scores', ?)", [course, b"pupil-4711"])
     delete_student(workspace, course, keys(workspace)["pupil-4711"])
+    assert traces(workspace, "pupil-4711") == []
+
+
+def test_a_file_named_after_its_one_student_is_forgotten_with_them(workspace):
+    add(workspace, quiz())
+    course = now(workspace).course.key
+    for day in (8, 9):
+        add(workspace, quiz(1, day=day), name=f"pupil-4711 resit {day}.csv")
+    undo_import(workspace, course, list_imports(workspace, course)["key"][0])
+    assert traces(workspace, "pupil-4711")
+    delete_student(workspace, course, now(workspace).roster.set_index("id")["key"]["s0"])
     assert traces(workspace, "pupil-4711") == []
