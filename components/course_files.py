@@ -37,9 +37,13 @@ def show_imports(gateway: Gateway) -> None:
                         st.session_state.pop("last_import", None)
                         jobs.refresh_if_behind(workspace, course.key)
     if course.data_version:
-        # Under their ids, so that the file can be imported again.
-        by_id = gateway if gateway.anonymous else replace(gateway, naming=IDS)
-        figure.download(by_id.answers, course, "answers", "Download all answers")
+        answers_download(gateway)
+
+
+def answers_download(gateway: Gateway) -> None:
+    # Under their ids, so that the file can be imported again.
+    by_id = gateway if gateway.anonymous else replace(gateway, naming=IDS)
+    figure.download(by_id.answers, gateway.course, "answers", "Download all answers")
 
 
 def deletion_form(gateway: Gateway) -> None:

@@ -12,6 +12,7 @@ from ktmodels.errors import UserError
 from ktmodels.store import jobs
 from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
+from ktmodels.store.research import may_discard
 from ktmodels.wording import duration
 
 _TO_CANCEL = {jobs.PROPOSE: Right.CURATE, jobs.PLAN: Right.STUDENTS}
@@ -37,7 +38,8 @@ def watch(gateway: Gateway, job: jobs.Job, title: str, *, detailed: bool = False
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(min(job.done, 1.0), " · ".join(parts))
         right = Right.MANAGE if job.is_refresh else _TO_CANCEL.get(job.kind, Right.RESEARCH)
-        if gateway.may(right):
+        is_chosen = job.kind in (jobs.TRAIN, jobs.STUDY) and not job.is_refresh
+        if may_discard(gateway, job.author) if is_chosen else gateway.may(right):
             cancel = when_pressed(lambda: jobs.cancel_job(gateway.permit(right)[0], job))
             st.button("Cancel", key=f"cancel_{job.key}_{key}", on_click=cancel)
     if detailed and job.curve:

@@ -1,25 +1,28 @@
-"""The Data page's warning that a log can make a model look better than it is."""
+"""A warning that a log can make a model look better than it is."""
 
 import streamlit as st
 
 from components.text import plain
-from ktmodels.data.leaks import repeated_per_concept, telling_columns
-from ktmodels.store.access import Right
 from ktmodels.store.gateway import Gateway
+from ktmodels.store.leaks import course_leaks
 from ktmodels.wording import listed
 
 
-def show_leaks(gateway: Gateway) -> None:
-    gateway.require(Right.MANAGE)
-    course = gateway.course
-    repeats, columns = _findings(gateway, course.key, course.data_version, course.graph_version)
+def show_leaks(gateway: Gateway, *, only_harmful: bool = False) -> None:
+    """The harmful kind is the one that also fools the models here."""
+    with st.spinner("Checking for leaks…"):
+        repeats, telling = course_leaks(gateway)
+    columns = {finding.column: str(finding) for finding in telling}
     if repeats:
         st.warning(
             f"**Leak check.** {plain(repeats)} Each copy counts as a new answer that the one before it gives "
             "away, so every model, those here included, will look more accurate and more certain than it is. "
-            "Undo the import and bring one row for each answer, with its concepts joined by `|`.",
+            "That import should be undone, and made again with one row for each answer and its concepts "
+            "joined by `|`.",
             icon=":material/content_copy:",
         )
+    if only_harmful:
+        return
     if columns:
         title = f"Leak check: {plain(listed(columns, most=3))} can give away an answer's result"
         with st.expander(f"{title}. The models here are not fooled.", icon=":material/warning:"):
@@ -35,12 +38,3 @@ def show_leaks(gateway: Gateway) -> None:
             "Checked: no column gives away whether its answer was right, "
             "and no answer is repeated once for each concept."
         )
-
-
-@st.cache_data(max_entries=16, show_spinner="Checking for leaks…")
-def _findings(
-    _gateway: Gateway, course: str, data_version: str, graph_version: str
-) -> tuple[str, dict[str, str]]:
-    """The course and its versions are the cache's key. What is kept names no student."""
-    columns = {finding.column: str(finding) for finding in telling_columns(_gateway.log)}
-    return str(repeated_per_concept(_gateway.log) or ""), columns

@@ -44,6 +44,8 @@ def offer_refresh(gateway: Gateway, run: StoredRun) -> None:
     elif latest and latest.status == jobs.RUNNING:
         job_progress.watch(gateway, latest, "Updating mastery")
     else:
+        if latest and latest.started > run.created:
+            job_progress.show_ending(latest, "Updating mastery")
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(changed)
             _refresh_button(gateway, "Update mastery")

@@ -2,12 +2,14 @@ import streamlit as st
 
 from components import pickers, selection, text
 from components.compare import downloads, findings, form, state
+from components.leak_check import show_leaks
 from ktmodels.store.access import Right
 from ktmodels.store.studies import list_studies, study_results
 from ktmodels.training.studies.results import PREDICTIONS, TABLES
 
 text.heading("Compare", "Which model predicts best on this course, and is the difference more than chance?")
 gateway = pickers.course_with_answers(Right.RESEARCH)
+show_leaks(gateway, only_harmful=True)
 studies = {stored.key: stored for stored in list_studies(gateway.workspace, gateway.course.key)}
 
 # The key changes with each new study, which folds the form away.

@@ -42,7 +42,7 @@ if gateway:
     with st.container(horizontal=True):
         for label, count in course_counts(by_id.log).items():
             st.metric(label, f"{count:,}")
-    show_leaks(by_id)
+    show_leaks(gateway)
 
     names = ["Imported files", "Questions and concepts", "Students", "Delete"]
     files, questions, students, delete = tabs = st.tabs(names, key="data_tab", on_change="rerun")

@@ -1,6 +1,8 @@
 import streamlit as st
 
 from components import job_progress, pickers, selection, text
+from components.course_files import answers_download
+from components.leak_check import show_leaks
 from components.run_report import show_run
 from components.training_form import loading_form, training_form
 from ktmodels.store import jobs
@@ -9,14 +11,21 @@ from ktmodels.store.runs import list_runs, published_run
 
 text.heading("Models", "How well does a model predict the answers of students it has never seen?")
 gateway = pickers.course_with_answers(Right.RESEARCH)
+show_leaks(gateway, only_harmful=True)
 trainings = jobs.list_jobs(gateway.workspace, gateway.course.key, jobs.TRAIN)
 running = [job for job in trainings if job.status == jobs.RUNNING]
 
-train_tab, load_tab = st.tabs(["Train a model", "Load a run"])
+train_tab, load_tab, data_tab = st.tabs(["Train a model", "Load a run", "Download the answers"])
 with train_tab:
     training_form(gateway, running)
 with load_tab:
     loading_form(gateway)
+with data_tab:
+    st.caption(
+        "For your own analysis, or to import on another computer. Students appear under "
+        + ("pseudonyms." if gateway.anonymous else "their own ids.")
+    )
+    answers_download(gateway)
 
 for job in running:
     with st.container(border=True):

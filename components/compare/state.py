@@ -5,10 +5,9 @@ import streamlit as st
 from components import job_progress
 from components.attempts import when_pressed
 from components.compare.form import start
-from ktmodels.store import jobs
-from ktmodels.store.access import Right
+from ktmodels.store import jobs, research
 from ktmodels.store.gateway import Gateway
-from ktmodels.store.studies import StoredStudy, delete_study, latest_job, list_studies
+from ktmodels.store.studies import StoredStudy, latest_job, list_studies
 
 
 def show(gateway: Gateway, stored: StoredStudy) -> None:
@@ -32,9 +31,10 @@ def show(gateway: Gateway, stored: StoredStudy) -> None:
 
 
 def delete_button(gateway: Gateway, stored: StoredStudy) -> None:
-    with st.popover("Delete", icon=":material/delete:", key=f"delete_{stored.key}"):
-        delete = when_pressed(lambda: delete_study(gateway.permit(Right.RESEARCH)[0], stored))
-        st.button("Delete this study and its results", on_click=delete)
+    if research.may_discard(gateway, stored.author):
+        with st.popover("Delete", icon=":material/delete:", key=f"delete_{stored.key}"):
+            delete = when_pressed(lambda: research.discard_study(gateway, stored))
+            st.button("Delete this study and its results", on_click=delete)
 
 
 def _start_button(gateway: Gateway, stored: StoredStudy, label: str) -> None:

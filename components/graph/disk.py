@@ -38,7 +38,8 @@ def show_hierarchy(gateway: Gateway) -> None:
         elif gateway.course.data_version:
             _show_disk(gateway)
         else:
-            st.info("A hierarchy is learned from answers, and this course has none yet. Add some under Data.")
+            cure = " Add some under Data." if gateway.may(Right.MANAGE) else ""
+            st.info(f"A hierarchy is learned from answers, and this course has none yet.{cure}")
 
 
 def disk_figure(places: pd.DataFrame, edges: pd.DataFrame, *, curved: bool, names: bool) -> go.Figure:
@@ -121,7 +122,8 @@ def _show_hyperbolicity(gateway: Gateway) -> None:
     st.subheader("How tree-like is it?", anchor=False)
     measured = _hyperbolicity(gateway.syllabus)
     if measured.empty:
-        st.info("This takes at least four connected concepts. Add edges under Review edges.")
+        cure = " Add edges under Review edges." if gateway.may(Right.CURATE) else ""
+        st.info(f"This takes at least four connected concepts.{cure}")
         return
     shown = measured.set_index("graph")[list(_MEASURES)].rename(columns=_MEASURES)
     st.table(shown.T.map("{:,.2f}".format).map(lambda figures: figures.removesuffix(".00")))

@@ -136,8 +136,9 @@ def _show_selected(gateway: Gateway, graph: StoredGraph) -> None:
         elif len(concepts := graph.concepts[graph.concepts["key"] == key]):
             details.show_concept(concepts.iloc[0], graph)
         else:
+            deciding = " and to decide on it" if gateway.may(Right.CURATE) else ""
             st.caption(
-                "Click an edge to see why it is there and to decide on it, or a concept to see its questions. "
+                f"Click an edge to see why it is there{deciding}, or a concept to see its questions. "
                 "Drag the background to move, and scroll to zoom."
             )
 

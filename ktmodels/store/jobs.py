@@ -31,7 +31,7 @@ _NICENESS = 5
 
 @dataclass(frozen=True)
 class Job:
-    """`outcome` says what a finished job made, or why it failed."""
+    """`outcome` says what a finished job made, or why it failed. `author` is the address of whoever chose it."""
 
     key: str
     course: str
@@ -45,6 +45,7 @@ class Job:
     outcome: str
     started: str
     updated: str
+    author: str = ""
 
     @property
     def is_refresh(self) -> bool:
@@ -67,7 +68,7 @@ class Job:
         return elapsed * (1 - self.done) / self.done
 
 
-def start_job(workspace: Workspace, course: str, kind: str, **arguments: object) -> Job:
+def start_job(workspace: Workspace, course: str, kind: str, *, author: str = "", **arguments: object) -> Job:
     key = new_key()
     # The worker waits for this transaction's lock, so it always finds its row.
     with workspace.writing() as db, workspace.path("logs", f"{key}.log").open("wb") as log:
@@ -84,15 +85,17 @@ def start_job(workspace: Workspace, course: str, kind: str, **arguments: object)
         )
         _lower_priority(worker.pid)
         threading.Thread(target=worker.wait, daemon=True).start()
-        return record_job(db, key, course, kind, arguments, worker.pid)
+        return record_job(db, key, course, kind, arguments, worker.pid, author)
 
 
-def record_job(db: Database, key: str, course: str, kind: str, arguments: Mapping, pid: int) -> Job:
+def record_job(
+    db: Database, key: str, course: str, kind: str, arguments: Mapping, pid: int, author: str = ""
+) -> Job:
     course_with_key(db, course)
     now = timestamp()
     db.table("jobs").insert(
         {"key": key, "course": course, "kind": kind, "arguments": arguments, "status": RUNNING}
-        | {"pid": pid, "started": now, "updated": now}
+        | {"pid": pid, "started": now, "updated": now, "author": author}
     )
     return _job(db.table("jobs").get(key))
 

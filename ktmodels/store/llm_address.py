@@ -2,7 +2,7 @@
 
 import json
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ktmodels.graph.proposers.endpoint_settings import MODEL_VARIABLE, URL_VARIABLE, EndpointSettings
 from ktmodels.store import jobs
@@ -49,5 +49,5 @@ def start_proposing(gateway: Gateway, address: Address, *, allow_download: bool,
         gateway.viewer.require_owner(_SETTING_IT)
     if allow_download:
         gateway.viewer.require_owner("download a model to this server")
-    arguments = address._asdict() | {"allow_download": allow_download} | wanted
+    arguments: dict[str, Any] = address._asdict() | {"allow_download": allow_download} | wanted
     return jobs.start_job(workspace, course, jobs.PROPOSE, **arguments)

@@ -85,7 +85,7 @@ def m002_roles_and_regrades(db: Database) -> None:
             created TEXT NOT NULL)""",
         "CREATE UNIQUE INDEX one_grant ON grants (email, role, ifnull(course, ''), quote(class))",
         "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-        f"ALTER TABLE cases ADD COLUMN author {_TEXT}",
+        *(f"ALTER TABLE {table} ADD COLUMN author {_TEXT}" for table in ("cases", "studies", "jobs")),
         "ALTER TABLE runs ADD COLUMN by_researcher INTEGER NOT NULL DEFAULT 0",
         # How many stored answers an import changed. For an earlier one that overlaps others, it is not known.
         "ALTER TABLE imports ADD COLUMN regrades INTEGER",

@@ -49,6 +49,7 @@ class StoredStudy:
     created: str
     finished: bool
     by_researcher: bool = False
+    author: str = ""
 
     @property
     def label(self) -> str:
@@ -64,26 +65,34 @@ class StoredStudy:
         return [part for part, version in _versions(course).items() if self.versions[part] != version]
 
 
-def add_study(workspace: Workspace, course: str, study: Study, *, by_researcher: bool = False) -> StoredStudy:
+def add_study(
+    workspace: Workspace, course: str, study: Study, *, by_researcher: bool = False, author: str = ""
+) -> StoredStudy:
     """Or find it, where it was added before and the course has not changed."""
     with workspace.writing() as db:
         versions = _versions(course_with_key(db, course))
         about = {"study": to_fields(checked(study)), "versions": versions}
         description = json.dumps(about | {_BY_RESEARCHER: True} if by_researcher else about)
         key = hashlib.sha256(f"{course}{description}".encode()).hexdigest()[:16]
-        row = {"key": key, "course": course, "description": description, "created": timestamp()}
+        row = {
+            "key": key,
+            "course": course,
+            "description": description,
+            "created": timestamp(),
+            "author": author,
+        }
         db.table("studies").insert(row, ignore=True)
         return _find(db, course, key)
 
 
 def start_study(
-    workspace: Workspace, course: str, study: Study, *, by_researcher: bool = False
+    workspace: Workspace, course: str, study: Study, *, by_researcher: bool = False, author: str = ""
 ) -> StoredStudy:
     """As a job, unless one is at it already. What it had finished is kept."""
-    stored = add_study(workspace, course, study, by_researcher=by_researcher)
+    stored = add_study(workspace, course, study, by_researcher=by_researcher, author=author)
     job = latest_job(workspace, stored)
     if job is None or job.status != jobs.RUNNING:
-        jobs.start_job(workspace, course, jobs.STUDY, study=stored.key)
+        jobs.start_job(workspace, course, jobs.STUDY, author=author, study=stored.key)
     return stored
 
 
@@ -209,7 +218,7 @@ def _put(db: Database, stored: StoredStudy, name: str, content: bytes) -> None:
 
 
 def _all(db: Database, course: str) -> list[StoredStudy]:
-    sql = """SELECT key, description, created,
+    sql = """SELECT key, description, created, author,
         EXISTS (SELECT 1 FROM study_results WHERE study = key AND name = ?)
         FROM studies WHERE course = ? ORDER BY created DESC"""
     rows = [(key, json.loads(text), *rest) for key, text, *rest in db.execute(sql, [_ABOUT, course])]
@@ -222,8 +231,9 @@ def _all(db: Database, course: str) -> list[StoredStudy]:
             created,
             bool(finished),
             _BY_RESEARCHER in about,
+            author,
         )
-        for key, about, created, finished in rows
+        for key, about, created, author, finished in rows
     ]
 
 

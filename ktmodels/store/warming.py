@@ -9,6 +9,7 @@ from ktmodels.store.caches import COURSES_KEPT, kept
 from ktmodels.store.courses import Course
 from ktmodels.store.evidence import with_evidence
 from ktmodels.store.gateway import Gateway
+from ktmodels.store.leaks import course_leaks
 from ktmodels.store.load import course_load, course_switch_effect, load_overview
 from ktmodels.store.logs import course_log
 from ktmodels.store.planning import CoursePlanner, course_request
@@ -37,5 +38,6 @@ def _work_out(gateway: Gateway, run: StoredRun) -> None:
         course_load(gateway, [student])
         CoursePlanner(gateway, run).path(student, course_request(gateway, steps=1))
         with_evidence(gateway, gateway.syllabus.edges)
+        course_leaks(gateway)
         load_overview(gateway)
         course_switch_effect(gateway, WINDOW)

@@ -31,13 +31,14 @@ from ktmodels.store.evidence import with_evidence
 from ktmodels.store.graphs import read_graph
 from ktmodels.store.groups import course_groups
 from ktmodels.store.importing import list_imports
+from ktmodels.store.leaks import course_leaks
 from ktmodels.store.llm_address import Address
 from ktmodels.store.load import course_load, load_overview
 from ktmodels.store.naming import HIDDEN, IDS, NAMES
 from ktmodels.store.planning import CoursePlanner, exclude_questions
 from ktmodels.store.results import save_results
 from ktmodels.store.runs import list_runs, open_run, publish, published_run, train_course
-from ktmodels.store.studies import add_study, pykt_export, run_stored_study, study_results
+from ktmodels.store.studies import add_study, list_studies, pykt_export, run_stored_study, study_results
 from ktmodels.store.workspace import Workspace
 from ktmodels.training.studies import designs
 from tests.models.courses import course
@@ -243,6 +244,35 @@ def test_only_an_owner_names_another_text_encoder(workspace, monkeypatch):
     assert research.train(researcher, "lt-mkt", {"epochs": 1})["by_researcher"]
     with pytest.raises(ForbiddenError, match="encoder"):
         research.train(researcher, "lt-mkt", {"encoder": "another"})
+
+    run = open_run(
+        workspace, train_course(workspace, researcher.course.key, model="lt-mkt", settings={"epochs": 1})
+    )
+    settings = run.report.settings | {"encoder": "another"}
+    content = replace(run, report=replace(run.report, settings=settings)).to_bytes()
+    with pytest.raises(ForbiddenError, match="encoder"):
+        research.load(researcher, content)
+    assert research.load(seen_by(workspace, "owner"), content).report.settings == settings
+
+
+def test_a_study_is_deleted_only_by_who_started_it_or_an_owner(workspace, monkeypatch):
+    monkeypatch.setattr(research.jobs, "start_job", lambda *_, **arguments: None)
+    grants.grant(workspace, AT_THE_MACHINE, [email("colleague")], RESEARCHER, now(workspace).course.key)
+    owner, researcher, colleague = (seen_by(workspace, who) for who in ("owner", "researcher", "colleague"))
+    studies = [research.study(by, designs.comparison(["best-lr"])) for by in (owner, researcher)]
+    for stored in studies:
+        with pytest.raises(ForbiddenError, match="someone else's study"):
+            research.discard_study(colleague, stored)
+    assert research.may_discard(owner, studies[1].author)
+    research.discard_study(researcher, studies[1])
+    assert list_studies(workspace, owner.course.key) == studies[:1]
+
+
+def test_the_leak_check_is_for_those_who_import_or_compare(workspace):
+    assert course_leaks(seen_by(workspace, "researcher")) == course_leaks(seen_by(workspace, "head"))
+    for who in ("teacher-a", "expert"):
+        with pytest.raises(ForbiddenError):
+            course_leaks(seen_by(workspace, who))
 
 
 def test_a_researcher_s_run_reaches_teachers_only_when_an_owner_publishes_it(workspace):
