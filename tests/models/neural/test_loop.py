@@ -44,7 +44,7 @@ def trained(training, validation, build=Constant, **options):
 def test_the_cpu_is_used_without_starting_a_card_that_torch_counts(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "get_rng_state", lambda *_: pytest.fail("The driver is too old."))
-    assert trained(all_results(1.0), all_results(1.0)).network.logit > 0
+    assert trained(all_results(1.0), all_results(1.0))[0]["logit"] > 0
 
 
 def test_it_stops_when_validation_worsens_and_keeps_the_best_epoch():
