@@ -15,6 +15,12 @@ from ktmodels.store import jobs
 from ktmodels.store.courses import list_courses
 
 PATIENCE_MS = 120_000
+# Other hosts are cut off here, not by Playwright's routes, which switch off the cache and so slow every page.
+_CHROMIUM_OPTIONS = [
+    "--disable-gpu",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -63,13 +69,13 @@ def _listens(port):
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_CHROMIUM_OPTIONS)
         yield browser
         browser.close()
 
 
 class Tab:
-    """`outside` lists the requests to anywhere but the dashboard and its `provider`. None is let through."""
+    """`outside` lists the requests to anywhere but the dashboard and its `provider`. None leaves this computer."""
 
     def __init__(self, browser, address, *, theme="light", height=900, provider=None):
         self.address, self.outside, self.script_errors = address, [], []
@@ -77,13 +83,13 @@ class Tab:
             viewport={"width": 1366, "height": height}, color_scheme=theme
         ).new_page()
         self.page.set_default_timeout(PATIENCE_MS)
-        inside = {urlsplit(address).netloc, urlsplit(provider or address).netloc}
-        self.page.context.route(lambda url: urlsplit(url).netloc not in inside, self._refuse)
+        self._inside = {urlsplit(address).netloc, urlsplit(provider or address).netloc}
+        self.page.context.on("request", self._note)
         self.page.on("pageerror", lambda error: self.script_errors.append(str(error)))
 
-    def _refuse(self, route):
-        self.outside.append(route.request.url)
-        route.abort()
+    def _note(self, request):
+        if urlsplit(request.url.removeprefix("blob:")).netloc not in self._inside:
+            self.outside.append(request.url)
 
     def open(self, path=""):
         self.page.goto(f"{self.address}/{path}")

@@ -60,6 +60,7 @@ class Visitor:
         buttons = self.tab.page.get_by_test_id("stDownloadButton").get_by_role("button").filter(visible=True)
         buttons.first.wait_for()
         for button in buttons.all():
+            self.tab.page.wait_for_timeout(120)  # Chromium drops the eleventh download of a second.
             with self.tab.page.expect_download() as download:
                 button.click()
             content = download.value.path().read_bytes()
