@@ -1,6 +1,6 @@
 import streamlit as st
 
-from components import figure, load_estimate, load_strip, pickers, text
+from components import figure, load_estimate, load_strip, pickers, selection, text
 from components.mastery_marks import legend_html
 from components.student_figures import ANSWER_KEY, history_heatmap, mastery_intervals
 from components.teaching import attention, report_buttons
@@ -28,7 +28,7 @@ briefing = briefing_of(gateway, run, classmates, at)
 with choices:
     report_buttons.student_button(gateway.course, briefing, student)
 offer_tagging(gateway)
-attention.show_lines(gateway, briefing.alerts[briefing.alerts["student"] == student], named=False)
+alerts = st.container(key=f"alerts_{selection.chosen('student')}")
 current = briefing.mastery[briefing.mastery["student"] == student]
 show_lists(gateway, current, briefing.thresholds)
 
@@ -66,4 +66,7 @@ cells = mastery_over_time(gateway.timeline(run, student), trail, log, range(firs
 st.html(legend_html(marks=ANSWER_KEY, thresholds=briefing.thresholds))
 load_strip.show_under(history_heatmap(cells), gateway, student, key="history")
 figure.download(cells, gateway.course, "mastery over time", "Download mastery over time")
+# They take the whole class's answers, so they are worked out while the browser draws the rest.
+with alerts:
+    attention.show_lines(gateway, briefing.alerts[briefing.alerts["student"] == student], named=False)
 load_estimate.student_section(gateway, student)
