@@ -1,16 +1,15 @@
-import shutil
 from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from tests.browser.driver import Tab, chromium, serving
+from tests.browser.driver import CHROMIUM, Tab, chromium, serving
 from tests.browser.school import NEEDS_PROVIDER, has_provider, school_server
 from tests.conftest import missing
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if shutil.which("chromium") is None:
+    if CHROMIUM is None:
         missing("Chromium is not on the PATH")
     with chromium() as launched:
         yield launched

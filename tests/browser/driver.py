@@ -15,6 +15,8 @@ from ktmodels.store import jobs
 from ktmodels.store.courses import list_courses
 
 PATIENCE_MS = 120_000
+# The full browser spends a second on the toolbar of each new window, even when it is headless.
+CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
 # Other hosts are cut off here, not by Playwright's routes, which switch off the cache and so slow every page.
 _CHROMIUM_OPTIONS = [
     "--disable-gpu",
@@ -69,7 +71,7 @@ def _listens(port):
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_CHROMIUM_OPTIONS)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_CHROMIUM_OPTIONS)
         yield browser
         browser.close()
 
