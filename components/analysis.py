@@ -1,5 +1,7 @@
 """Research pages: choosing a run that offers something, and waiting for its stored analysis."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 import streamlit as st
 
@@ -50,15 +52,17 @@ def offer_training(gateway: Gateway, model: str, *, label: str = "", **settings:
         st.rerun()
 
 
-def results(gateway: Gateway, run: StoredRun, analysis: str, title: str) -> dict[str, pd.DataFrame]:
-    """The analysis's tables. While there are none, its job is started and its progress is shown."""
+def results(
+    gateway: Gateway, run: StoredRun, analysis: str, title: str, students: Iterable[str] | None = None
+) -> dict[str, pd.DataFrame]:
+    """As `Gateway.results`. While there are none, its job is started and its progress is shown."""
     workspace, course = gateway.workspace, gateway.course
     wanted = {"run": run.key, "analysis": analysis, "data_version": course.data_version}
     # The job is read first: one that ends in between then has its tables found.
     job = next(
         (job for job in jobs.list_jobs(workspace, course.key, jobs.ANALYSE) if job.arguments == wanted), None
     )
-    if tables := gateway.results(run, analysis):
+    if tables := gateway.results(run, analysis, students):
         return tables
     if job and job.status not in (jobs.RUNNING, jobs.DONE):
         job_progress.show_ending(job, title)

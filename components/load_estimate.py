@@ -22,7 +22,7 @@ def course_section(gateway: Gateway) -> None:
     """For researchers."""
     st.subheader("Load estimated from behaviour", anchor=False)
     run = analysis.pick_run(gateway, EstimatesLoad, model="dkt-cle", choice="load_run")
-    if run is None or not (results := analysis.results(gateway, run, ANALYSIS, _WAITING)):
+    if run is None or not (results := analysis.results(gateway, run, ANALYSIS, _WAITING, students=())):
         return
     scale, check = scale_of(results), results["check"]
     st.markdown(words.source_note(scale))
@@ -30,14 +30,18 @@ def course_section(gateway: Gateway) -> None:
         st.caption(
             f"Light, moderate and heavy are the model's under, optimal and over. {words.check_note(check)}"
         )
-    answers = results["answers"]
-    figure.download(answers, gateway.course, "load estimates", "Download the estimate of every answer")
+    figure.download(
+        lambda: gateway.results(run, ANALYSIS)["answers"],
+        gateway.course,
+        "load estimates",
+        "Download the estimate of every answer",
+    )
 
     drivers, agreement = st.columns(2, gap="large")
     with drivers:
         st.markdown("**What the estimate rests on**")
         st.caption("How far an answer's estimate moves when one signal is replaced by its typical value.")
-        effects = driver_effects(answers)
+        effects = results["effects"]
         figure.show(driver_bars(effects, "size", scale), key="load_driver_sizes")
         figure.download(effects, gateway.course, "load drivers")
     if len(check):
@@ -47,7 +51,8 @@ def course_section(gateway: Gateway) -> None:
     st.markdown("**One student**")
     with st.container(horizontal=True):
         student, _ = pickers.any_student(gateway)
-    _show_student(gateway, student, results)
+    if results := gateway.results(run, ANALYSIS, [student]):
+        _show_student(gateway, student, results)
 
 
 def student_section(gateway: Gateway, student: str) -> None:
@@ -56,7 +61,7 @@ def student_section(gateway: Gateway, student: str) -> None:
     if run is None:
         return
     st.subheader("How demanding the work was", anchor=False)
-    if results := analysis.results(gateway, run, ANALYSIS, _WAITING):
+    if results := analysis.results(gateway, run, ANALYSIS, _WAITING, [student]):
         scale = scale_of(results)
         st.markdown(words.source_note(scale))
         if scale:

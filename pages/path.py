@@ -15,7 +15,7 @@ gateway = pickers.course_with_answers()
 run = pickers.mastery_run(gateway)
 offer_tagging(gateway)
 if estimator := load_run(gateway):
-    analysis.results(gateway, estimator, ANALYSIS, "Refining the estimate of load")
+    analysis.results(gateway, estimator, ANALYSIS, "Refining the estimate of load", students=())
 with st.container(horizontal=True):
     student, classmates = pickers.any_student(gateway)
 

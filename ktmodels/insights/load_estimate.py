@@ -9,11 +9,13 @@ import pandas as pd
 from ktmodels.data.log import Log
 from ktmodels.models.abilities.load import LEVELS, EstimatesLoad
 from ktmodels.progress import Progress
+from ktmodels.training.pacing import stage
 
 ANALYSIS = "load_estimate"
 TREND_ANSWERS = 7
 
 _LEAST_RATINGS_TO_CHECK, _LEAST_STUDENTS_TO_CHECK = 30, 5
+_ANSWERS_AT_ONCE = 500_000
 _DRIVER = "by_"
 _DECIMALS = 3
 _RESAMPLES = 1000
@@ -26,14 +28,27 @@ _NOTICEABLE = 0.02
 def analyse(
     model: EstimatesLoad, log: Log, held_out: Sequence[str], progress: Progress
 ) -> dict[str, pd.DataFrame]:
-    """`answers` has the estimate and its drivers. `scale` and `check` are empty for one that has none."""
-    answers = model.load(log).assign(rating=log.answers.get("reported_load", np.nan))
+    """`answers` has the estimate and its drivers, and `effects` their `driver_effects`.
+
+    `scale` and `check` are empty for an estimate that has no scale.
+    """
+    count = min(-(-len(log.answers) // _ANSWERS_AT_ONCE), len(log.students))
+    answers = pd.concat(
+        _estimates(model, log.of_students(group), stage(progress, place / count, (place + 1) / count))
+        for place, group in enumerate(np.array_split(log.students.to_numpy(), count))
+    )
     scale = [model.rating_scale] if model.rating_scale else []
     return {
-        "answers": answers.join(model.load_drivers(log, progress).add_prefix(_DRIVER)).round(_DECIMALS),
+        "answers": answers,
+        "effects": driver_effects(answers),
         "scale": pd.DataFrame(scale, columns=["lowest", "highest"]),
         "check": check(model, log.of_students(held_out)),
     }
+
+
+def _estimates(model: EstimatesLoad, log: Log, progress: Progress) -> pd.DataFrame:
+    answers = model.load(log).assign(rating=log.answers.get("reported_load", np.nan))
+    return answers.join(model.load_drivers(log, progress).add_prefix(_DRIVER)).round(_DECIMALS)
 
 
 def with_estimate(table: pd.DataFrame, model: EstimatesLoad, log: Log) -> pd.DataFrame:

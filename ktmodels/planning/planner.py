@@ -28,6 +28,10 @@ class Outlook(NamedTuple):
     load: float
 
 
+def sample_to_fit(log: Log) -> Log:
+    return some_students(log, max(_ANSWERS, _ANSWERS_A_QUESTION * len(log.questions)))
+
+
 @dataclass(frozen=True, eq=False)
 class Planner:
     """It holds nothing about any one student. `estimated` says that load is a model's, not the index."""
@@ -41,10 +45,10 @@ class Planner:
 
     @classmethod
     def fit(cls, log: Log, tracer: TracesMastery, loads: pd.DataFrame | None = None) -> Self:
-        """`loads` is `EstimatesLoad.load` of these answers. Without it, load is the index."""
+        """`loads` is `EstimatesLoad.load` of at least `sample_to_fit`. Without it, load is the index."""
         if log.answers.empty:
             raise UserError("A path is planned from answers, and there are none. Import some first.")
-        sample = some_students(log, max(_ANSWERS, _ANSWERS_A_QUESTION * len(log.questions)))
+        sample = sample_to_fit(log)
         material = Material.of(sample)
         attempts = Attempts.of(sample, material, tracer, loads)
         chance = Chance.fit(attempts)

@@ -166,12 +166,15 @@ class Gateway:
     def timeline(self, run: StoredRun, student: str) -> pd.DataFrame:
         return self._tracer(run).timeline(self.log_of(student))
 
-    def results(self, run: StoredRun, analysis: str) -> dict[str, pd.DataFrame]:
-        """The tables of a stored analysis; none if it is still to be made."""
+    def results(
+        self, run: StoredRun, analysis: str, students: Iterable[str] | None = None
+    ) -> dict[str, pd.DataFrame]:
+        """The tables of a stored analysis, for these students or for all; none if it is still to be made."""
         labels = self.roster.set_index("key")["student"]
+        labels = labels if students is None else labels[labels.isin(list(students))]
         return {
             name: self.visible_rows(table, labels) if "student" in table else table
-            for name, table in read_results(self.workspace, run, analysis).items()
+            for name, table in read_results(self.workspace, run, analysis, labels.index).items()
         }
 
     def visible_rows(self, table: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:

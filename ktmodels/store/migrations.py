@@ -90,5 +90,7 @@ def m002_roles_and_regrades(db: Database) -> None:
         # How many stored answers an import changed. For an earlier one that overlaps others, it is not known.
         "ALTER TABLE imports ADD COLUMN regrades INTEGER",
         "UPDATE imports SET regrades = 0 WHERE NOT overlaps",
+        # They lack a table that pages now read. The first page that needs one has it worked out again.
+        "DELETE FROM results WHERE analysis = 'load_estimate'",
     ):
         db.execute(statement)

@@ -8,12 +8,13 @@ from typing import Any
 
 import pandas as pd
 
+from ktmodels.data.log import Log
 from ktmodels.insights.load_estimate import ANALYSIS
 from ktmodels.models.abilities.load import EstimatesLoad
 from ktmodels.models.contract import TracesMastery
 from ktmodels.planning.assignments import assignments
 from ktmodels.planning.path import Path, plan_path
-from ktmodels.planning.planner import Planner
+from ktmodels.planning.planner import Planner, sample_to_fit
 from ktmodels.planning.request import Request
 from ktmodels.planning.supposition import Supposition
 from ktmodels.progress import Progress, silent
@@ -60,7 +61,7 @@ def load_run(gateway: Gateway) -> StoredRun | None:
 
 def estimate_load(gateway: Gateway, progress: Progress = silent) -> None:
     """Store that analysis, if there is such a run and it is missing."""
-    if (run := load_run(gateway)) and not gateway.results(run, ANALYSIS):
+    if (run := load_run(gateway)) and not gateway.results(run, ANALYSIS, students=()):
         analyse(gateway.workspace, run, ANALYSIS, progress)
 
 
@@ -70,15 +71,14 @@ class CoursePlanner:
     def __init__(self, gateway: Gateway, run: StoredRun) -> None:
         source = load_run(gateway)
         self.gateway, self.run = gateway, run
-        self.loads = _loads(gateway, source.key) if source else None
-        self.load_source = source.key if source and self.loads is not None else None
+        self.load_source = source.key if source and gateway.results(source, ANALYSIS, students=()) else None
         tracer = gateway.model(run, TracesMastery)
         self.planner = _planner(gateway.workspace, gateway.course, tracer, self.load_source)
 
     def path(self, student: str, request: Request, results: Mapping[int, bool] | None = None) -> Path:
         """`results` are supposed, by step. Nothing is stored."""
         log, now = self.gateway.log_of(student), self.gateway.now
-        (learner,) = self.planner.learners(log, now, self.loads)
+        (learner,) = self.planner.learners(log, now, _loads(self.gateway, self.load_source, log))
         return plan_path(self.planner, learner, request, Supposition(log, results or {}, now))
 
     def job_arguments(self, students: Sequence[str], request: Request) -> dict[str, Any]:
@@ -108,7 +108,8 @@ def plan_class(
         name: tuple(value) if isinstance(value, list) else value for name, value in request.items()
     }
     wishes = Request(**fields)
-    tables = assignments(planning.planner, log, wishes, gateway.now, planning.loads, progress)
+    loads = _loads(gateway, planning.load_source, log)
+    tables = assignments(planning.planner, log, wishes, gateway.now, loads, progress)
     keyed = {title: table.assign(student=table["student"].map(keys)) for title, table in tables.items()}
     save_results(workspace, gateway.course, planning.run, name, keyed)
     return ""
@@ -125,11 +126,11 @@ def _basis(workspace: Workspace, course: Course, *rest: object) -> tuple:
 def _planner(workspace: Workspace, course: Course, tracer: TracesMastery, load_source: str | None) -> Planner:
     """Fitted on the whole course, so that a path is the same whoever asks. It holds nothing of any one student."""
     gateway = Gateway(workspace, course)
-    return Planner.fit(gateway.log, tracer, _loads(gateway, load_source) if load_source else None)
+    return Planner.fit(gateway.log, tracer, _loads(gateway, load_source, sample_to_fit(gateway.log)))
 
 
-def _loads(gateway: Gateway, source: str) -> pd.DataFrame | None:
-    return gateway.results(_run(gateway, source), ANALYSIS).get("answers")
+def _loads(gateway: Gateway, source: str | None, log: Log) -> pd.DataFrame | None:
+    return gateway.results(_run(gateway, source), ANALYSIS, log.students).get("answers") if source else None
 
 
 def _run(gateway: Gateway, key: str) -> StoredRun:

@@ -1,11 +1,13 @@
 """Slow analyses of a run. A job works one out, and pages read the tables that it stored."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pkgutil import resolve_name
 
 import pandas as pd
+import pyarrow.compute as pc
 
+from ktmodels.data.coding import arrow_text
 from ktmodels.progress import Progress, silent
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.logs import read_course
@@ -22,6 +24,8 @@ ANALYSES = {
     "gates": "ktmodels.insights.gates:analyse",
     "load_estimate": "ktmodels.insights.load_estimate:analyse",
 }
+_ROWS_A_PART = 50_000
+_PART, _CONTENTS = "#", "#contents"
 
 
 def analyse(workspace: Workspace, run: StoredRun, analysis: str, progress: Progress = silent) -> None:
@@ -38,26 +42,57 @@ def save_results(
     workspace: Workspace, course: Course, run: StoredRun, analysis: str, tables: Mapping[str, pd.DataFrame]
 ) -> None:
     """`course` is as it stood when the tables were worked out."""
+    rows = [
+        (course.key, run.key, analysis, name, course.data_version, part.to_parquet(index=False))
+        for title, table in tables.items()
+        for name, part in _parts(title, table)
+    ]
     with workspace.writing() as db:
         # Answers may have been deleted meanwhile, and must not come back in a result.
         if course_with_key(db, run.course).data_version != course.data_version:
             return
         db.execute("DELETE FROM results WHERE run = ? AND analysis = ?", [run.key, analysis])
-        db.conn.executemany(
-            "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?)",
-            (
-                (course.key, run.key, analysis, name, course.data_version, table.to_parquet(index=False))
-                for name, table in tables.items()
-            ),
-        )
+        db.conn.executemany("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
-def read_results(workspace: Workspace, run: StoredRun, analysis: str) -> dict[str, pd.DataFrame]:
-    """Empty until the analysis has been made of the course's present answers."""
-    sql = """SELECT results.name, content FROM results JOIN courses ON courses.key = course
-        WHERE run = ? AND analysis = ? AND results.data_version = courses.data_version"""
+def read_results(
+    workspace: Workspace, run: StoredRun, analysis: str, students: pd.Index | None = None
+) -> dict[str, pd.DataFrame]:
+    """Empty until the analysis has been made of the course's present answers. `students` are keys."""
+    of_analysis = "FROM results WHERE run = ? AND analysis = ?"
+    wanted = None if students is None else arrow_text(pd.Series(students, dtype="str"))
+    current = "data_version = (SELECT data_version FROM courses WHERE key = course)"
+
+    def read(name: str) -> pd.DataFrame:
+        (content,) = db.execute(
+            f"SELECT content {of_analysis} AND name = ?", [run.key, analysis, name]
+        ).fetchone()
+        table = pd.read_parquet(io.BytesIO(content))
+        if wanted is None or "student" not in table:
+            return table
+        return table[pc.is_in(arrow_text(table["student"]), wanted).to_numpy()]
+
+    def whole(name: str) -> pd.DataFrame:
+        if name + _CONTENTS not in names:
+            return read(name)
+        parts = read(name + _CONTENTS)["part"].unique().tolist() or [name]
+        return pd.concat(map(read, parts), ignore_index=True)
+
     with workspace.reading() as db:
-        return {
-            name: pd.read_parquet(io.BytesIO(content))
-            for name, content in db.execute(sql, [run.key, analysis])
-        }
+        names = [
+            name for (name,) in db.execute(f"SELECT name {of_analysis} AND {current}", [run.key, analysis])
+        ]
+        return {name: whole(name) for name in names if _PART not in name}
+
+
+def _parts(name: str, table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """A long table is cut up, with a list of who is where, so that one student's page reads only a little."""
+    if len(table) <= _ROWS_A_PART or "student" not in table:
+        yield name, table
+        return
+    contents = []
+    for start in range(0, len(table), _ROWS_A_PART):
+        part, part_name = table.iloc[start : start + _ROWS_A_PART], f"{name}{_PART}{start}" if start else name
+        contents.append(part[["student"]].drop_duplicates().assign(part=part_name))
+        yield part_name, part
+    yield name + _CONTENTS, pd.concat(contents)

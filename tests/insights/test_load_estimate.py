@@ -94,3 +94,12 @@ def test_an_export_keeps_its_own_load_beside_the_estimate():
     log = log_of(0, 30)
     table = insight.with_estimate(log.answers[["student"]].assign(load=2.0), BySeconds(), log)
     assert table[["load", "estimate", "level"]].to_numpy().tolist() == [[2, 0, "under"], [2, 0.5, "optimal"]]
+
+
+def test_a_large_course_is_estimated_in_groups_with_the_same_result(monkeypatch):
+    log = log_of(0, 30, 60, students=5)
+    whole = insight.analyse(BySeconds(), log, [], silent)
+    monkeypatch.setattr(insight, "_ANSWERS_AT_ONCE", 4)
+    grouped = insight.analyse(BySeconds(), log, [], silent)
+    assert grouped["answers"].equals(whole["answers"])
+    assert grouped["effects"].set_index("driver").at["seconds", "size"] == pytest.approx(1 / 3)

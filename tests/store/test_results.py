@@ -1,0 +1,35 @@
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ktmodels.store import results
+from ktmodels.store.runs import train_course
+from ktmodels.store.workspace import Workspace
+from tests.store.files import add, now, quiz
+
+STUDENTS = st.sampled_from([f"s{number}" for number in range(6)])
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    workspace = Workspace.open(tmp_path_factory.mktemp("results"))
+    add(workspace, quiz(6))
+    return now(workspace), train_course(workspace, now(workspace).course.key, model="best-lr")
+
+
+@settings(max_examples=25)
+@given(st.lists(STUDENTS, max_size=12), st.none() | st.lists(STUDENTS, max_size=3))
+def test_a_table_in_parts_gives_any_students_their_rows_in_order(course, rows, wanted):
+    gateway, run = course
+    table = pd.DataFrame({"student": pd.array(rows, dtype="str"), "place": range(len(rows))})
+    keyed = table.assign(student=table["student"].map(gateway.roster.set_index("id")["key"]).astype("str"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(results, "_ROWS_A_PART", 3)
+        tables = {"rows": keyed, "pooled": table[["place"]]}
+        results.save_results(gateway.workspace, gateway.course, run, "test", tables)
+    found = gateway.results(run, "test", wanted)
+    expected = table if wanted is None else table[table["student"].isin(wanted)]
+    assert found.keys() == tables.keys()
+    assert found["rows"].to_dict("list") == expected.to_dict("list")
+    assert len(found["pooled"]) == len(table)
