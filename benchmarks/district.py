@@ -1,6 +1,6 @@
 """Time and memory at a district's size, and at a tenth of it. The data is simulated.
 
-    python -m benchmarks.district [FOLDER] [--steps import read lens lt-mkt week] [--sizes tenth full]
+    python -m benchmarks.district [FOLDER] [--steps import read lens week lt-mkt dkt-cle] [--sizes tenth full]
 
 FOLDER keeps the data and the workspaces, so that a later call can run only some of the steps.
 """
@@ -9,14 +9,19 @@ import argparse
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from benchmarks.costs import COST_COLUMNS, Cost, in_new_process, print_markdown, run_command, run_python
-from benchmarks.district_data import write_district
+from benchmarks.district_data import write_district, write_with_gaps
 
 SHARES = {"tenth": 0.1, "full": 1.0}
 COURSE = "district"
 BARE, IMPORT = "`pandas.read_csv` of the answers", "Import the answers"
+BARE_GAPS, IMPORT_GAPS = (
+    "`pandas.read_csv`, with 1% of results empty",
+    "Import them, with 1% of results empty",
+)
 _READ_CSV = "import sys, pandas; pandas.read_csv(sys.argv[1])"
 _READ_COURSE = (
     "import sys; from ktmodels.store import courses, logs, workspace as w; "
@@ -37,8 +42,11 @@ class District:
     def importing(self) -> Measured:
         answers = self.data / "answers.csv"
         tables = [f"--{name}={self.data / name}.csv" for name in ("questions", "concepts", "edges")]
-        yield BARE, self._median(lambda: run_python(_READ_CSV, answers)[0])
-        yield IMPORT, self._median(lambda: self._import_afresh(answers))
+        if not (gaps := self.data / "gaps.csv").exists():
+            in_new_process(write_with_gaps, answers, gaps)
+        for bare, own, file in ((BARE, IMPORT, answers), (BARE_GAPS, IMPORT_GAPS, gaps)):
+            yield bare, self._median(partial(_bare_reading, file))
+            yield own, self._median(partial(self._import_afresh, file))
         yield (
             "Import them with questions, concepts and edges",
             self._median(lambda: self._import_afresh(answers, *tables)),
@@ -53,6 +61,10 @@ class District:
 
     def lt_mkt(self) -> Measured:
         yield "Train `lt-mkt` for one epoch", self._training("--model=lt-mkt", "--set=epochs=1")
+
+    def dkt_cle(self) -> Measured:
+        yield "Train `dkt-cle` for one epoch", self._training("--model=dkt-cle", "--set=epochs=1")
+        yield "Estimate every answer's load, for the first path", self._command("plan", "s00000")
 
     def week(self) -> Measured:
         for label, options in (("Add a week", ["--no-refresh"]), ("Add a week and refresh mastery", [])):
@@ -84,8 +96,9 @@ STEPS = {
     "import": District.importing,
     "read": District.reading,
     "lens": District.lens,
-    "lt-mkt": District.lt_mkt,
     "week": District.week,
+    "lt-mkt": District.lt_mkt,
+    "dkt-cle": District.dkt_cle,
 }
 
 
@@ -102,12 +115,17 @@ def main() -> None:
     print_markdown(
         ["Step", *columns, "Growth of wall time"], (_row(label, own) for label, own in costs.items())
     )
-    for size, bare in costs.get(BARE, {}).items():
-        own = costs[IMPORT][size]
-        print(
-            f"\n{size.capitalize()}: the import takes {own.wall / bare.wall:.1f} times the wall time of "
-            f"`read_csv`, and {own.cpu / bare.cpu:.1f} times its CPU time."
-        )
+    for peer, label in ((BARE, IMPORT), (BARE_GAPS, IMPORT_GAPS)):
+        for size, bare in costs.get(peer, {}).items():
+            own = costs[label][size]
+            print(
+                f"\n{label}, {size}: {own.wall / bare.wall:.1f} times the wall time of `read_csv`, and "
+                f"{own.cpu / bare.cpu:.1f} times its CPU time."
+            )
+
+
+def _bare_reading(file: Path) -> Cost:
+    return run_python(_READ_CSV, file)[0]
 
 
 def _row(label: str, costs: dict[str, Cost]) -> list[str]:
@@ -119,7 +137,11 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument(
-        "--steps", nargs="+", choices=STEPS, default=list(STEPS), help="all need import; week needs lens"
+        "--steps",
+        nargs="+",
+        choices=STEPS,
+        default=list(STEPS),
+        help="all need import; week and dkt-cle need lens",
     )
     parser.add_argument("--sizes", nargs="+", choices=SHARES, default=list(SHARES))
     parser.add_argument(

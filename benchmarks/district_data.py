@@ -31,6 +31,7 @@ WEEKS = 36
 SCHOOL_DAYS = 5
 FIRST_DAY = np.datetime64("2025-09-01T00:00:00")
 HOUR = 3600
+_UNQUOTED = csv.WriteOptions(quoting_style="none", quoting_header="none")
 
 
 def write_district(folder: Path, share: float = 1.0, seed: int = 0) -> None:
@@ -51,9 +52,18 @@ def write_district(folder: Path, share: float = 1.0, seed: int = 0) -> None:
         "week": week,
     }
     folder.mkdir(parents=True, exist_ok=True)
-    plain = csv.WriteOptions(quoting_style="none", quoting_header="none")
     for name, table in tables.items():
-        csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), folder / f"{name}.csv", plain)
+        csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), folder / f"{name}.csv", _UNQUOTED)
+
+
+def write_with_gaps(answers: Path, target: Path, share: float = 0.01) -> None:
+    """As in a real export, some questions were left unanswered."""
+    table = csv.read_csv(answers)
+    empty = np.random.default_rng(0).random(len(table)) < share
+    results = pa.array(table["correct"].to_numpy(), mask=empty)
+    csv.write_csv(
+        table.set_column(table.column_names.index("correct"), "correct", results), target, _UNQUOTED
+    )
 
 
 def _concepts() -> pd.DataFrame:

@@ -112,7 +112,8 @@ def test_a_researcher_gets_only_pseudonyms(server, links, workspace):
     for page in (*RESEARCH, "class", "student"):
         researcher.tab.open(f"{page}?{to_7b}&names=names")
         researcher.take_downloads()
-    researcher.tab.open(f"models?{elsewhere}")
+    researcher.tab.open(f"models?{elsewhere}").press("Download the answers", role="tab")
+    researcher.take_downloads()
     assert not researcher.tab.page.get_by_role("button", name="Publish").count()
     for page in ("data", "review", "people"):
         researcher.tab.open(f"{page}?{to_7b}").sees(REFUSED)
