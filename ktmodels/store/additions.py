@@ -20,6 +20,7 @@ from ktmodels.store import journal
 from ktmodels.store.answers import packed, read_imports, stored_answers, write_packed
 from ktmodels.store.curriculum import save_concepts, save_questions
 from ktmodels.store.edges import IMPORTED, save_edges
+from ktmodels.store.logs import data_versions
 from ktmodels.store.students import merged_ids, read_students, save_students, students_of
 from ktmodels.store.workspace import Workspace
 from ktmodels.wording import counted
@@ -84,15 +85,17 @@ def _add_answers(
         receipt = _recorded(action, reading, _describe(addition))
     # A merge can hide a stored answer that this file has again.
     overlaps = addition.new < len(addition.answers) or bool(merged_ids(db, course))
+    versions = [] if addition.new or addition.updated else data_versions(db, course)
     file = write_packed(workspace, content.result())
     db.table("imports").insert(
         {
             "key": action.key,
             "course": course,
-            "file": file,
+            **file,
             "digest": digest.result(),
             "overlaps": overlaps,
             "regrades": addition.updated,
+            "adds_nothing_to": versions[-1] if versions else "",
         }
     )
     return receipt

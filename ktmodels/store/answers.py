@@ -1,9 +1,10 @@
 """A course's answers: one immutable Parquet file an import."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 import pyarrow as pa
@@ -20,16 +21,40 @@ SHELF = "imports"
 _LARGEST_DICTIONARY = 2**26  # bytes; beyond it, Parquet spells out every id
 
 
+class StoredFile(NamedTuple):
+    """`overlaps` says that it may repeat answers of earlier ones."""
+
+    path: Path
+    checksum: str
+    overlaps: bool
+
+    @classmethod
+    def of(cls, workspace: Workspace, row: Mapping[str, Any]) -> Self:
+        return cls(workspace.path(SHELF, row["file"]), row["checksum"], row["overlaps"])
+
+    def answers(self) -> pd.DataFrame:
+        """Coded."""
+        with needing_sound_file(self.path):
+            content = self.path.read_bytes()
+            if self.checksum and self.checksum != hashlib.sha256(content).hexdigest():
+                raise ValueError("its checksum does not match")
+            source = pa.BufferReader(content)
+            columns = pyarrow.parquet.read_metadata(source).schema
+            texts = [column.name for column in columns if column.physical_type == "BYTE_ARRAY"]
+            with pyarrow.parquet.ParquetFile(source, read_dictionary=texts) as file:
+                return file.read().to_pandas(ignore_metadata=True, split_blocks=True)
+
+
 @dataclass(frozen=True)
 class Imports:
-    """All that a course's answers depend on: each file with whether it overlaps earlier ones, and merges."""
+    """All that a course's answers depend on: the files, and merges."""
 
-    files: tuple[tuple[Path, bool], ...]
+    files: tuple[StoredFile, ...]
     merges: tuple[tuple[str, str], ...]
 
     @classmethod
     def of(cls, workspace: Workspace, db: Database, course: str) -> Self:
-        files = ((workspace.path(SHELF, row["file"]), row["overlaps"]) for row in read_imports(db, course))
+        files = (StoredFile.of(workspace, row) for row in read_imports(db, course))
         return cls(tuple(files), tuple(merged_ids(db, course).items()))
 
     @property
@@ -40,9 +65,7 @@ class Imports:
         """As one coded table, under the ids that their files gave, with `occurrence` and `batch`."""
         if not self.files:
             return None
-        return without_copies(
-            combine((read_answers(path), overlaps) for path, overlaps in self.files), self.merged
-        )
+        return without_copies(combine((file.answers(), file.overlaps) for file in self.files), self.merged)
 
 
 def read_imports(db: Database, course: str) -> list[dict]:
@@ -54,15 +77,11 @@ def stored_answers(workspace: Workspace, db: Database, course: str) -> pd.DataFr
     return Imports.of(workspace, db, course).answers()
 
 
-def write_answers(workspace: Workspace, answers: pd.DataFrame) -> str:
-    """Returns the file's name, for a row of the transaction under way."""
-    return write_packed(workspace, packed(answers))
-
-
-def write_packed(workspace: Workspace, content: bytes) -> str:
+def write_packed(workspace: Workspace, content: bytes) -> dict[str, str]:
+    """Returns the cells that name the file, for a row of the transaction under way."""
     file = f"{new_key()}.parquet"
     write_durably(workspace.path(SHELF, file), content)
-    return file
+    return {"file": file, "checksum": hashlib.sha256(content).hexdigest()}
 
 
 def packed(answers: pd.DataFrame) -> bytes:
@@ -85,18 +104,6 @@ def packed(answers: pd.DataFrame) -> bytes:
         dictionary_pagesize_limit=_LARGEST_DICTIONARY,
         compression={name: "none" if name in texts else "snappy" for name in answers},
         write_statistics=False,
-        write_page_checksum=True,
         store_schema=False,
     )
     return bytes(sink.getvalue())
-
-
-def read_answers(path: Path) -> pd.DataFrame:
-    """One import's, coded."""
-    with needing_sound_file(path):
-        columns = pyarrow.parquet.read_metadata(path).schema
-        texts = [column.name for column in columns if column.physical_type == "BYTE_ARRAY"]
-        with pyarrow.parquet.ParquetFile(
-            path, read_dictionary=texts, page_checksum_verification=True
-        ) as file:
-            return file.read().to_pandas(ignore_metadata=True, split_blocks=True)

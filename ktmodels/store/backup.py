@@ -2,10 +2,12 @@
 
 import os
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from ktmodels.errors import UserError
-from ktmodels.store import answers, catalogue, jobs
+from ktmodels.store import catalogue, jobs
+from ktmodels.store.answers import StoredFile
 from ktmodels.store.catalogue import CATALOGUE
 from ktmodels.store.courses import Course, read_courses
 from ktmodels.store.damage import DamagedError, needing_sound_catalogue, needing_sound_file
@@ -53,6 +55,9 @@ def _write(workspace: Workspace, archive: Path) -> list[Course] | None:
         catalogue.refuse_newer(db, f"The workspace {workspace.folder}")
         db.execute("UPDATE jobs SET status = ? WHERE status = ?", [jobs.INTERRUPTED, jobs.RUNNING])
         names, courses = stored_files(db), read_courses(db)
+        imports = {
+            file.path: file for file in (StoredFile.of(workspace, row) for row in db.table("imports").rows)
+        }
     archive.touch(mode=0o600)
     snapshot.chmod(0o600)
     with archive.open("wb") as file:
@@ -60,7 +65,7 @@ def _write(workspace: Workspace, archive: Path) -> list[Course] | None:
             packed.write(snapshot, CATALOGUE, zipfile.ZIP_DEFLATED, compresslevel=1)
             for name in names:
                 try:
-                    _check(workspace.folder / name)
+                    _check(workspace.folder / name, imports)
                     packed.write(workspace.folder / name, name)
                 except (DamagedError, FileNotFoundError) as error:
                     _refuse_if_needed(workspace, name, error)
@@ -70,10 +75,10 @@ def _write(workspace: Workspace, archive: Path) -> list[Course] | None:
     return courses
 
 
-def _check(path: Path) -> None:
+def _check(path: Path, imports: Mapping[Path, StoredFile]) -> None:
     """Or nightly backups of a damaged file would replace the last good ones."""
-    if path.parent.name == answers.SHELF:
-        answers.read_answers(path)
+    if path in imports:
+        imports[path].answers()
         return
     with needing_sound_file(path), zipfile.ZipFile(path) as run:
         if run.testzip():

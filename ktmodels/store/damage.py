@@ -24,8 +24,8 @@ def needing_sound_file(path: Path) -> Iterator[None]:
     """Around the reading of an import or a run. Those never change, so any backup's copy is as good."""
     try:
         yield
-    except (OSError, pa.ArrowInvalid, zipfile.BadZipFile, zlib.error) as error:
-        if isinstance(error, PermissionError):
+    except (OSError, ValueError, pa.ArrowException, zipfile.BadZipFile, zlib.error) as error:
+        if isinstance(error, PermissionError | MemoryError):
             raise
         fault = "has a damaged file," if path.exists() else "has lost its file"
         raise DamagedError(

@@ -65,14 +65,14 @@ def wipe_traces(workspace: Workspace, done: str) -> None:
 
 def _remove_answers(workspace: Workspace, db: Database, course: str, ids: Collection[str]) -> None:
     for row in answers.read_imports(db, course):
-        stored = answers.read_answers(workspace.path(answers.SHELF, row["file"]))
+        stored = answers.StoredFile.of(workspace, row).answers()
         theirs = stored["student"].isin(ids)
         if theirs.all():
             db.table("imports").delete(row["key"])
             db.table("actions").update(row["key"], {"summary": _OF_A_DELETED_STUDENT})
         elif theirs.any():
-            file = answers.write_answers(workspace, decoded(stored[~theirs]))
-            db.table("imports").update(row["key"], {"file": file, "digest": ""})
+            file = answers.write_packed(workspace, answers.packed(decoded(stored[~theirs])))
+            db.table("imports").update(row["key"], file | {"digest": ""})
     # A file may be named after its one student, and whose an undone one was is no longer known.
     sql = "UPDATE actions SET summary = 'An undone import.' WHERE course = ? AND area = ? AND undone IS NOT NULL"
     db.execute(sql, [course, journal.IMPORT])

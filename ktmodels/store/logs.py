@@ -46,10 +46,15 @@ def course_log(workspace: Workspace, course: Course) -> Log:
         return read_course(workspace, db, course.key)
 
 
-def earlier_data_versions(db: Database, course: str) -> list[str]:
+def data_versions(db: Database, course: str) -> list[str]:
     """After the first of the present imports, the first two, and so on, with the present merges."""
-    files, merged = [row["file"] for row in read_imports(db, course)], merged_ids(db, course)
-    return [_digest(files[:count], merged) for count in range(1, len(files) + 1)]
+    files, merged, versions = list[str](), merged_ids(db, course), []
+    for row in read_imports(db, course):
+        # A file that added nothing outdates no run, until what it repeated is undone or changed.
+        if row["adds_nothing_to"] != _digest(files, merged):
+            files.append(row["file"])
+        versions.append(_digest(files, merged))
+    return versions
 
 
 def students_of_imports(workspace: Workspace, db: Database, course: str, count: int) -> pd.Index:
@@ -75,9 +80,8 @@ def record_change(db: Database, course: str) -> Course:
     concepts, edges = read_concepts(db, course), read_edges(db, course)
     tags = {question: keys for question, keys in read_tags(db, course).items() if keys}
     domains = concepts.loc[concepts["domain"] != "", ["key", "domain"]].to_numpy().tolist()
-    files = [row["file"] for row in read_imports(db, course)]
     versions = {
-        "data_version": _digest(files, merged_ids(db, course)) if files else "",
+        "data_version": next(reversed(data_versions(db, course)), ""),
         "graph_version": _digest(tags, domains, edges.loc[edges["status"] == ACCEPTED, "key"].tolist()),
         "proposals_version": _digest(
             edges.loc[edges["status"] != REJECTED, "key"].tolist(), standing_levels(db, course, by="key")

@@ -85,11 +85,24 @@ def m002_roles_and_regrades(db: Database) -> None:
             created TEXT NOT NULL)""",
         "CREATE UNIQUE INDEX one_grant ON grants (email, role, ifnull(course, ''), quote(class))",
         "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-        *(f"ALTER TABLE {table} ADD COLUMN author {_TEXT}" for table in ("cases", "studies", "jobs")),
+        f"ALTER TABLE cases ADD COLUMN author {_TEXT}",
         "ALTER TABLE runs ADD COLUMN by_researcher INTEGER NOT NULL DEFAULT 0",
         # How many stored answers an import changed. For an earlier one that overlaps others, it is not known.
         "ALTER TABLE imports ADD COLUMN regrades INTEGER",
         "UPDATE imports SET regrades = 0 WHERE NOT overlaps",
+    ):
+        db.execute(statement)
+
+
+@migrations()
+def m003_authors_and_checksums(db: Database) -> None:
+    for statement in (
+        f"ALTER TABLE studies ADD COLUMN author {_TEXT}",
+        f"ALTER TABLE jobs ADD COLUMN author {_TEXT}",
+        # The SHA-256 of its file. An earlier import has none.
+        f"ALTER TABLE imports ADD COLUMN checksum {_TEXT}",
+        # The version of the course's data that already had all of its answers, if there was one.
+        f"ALTER TABLE imports ADD COLUMN adds_nothing_to {_TEXT}",
         # They lack a table that pages now read. The first page that needs one has it worked out again.
         "DELETE FROM results WHERE analysis = 'load_estimate'",
     ):

@@ -2,7 +2,7 @@
 
 from ktmodels.progress import Progress, silent
 from ktmodels.store.answers import read_imports
-from ktmodels.store.logs import earlier_data_versions, students_of_imports
+from ktmodels.store.logs import data_versions, students_of_imports
 from ktmodels.store.runs import (
     TRAINED,
     UPDATED,
@@ -27,7 +27,7 @@ def refresh_course(workspace: Workspace, course: str, progress: Progress = silen
     runs = list_runs(workspace, course)
     last, trained = usual_run(runs), usual_run([run for run in runs if run.origin == TRAINED])
     with workspace.reading() as db:
-        read, versions = CourseSnapshot.of(workspace, db, course), earlier_data_versions(db, course)
+        read, versions = CourseSnapshot.of(workspace, db, course), data_versions(db, course)
         # A deletion, an undo or a merge leaves no earlier version as it was, so nothing of it is inherited.
         imports, learned = (
             versions.index(run.data_version) + 1 if run and run.data_version in versions else 0

@@ -128,8 +128,8 @@ def test_a_damaged_file_never_replaces_a_good_backup_and_can_be_copied_back(work
     back_up(workspace, saved, overwrite=True)
     good, (file,) = saved.read_bytes(), (workspace.folder / shelf).iterdir()
     content = bytearray(file.read_bytes())
-    # In an import, a student's id; in a run, a weight.
-    content[content.find(b"pupil-4711") if shelf == "imports" else -300] ^= 1
+    # In an import, a column's name; in a run, a weight.
+    content[content.find(b"timestamp") if shelf == "imports" else -300] ^= 1
     file.write_bytes(file.read_bytes()[:-20] if harm == "cut short" else content)
     with pytest.raises(UserError, match=f"No backup was made.*damaged file, {shelf}/{file.name}"):
         back_up(workspace, saved, overwrite=True)

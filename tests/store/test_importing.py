@@ -126,10 +126,12 @@ def test_any_files_come_back_whole_and_any_one_can_be_undone(tmp_path_factory, f
 
 def test_a_file_that_added_nothing_keeps_its_answers_when_the_first_is_undone(workspace):
     add(workspace, quiz(students=12))
+    before = now(workspace).course.data_version
     (receipt,) = add(workspace, quiz(students=5))
     assert "0 new, 0 updated, 30 already here" in receipt.summary
-    assert len(results(workspace)) == 72
+    assert (len(results(workspace)), now(workspace).course.data_version) == (72, before)
     undo(workspace, 1)
+    assert now(workspace).course.data_version not in ("", before)
     assert len(results(workspace)) == 30
     assert len(now(workspace).roster) == 5
 

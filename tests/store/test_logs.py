@@ -31,7 +31,7 @@ def test_the_students_of_the_first_imports(workspace):
     course = add(workspace, "student,question,correct\ns3,q2,1\ns2,q2,1\n")
     with workspace.reading() as db:
         found = [list(logs.students_of_imports(workspace, db, course.key, count)) for count in range(3)]
-        assert logs.earlier_data_versions(db, course.key)[-1] == course.data_version
+        assert logs.data_versions(db, course.key)[-1] == course.data_version
     assert found == [[], ["s2", "s1"], ["s2", "s1", "s3"]]
 
 
@@ -39,7 +39,7 @@ def test_a_stored_file_names_only_its_own_students(workspace):
     add(workspace, "student,question,correct\ns1,q1,1\n")
     course = add(workspace, "student,question,correct\ns2,q1,1\n")
     with workspace.reading() as db:
-        path, _ = Imports.of(workspace, db, course.key).files[-1]
+        path = Imports.of(workspace, db, course.key).files[-1].path
     stored = pyarrow.parquet.read_table(path, read_dictionary=["student"])
     assert stored["student"].chunk(0).dictionary.to_pylist() == ["s2"]
 
