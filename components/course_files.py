@@ -43,7 +43,7 @@ def show_imports(gateway: Gateway) -> None:
 def answers_download(gateway: Gateway) -> None:
     # Under their ids, so that the file can be imported again.
     by_id = gateway if gateway.anonymous else replace(gateway, naming=IDS)
-    figure.download(by_id.answers, gateway.course, "answers", "Download all answers")
+    figure.download_by_students(by_id.answers, by_id, "answers", "Download all answers")
 
 
 def deletion_form(gateway: Gateway) -> None:

@@ -10,8 +10,11 @@ import streamlit as st
 
 from components import downloading
 from ktmodels.store.courses import Course
+from ktmodels.store.gateway import Gateway
+from ktmodels.store.portions import answers_in_view, portions
 
 _LAPTOP_WIDTH = 1000  # pixels, beside the navigation
+_ROWS_OF_A_SPREADSHEET = 2**20
 _TOOLBAR = {
     "displaylogo": False,
     "modeBarButtons": [["toImage"]],
@@ -44,10 +47,27 @@ def download(
 ) -> None:
     downloading.button(
         label,
-        lambda: downloading.as_csv(table() if callable(table) else table),
+        lambda: downloading.as_csv([table() if callable(table) else table]),
         file_name(course, name, "csv"),
         mime="text/csv",
         key=f"download_{name}",
+    )
+
+
+def download_by_students(
+    table_of: Callable[[list[str]], pd.DataFrame], gateway: Gateway, name: str, label: str
+) -> None:
+    """A table with a row for each answer. It is made a few students at a time, and packed if it is long."""
+    packed = answers_in_view(gateway) > _ROWS_OF_A_SPREADSHEET
+    downloading.button(
+        label,
+        lambda: downloading.as_csv(map(table_of, portions(gateway)), packed=packed),
+        file_name(gateway.course, name, "csv.gz" if packed else "csv"),
+        mime="application/gzip" if packed else "text/csv",
+        key=f"download_{name}",
+        help="It is too long for a spreadsheet, so it comes packed, after a minute or so."
+        if packed
+        else None,
     )
 
 

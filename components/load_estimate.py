@@ -30,9 +30,9 @@ def course_section(gateway: Gateway) -> None:
         st.caption(
             f"Light, moderate and heavy are the model's under, optimal and over. {words.check_note(check)}"
         )
-    figure.download(
-        lambda: gateway.results(run, ANALYSIS)["answers"],
-        gateway.course,
+    figure.download_by_students(
+        lambda some: gateway.results(run, ANALYSIS, some)["answers"],
+        gateway,
         "load estimates",
         "Download the estimate of every answer",
     )

@@ -88,7 +88,7 @@ def show_grants(workspace: Workspace, viewer: Viewer, granted: pd.DataFrame) -> 
     ).selection.rows
     with st.container(horizontal=True, vertical_alignment="center"):
         revoking = st.button("Take back the ticked roles", disabled=not rows)
-        downloading.button("Download this table", lambda: downloading.as_csv(table), "roles.csv")
+        downloading.button("Download this table", lambda: downloading.as_csv([table]), "roles.csv")
     if revoking:
         with attempt(f"Took back {counted(len(rows), 'role')}."):
             grants.revoke_grants(workspace, viewer, granted["grant"].iloc[rows].tolist())

@@ -37,11 +37,14 @@ def roster_editor(gateway: Gateway) -> None:
             )
         )
     labels = (names + " (" + students["id"] + ")").mask(names == students["id"], names).to_dict()
-    with st.expander("Merge two ids that are one student"):
-        _merge_form(gateway, labels)
+    forms = {"Merge two ids that are one student": _merge_form}
     if gateway.may(Right.ERASE):
-        with st.expander("Delete a student for good"):
-            _delete_form(gateway, labels)
+        forms["Delete a student for good"] = _delete_form
+    for title, form in forms.items():
+        # Only when open: each of their lists has every student.
+        with (section := st.expander(title, key=title, on_change="rerun")):
+            if section.open:
+                form(gateway, labels)
 
 
 def forget_deleted() -> None:

@@ -28,7 +28,9 @@ profiles, distribution = load_overview(gateway)
 spread, parts = st.columns(2, gap="large")
 with spread:
     figure.show(load_histogram(distribution), key="load_histogram")
-    figure.download(lambda: course_load(gateway), gateway.course, "load", "Download the load of every answer")
+    figure.download_by_students(
+        lambda some: course_load(gateway, some), gateway, "load", "Download the load of every answer"
+    )
 with parts:
     st.markdown(
         f"An answer's load is the sum of three parts, each scaled from 0 to 1 on the training students: the "

@@ -7,10 +7,10 @@ import click
 import pandas as pd
 
 from ktmodels.cli.terminal import (
-    ROWS_AT_ONCE,
     note,
     open_course,
     open_course_run,
+    print_parts,
     print_table,
     progress_bar,
     run_option,
@@ -25,6 +25,7 @@ from ktmodels.models.contract import TracesMastery
 from ktmodels.store.gateway import Gateway
 from ktmodels.store.graphs import read_graph
 from ktmodels.store.load import course_load
+from ktmodels.store.portions import portions
 from ktmodels.store.results import analyse
 from ktmodels.store.runs import list_runs
 
@@ -40,15 +41,16 @@ _TABLES = ("answers", "mastery", "history", "questions", "concepts", "edges", "g
 def export(course: str, table: str, student: str | None, model: str | None) -> None:
     """Print one of COURSE's tables as CSV, or its graph as GraphML."""
     gateway = open_course(course)
-    students = None if student is None else gateway.log_of(student).students
+    if student is not None:
+        gateway.log_of(student)  # Refuses one whom the course does not have.
     match table:
         case "answers":
-            _print_by_students(gateway, students, gateway.answers)
+            _print_by_students(gateway, student, gateway.answers)
         case "mastery":
-            _print_by_students(gateway, students, partial(gateway.mastery, open_course_run(gateway, model)))
+            _print_by_students(gateway, student, partial(gateway.mastery, open_course_run(gateway, model)))
         case "history":
             tracer = gateway.model(open_course_run(gateway, model), TracesMastery)
-            _print_by_students(gateway, students, lambda some: tracer.history(gateway.log_for(some)))
+            _print_by_students(gateway, student, lambda some: tracer.history(gateway.log_for(some)))
         case "questions":
             print_table(gateway.log.questions)
         case "concepts":
@@ -61,31 +63,27 @@ def export(course: str, table: str, student: str | None, model: str | None) -> N
         case "gates":
             print_table(_gates(gateway, model))
         case "load":
-            load = _load(gateway, model)
-            print_table(load if student is None else load[load["student"] == student])
+            _print_by_students(gateway, student, _load(gateway, model))
 
 
 def _print_by_students(
-    gateway: Gateway, students: pd.Index | None, table_of: Callable[[pd.Index], pd.DataFrame]
+    gateway: Gateway, student: str | None, table_of: Callable[[list[str]], pd.DataFrame]
 ) -> None:
-    """A few at a time: a district's mastery would not fit in memory."""
-    log = gateway.log
-    students = log.students if students is None else students
-    rows_each = max(log.tags["concept"].nunique(), len(log.answers) // max(len(log.students), 1), 1)
-    size = max(ROWS_AT_ONCE // rows_each, 1)
-    for start in range(0, max(len(students), 1), size):
-        print_table(table_of(students[start : start + size]), header=not start)
+    concepts = gateway.syllabus.tags["concept"].nunique()
+    groups = portions(gateway, rows_each=concepts or 1) if student is None else [[student]]
+    print_parts(map(table_of, groups))
 
 
-def _load(gateway: Gateway, model: str | None) -> pd.DataFrame:
+def _load(gateway: Gateway, model: str | None) -> Callable[[list[str]], pd.DataFrame]:
     """The index needs no run. Where there is one that estimates load, its columns are added."""
-    index, runs = course_load(gateway), list_runs(gateway.workspace, gateway.course.key)
+    runs = list_runs(gateway.workspace, gateway.course.key)
     run = (
         open_course_run(gateway, model) if model else next((r for r in runs if r.offers(EstimatesLoad)), None)
     )
     if run is None or not run.offers(EstimatesLoad):
-        return index
-    return with_estimate(index, gateway.model(run, EstimatesLoad), gateway.log)
+        return partial(course_load, gateway)
+    estimator = gateway.model(run, EstimatesLoad)
+    return lambda some: with_estimate(course_load(gateway, some), estimator, gateway.log_for(some))
 
 
 def _gates(gateway: Gateway, model: str | None) -> pd.DataFrame:

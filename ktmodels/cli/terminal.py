@@ -2,14 +2,14 @@
 
 import sqlite3
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
 import pandas as pd
 
-from ktmodels.data.spreadsheet import to_csv
+from ktmodels.data.spreadsheet import in_pieces
 from ktmodels.errors import AmbiguityError, UserError
 from ktmodels.progress import Progress, Step
 from ktmodels.store.courses import find_course
@@ -20,7 +20,6 @@ if TYPE_CHECKING:  # Slow to import, and not every command reads a course.
     from ktmodels.store.gateway import Gateway
     from ktmodels.store.runs import StoredRun
 
-ROWS_AT_ONCE = 300_000
 _BAR_STEPS = 1000
 
 
@@ -105,9 +104,12 @@ def as_pairs(_: click.Context, parameter: click.Parameter, texts: tuple[str, ...
     return {name.strip(): value.strip() for name, _, value in (text.partition("=") for text in texts)}
 
 
-def print_table(table: pd.DataFrame, *, header: bool = True) -> None:
-    for start in range(0, max(len(table), 1), ROWS_AT_ONCE):
-        text = to_csv(table.iloc[start : start + ROWS_AT_ONCE], header=header and not start)
+def print_table(table: pd.DataFrame) -> None:
+    print_parts([table])
+
+
+def print_parts(parts: Iterable[pd.DataFrame]) -> None:
+    for text in in_pieces(parts):
         # Bytes, so that a redirected Windows console neither recodes names nor doubles line ends.
         click.echo(text.encode(), nl=False)
 

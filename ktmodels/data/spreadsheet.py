@@ -1,9 +1,12 @@
 """CSV that a spreadsheet opens as text, and that reads back unchanged."""
 
+from collections.abc import Iterable, Iterator
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+ROWS_AT_ONCE = 300_000
 _FORMULA = r"'*[=+\-@\t\r]"
 _PLAIN_NUMBER = r"[+-]?\d+(?:\.\d+)?"
 
@@ -21,6 +24,13 @@ def to_csv(table: pd.DataFrame, *, header: bool = True) -> str:
         lines = pd.Series(joined, dtype="str").replace("", '""')
     names = [",".join(_text(pd.Series(table.columns, dtype="str")))] if header else []
     return "\n".join([*names, *lines.tolist(), ""])
+
+
+def in_pieces(parts: Iterable[pd.DataFrame]) -> Iterator[str]:
+    """`to_csv` of the table that has these parts, without ever holding all of its text."""
+    for place, part in enumerate(parts):
+        for start in range(0, len(part) or 1, ROWS_AT_ONCE):
+            yield to_csv(part.iloc[start : start + ROWS_AT_ONCE], header=not (place or start))
 
 
 def unprotect(cells: pd.Series) -> pd.Series:

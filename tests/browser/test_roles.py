@@ -144,6 +144,7 @@ def test_from_no_role_to_two_and_back(server, links, workspace, tmp_path):
 
     owner.go("People").type("E-mail addresses", "Newcomer@example.org").choose("Course", "Maths")
     owner.choose("Classes", "7C").press("Give this role").sees("given: teacher of “7C”")
+    assert email("newcomer") in set(pd.read_csv(owner.download("Download this table"))["email"])
     grants.grant(workspace, AT_THE_MACHINE, [email("newcomer")], RESEARCHER, now(workspace).course.key)
     (tmp_path / "quiz.csv").write_text(quiz())
     tab = (
