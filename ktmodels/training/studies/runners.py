@@ -1,9 +1,16 @@
 """Where a study's fits run: in this process, in several, or on a Dask cluster."""
 
+import asyncio
 import multiprocessing
-import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ProcessPoolExecutor, as_completed
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    CancelledError,
+    Future,
+    ProcessPoolExecutor,
+    as_completed,
+    wait,
+)
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -18,7 +25,7 @@ Runner = Callable[[Sequence[Task], Progress], Iterator[tuple[Task, Outcome]]]
 
 _RESUME = "The finished runs are kept: run the study again to resume it."
 _SECONDS_WITHOUT_A_WORKER = 30
-_SECONDS_BETWEEN_LOOKS = 0.2
+_SECONDS_BETWEEN_LOOKS = 1
 
 
 @dataclass(frozen=True)
@@ -74,13 +81,17 @@ def _on_cluster(material: Material, scheduler: str) -> Iterator[Runner]:
             "the form tcp://HOST:PORT."
         ) from error
 
+    def fetched(task: Task) -> Future[Outcome]:
+        """Done once the outcome is here. Dask's own future is done while a worker can still lose it."""
+        fetching = client.gather(client.submit(perform, sent, task, pure=False), asynchronous=True)
+        return asyncio.run_coroutine_threadsafe(fetching, client.sync(_running_loop))
+
     def run(tasks: Sequence[Task], progress: Progress) -> Iterator[tuple[Task, Outcome]]:
-        futures = {client.submit(perform, sent, task, pure=False): task for task in tasks}
+        futures = {fetched(task): task for task in tasks}
         while futures:
             # Dask itself would wait for ever on a cluster that has lost every worker.
             client.wait_for_workers(1, timeout=_SECONDS_WITHOUT_A_WORKER)
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
-            for future in [each for each in futures if each.done()]:
+            for future in wait(futures, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
                 yield futures.pop(future), future.result()
 
     with client:
@@ -100,3 +111,7 @@ def _on_cluster(material: Material, scheduler: str) -> Iterator[Runner]:
                 f"The cluster has no worker that can go on ({type(error).__name__}). Check that its workers "
                 f"run and have the same Mastery Lens. {_RESUME}"
             ) from error
+
+
+async def _running_loop() -> asyncio.AbstractEventLoop:
+    return asyncio.get_running_loop()

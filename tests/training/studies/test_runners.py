@@ -84,8 +84,7 @@ def test_a_cluster_shares_the_fits_outlives_a_worker_and_holds_no_id(cluster):
     def lose_the_worker_with_the_data(step):
         if step.activity.startswith("3 of") and not lost:
             # Dask drops spare copies every few seconds. Here it does so now.
-            while len(holders()) > 1:
-                cluster.amm.run_once()
+            wait_until(lambda: cluster.amm.run_once() or len(holders()) == 1)
             lost.extend(holders())
             os.kill(processes[lost[0]], signal.SIGKILL)
 
@@ -103,9 +102,18 @@ def test_a_cluster_shares_the_fits_outlives_a_worker_and_holds_no_id(cluster):
 
 
 def test_a_cluster_that_has_lost_every_worker(cluster, monkeypatch):
+    fetch, processes = distributed.Scheduler.gather, list(cluster.run(os.getpid).values())
+
+    def lose_them_as_the_first_result_is_fetched(dask_scheduler):
+        async def fetch_from_the_dead(keys, **options):
+            while processes:
+                os.kill(processes.pop(), signal.SIGKILL)
+            return await fetch(dask_scheduler, keys, **options)
+
+        dask_scheduler.handlers["gather"] = fetch_from_the_dead
+
+    cluster.run_on_scheduler(lose_them_as_the_first_result_is_fetched)
     monkeypatch.setattr("ktmodels.training.studies.runners._SECONDS_WITHOUT_A_WORKER", 0.2)
-    for process in cluster.run(os.getpid).values():
-        os.kill(process, signal.SIGKILL)
     with pytest.raises(UserError, match="no worker that can go on"):
         run_study(PAIR, LOG, where=Where(cluster.scheduler.address))
 
