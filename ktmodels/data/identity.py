@@ -4,7 +4,7 @@ An answer is its assessment, student, question and time, and its occurrence amon
 The tables that come from here are coded: their text columns are categories.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,12 +31,14 @@ class Addition:
     """A file's answers, numbered by `occurrence`, and what they are to the course.
 
     `answers` has no category that it does not use: stored, that could outlive a student's deletion.
+    `stood_in_for` has the file's ids whose answers were found, and now are, under another id of the student.
     """
 
     answers: pd.DataFrame
     new: int
     updated: int
     unchanged: int
+    stood_in_for: Collection[str] = ()
 
 
 def compare(
@@ -57,8 +59,10 @@ def compare(
 
     stored, incoming = coded_alike([stored, incoming])
     undated = _is_undated(incoming)
+    given, stood_in_for = incoming["student"], set[str]()
     if merged:
         incoming = _under_stored_ids(stored, incoming, merged, fresh=undated & (repeats == NEW))
+        stood_in_for.update(given[given != incoming["student"]].unique())
     if undated.any():
         occurrences = _occurrences(stored[_is_undated(stored)], incoming[undated], repeats)
         incoming.loc[undated, "occurrence"] = occurrences
@@ -75,7 +79,9 @@ def compare(
             choices={reply: REPEATS[reply] for reply in (NEW, REGRADE)},
         )
     updated = int(_differs(earlier, later, list(later)).sum())
-    return Addition(without_unused(incoming), int((~known).sum()), updated, len(later) - updated)
+    return Addition(
+        without_unused(incoming), int((~known).sum()), updated, len(later) - updated, stood_in_for
+    )
 
 
 def combine(additions: Iterable[tuple[pd.DataFrame, bool]]) -> pd.DataFrame:

@@ -21,7 +21,7 @@ from ktmodels.store.answers import packed, read_imports, stored_answers, write_p
 from ktmodels.store.curriculum import save_concepts, save_questions
 from ktmodels.store.edges import IMPORTED, save_edges
 from ktmodels.store.logs import data_versions
-from ktmodels.store.students import merged_ids, read_students, save_students, students_of
+from ktmodels.store.students import merged_ids, merges_joining, read_students, save_students, students_of
 from ktmodels.store.workspace import Workspace
 from ktmodels.wording import counted
 
@@ -96,6 +96,7 @@ def _add_answers(
             "overlaps": overlaps,
             "regrades": addition.updated,
             "adds_nothing_to": versions[-1] if versions else "",
+            "rests_on_merges": " ".join(merges_joining(db, course, addition.stood_in_for)),
         }
     )
     return receipt

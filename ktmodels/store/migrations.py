@@ -103,6 +103,8 @@ def m003_authors_and_checksums(db: Database) -> None:
         f"ALTER TABLE imports ADD COLUMN checksum {_TEXT}",
         # The version of the course's data that already had all of its answers, if there was one.
         f"ALTER TABLE imports ADD COLUMN adds_nothing_to {_TEXT}",
+        # The keys of the merges of students that put some of its answers under another id.
+        f"ALTER TABLE imports ADD COLUMN rests_on_merges {_TEXT}",
         # They lack a table that pages now read. The first page that needs one has it worked out again.
         "DELETE FROM results WHERE analysis = 'load_estimate'",
     ):

@@ -6,8 +6,9 @@ import pandas as pd
 
 from ktmodels.errors import UserError
 from ktmodels.store import journal
+from ktmodels.store.answers import read_imports
 from ktmodels.store.logs import changing
-from ktmodels.store.students import read_students
+from ktmodels.store.students import read_students, standing_merges
 from ktmodels.store.workspace import Workspace
 
 
@@ -31,15 +32,19 @@ def merge_students(workspace: Workspace, course: str, *, merged: str, kept: str)
 
 
 def read_merges(workspace: Workspace, course: str) -> pd.DataFrame:
-    """`key, merged, kept` for each merge that stands: the action, the id that was merged, and the other's."""
     with workspace.reading() as db:
-        actions = journal.read_actions(db, course, journal.ROSTER)
-        ids = dict(db.execute("SELECT key, student FROM students WHERE course = ?", [course]))
-    standing = actions[actions["undone"] == ""]
-    rows = [(key, *map(ids.get, pair.split())) for key, pair in standing[["key", "summary"]].to_numpy()]
-    return pd.DataFrame(rows, columns=["key", "merged", "kept"])
+        return standing_merges(db, course)
 
 
 def undo_merge(workspace: Workspace, course: str, action: str) -> None:
+    """Refused while it would leave answers under an id that their file did not give."""
     with changing(workspace, course) as db:
-        journal.restore_cells(db, journal.mark_undone(db, course, action))
+        changes = journal.mark_undone(db, course, action)
+        resting = [row["key"] for row in read_imports(db, course) if action in row["rests_on_merges"].split()]
+        if resting:
+            file, _, _ = db.table("actions").get(resting[-1])["summary"].rpartition(": ")
+            raise UserError(
+                f"Undo the import of {file} first, and import it again once they are two students. It gave "
+                "answers under one of these ids that were taken for the other's."
+            )
+        journal.restore_cells(db, changes)

@@ -1,11 +1,14 @@
 """A course's students: their keys, names and classes."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 from sqlite_utils import Database
 
 from ktmodels.data.coding import decoded_column
 from ktmodels.data.form import STUDENT_COLUMNS
+from ktmodels.store import journal
 from ktmodels.store.merges import survivors
 from ktmodels.store.workspace import new_key, query_table
 
@@ -25,6 +28,24 @@ def merged_ids(db: Database, course: str) -> dict[str, str]:
         return {}
     ids = dict(db.execute(sql, [course]))
     return {ids[key]: ids[other] for key, other in survivors(db, "students", course).items() if key != other}
+
+
+def standing_merges(db: Database, course: str) -> pd.DataFrame:
+    """`key, merged, kept`: the action, the id that was merged, and the other's."""
+    actions = journal.read_actions(db, course, journal.ROSTER)
+    ids = dict(db.execute("SELECT key, student FROM students WHERE course = ?", [course]))
+    standing = actions[actions["undone"] == ""]
+    rows = [(key, *map(ids.get, pair.split())) for key, pair in standing[["key", "summary"]].to_numpy()]
+    return pd.DataFrame(rows, columns=["key", "merged", "kept"])
+
+
+def merges_joining(db: Database, course: str, ids: Collection[str]) -> list[str]:
+    """The keys of the merges that make these students' several ids one."""
+    if not ids:
+        return []
+    merged, merges = merged_ids(db, course), standing_merges(db, course)
+    students = {merged.get(each, each) for each in ids}
+    return merges.loc[merges["merged"].map(merged).isin(students), "key"].tolist()
 
 
 def save_students(db: Database, course: str, students: pd.DataFrame, *, firm: bool) -> None:

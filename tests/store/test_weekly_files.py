@@ -1,9 +1,9 @@
 import pytest
 
 from ktmodels.data.spreadsheet import to_csv
-from ktmodels.errors import AmbiguityError
+from ktmodels.errors import AmbiguityError, UserError
 from ktmodels.store.importing import list_imports, undo_import
-from ktmodels.store.roster import merge_students
+from ktmodels.store.roster import merge_students, read_merges, undo_merge
 from tests.store.files import add, now
 
 MOODLE = (
@@ -183,6 +183,25 @@ def test_a_corrected_name_doubles_no_answer_once_it_is_merged(workspace, merged_
     add(workspace, to_csv(now(workspace).answers()))
     add(workspace, named("Studnet A", "B", result="1,1"), name="week2.csv", repeats="regrade")
     assert marks(workspace) == "1011"
+
+
+def test_undoing_a_mistaken_merge_takes_no_answer_from_its_student(workspace):
+    add(workspace, named("Student A", *"BCD"), name="week1.csv")
+    add(workspace, named(*"BCD", result="0,1"), name="week2.csv")
+    merge(workspace, "C", "D")
+    merge(workspace, "Student A", "B")
+    # Student A sat it late and had B's results, so the answers were taken for B's.
+    late = named("Student A", result="0,1")
+    add(workspace, late, name="week2.csv")
+    course = now(workspace).course.key
+    mistaken, unrelated = read_merges(workspace, course)["key"]
+    undo_merge(workspace, course, unrelated)
+    with pytest.raises(UserError, match=r"Undo the import of week2\.csv"):
+        undo_merge(workspace, course, mistaken)
+    undo_import(workspace, course, list_imports(workspace, course)["key"][0])
+    undo_merge(workspace, course, mistaken)
+    add(workspace, late, name="week2.csv")
+    assert (marks(workspace), size(workspace)) == ("1001", (16, 4, 4))
 
 
 def test_a_known_name_keeps_its_id_when_a_namesake_joins_its_sheet(workspace):
