@@ -11,7 +11,8 @@ from tests.conftest import missing
 def browser():
     if CHROMIUM is None:
         missing("Chromium is not on the PATH")
-    with chromium() as launched:
+    # A test's pages close before optimising their scripts pays off.
+    with chromium("--js-flags=--no-opt --no-maglev") as launched:
         yield launched
 
 

@@ -69,9 +69,9 @@ def _listens(port):
 
 
 @contextmanager
-def chromium():
+def chromium(*options):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_CHROMIUM_OPTIONS)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[*_CHROMIUM_OPTIONS, *options])
         yield browser
         browser.close()
 
