@@ -169,3 +169,12 @@ def m004_time_zones_and_reteaching(db: Database) -> None:
         "ALTER TABLE runs ADD COLUMN replacement_begun INTEGER NOT NULL DEFAULT 0",
     ):
         db.execute(statement)
+
+
+@migrations()
+def m005_names_and_erasures(db: Database) -> None:
+    for statement in (
+        f"ALTER TABLE runs ADD COLUMN name {_TEXT}",
+        f"ALTER TABLE studies ADD COLUMN name {_TEXT}",
+    ):
+        db.execute(statement)

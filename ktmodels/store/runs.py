@@ -48,6 +48,7 @@ class StoredRun:
     by_researcher: bool = False
     teaching_version: str | None = None
     replacement_begun: bool = False
+    name: str = ""
     _seen: str = field(default="[]", repr=False)
 
     @property
