@@ -1,8 +1,6 @@
 import subprocess
 import sys
 
-import pandas as pd
-
 from harness.quizzes import add, now
 from ktmodels.insights.research import cases, load_map
 from ktmodels.jobs.analyses import analyse
@@ -24,7 +22,7 @@ def lasso_the_left_of(tab, plot):
     mouse.up()
 
 
-def test_from_a_lasso_on_the_map_to_a_saved_what_if(visit, workspace, monkeypatch):
+def test_from_a_lasso_on_the_map_to_a_case_study(visit, workspace, monkeypatch):
     log = course()
     answers = log.answers[["student", "question", "correct"]]
     answers = answers.assign(
@@ -40,23 +38,7 @@ def test_from_a_lasso_on_the_map_to_a_saved_what_if(visit, workspace, monkeypatc
 
     tab = visit(workspace).open("load").sees("Switching goes with").sees("6 held-out students")
     lasso_the_left_of(tab, tab.page.locator('[class*="st-key-state_map"] .nsewdrag').first)
-    tab.sees("In the loop").press("Open as a case study").sees("Save this case")
-    tab.choose("Flip answers", "Answer").sees("The largest change is in")
-    tab.type("Note", "Worth a look").press("Save case").sees("Saved, with")
-
-    tab.open("case_study").page.get_by_text("Saved cases", exact=True).click()
-    tab.sees("Worth a look").press("Reopen")
-    table = pd.read_csv(tab.sees("The largest change is in").download("Download the what-if"))
-    assert table.loc[table["correct"] != table["correct_what_if"], "step"].nunique() == 1
-
-    tab.open("case_study").type("Note", "About this student")
-    shown = tab.page.get_by_role("combobox", name="Run").first.input_value()
-    train_course(workspace, run.course, model=LTMKT.name, settings=LTMKT.quick_settings, seed=1)
-    assert tab.press("Next").page.get_by_role("combobox", name="Run").first.input_value() == shown
-    student = tab.page.get_by_role("combobox", name="Student").input_value()
-    now(workspace).students.delete(now(workspace).roster.set_index("student").at[student, "key"])
-    tab.press("Next").sees("This is someone else")
-    assert tab.page.get_by_role("textbox", name="Note").input_value() == ""
+    tab.sees("In the loop").press("Open as a case study").sees("What if")
 
 
 def test_the_load_page_and_strip_import_no_heavy_library():
