@@ -10,11 +10,10 @@ from ktmodels.errors import UserError
 
 
 def main() -> None:
-    st.set_page_config(page_title="Mastery Lens", page_icon=navigation.ICON, layout="wide")
-    st.html(
-        "<style>.stMainBlockContainer {padding: 2.5rem 2.5rem 4rem} "
-        "[data-testid=stBottomBlockContainer] {padding: 0.5rem 2.5rem}</style>"
+    st.set_page_config(
+        page_title="Mastery Lens", page_icon=navigation.ICON, layout="wide", initial_sidebar_state=210
     )
+    st.html(navigation.STYLE)
     person = sign_in.person()
     sign_in.show_account(person)
     try:

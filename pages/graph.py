@@ -3,11 +3,8 @@ import streamlit as st
 from components.curriculum import course_graph, explorer, hierarchy
 from components.shell import text
 
-# Side by side, which leaves the picture more of the first screen.
-heading, picker = st.columns([4, 5], vertical_alignment="bottom")
-with heading:
-    text.heading("Graph", "Which concepts come first, and which go together?")
-gateway, graph = course_graph.course_with_concepts(picker=picker)
+text.heading("Graph", "Which concepts come first, and which go together?")
+gateway, graph = course_graph.course_with_concepts()
 network_tab, hierarchy_tab = st.tabs(["Network", "Hierarchy"], key="graph_tab", on_change="rerun")
 if hierarchy_tab.open:
     with hierarchy_tab:

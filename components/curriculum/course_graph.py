@@ -1,7 +1,6 @@
 """The graph that both curriculum pages open, which needs concepts but no answers, and its import and export."""
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from components.curriculum import concepts, reviewer
 from components.shell import navigation, viewing
@@ -13,12 +12,8 @@ from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import StoredGraph
 
 
-def course_with_concepts(
-    right: Right = Right.GRAPH, *, picker: DeltaGenerator | None = None
-) -> tuple[Gateway, StoredGraph]:
-    """`picker` is where the course is chosen, if not here."""
-    with picker or st.container():
-        gateway = pickers.course_if_any(right)
+def course_with_concepts(right: Right = Right.GRAPH) -> tuple[Gateway, StoredGraph]:
+    gateway = pickers.course_if_any(right)
     if gateway is None and viewing.account().courses():
         st.info("The graph of a shared course is reviewed by its curriculum experts. You can look at it.")
         st.page_link(navigation.GRAPH, label="See the graph", icon=navigation.icon_of(navigation.GRAPH))

@@ -10,6 +10,7 @@ from ktmodels.locations import APP_FOLDER
 
 # A file of our own: for an emoji or a Material icon the browser would fetch the tab's icon from outside.
 ICON = Path(__file__).with_name("icon.svg")
+STYLE = Path(__file__).with_name("style.css")
 
 _PAGES = APP_FOLDER / "pages"
 HOME = _PAGES / "home.py"

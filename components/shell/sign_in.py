@@ -68,7 +68,8 @@ def _card() -> st.delta_generator.DeltaGenerator:
     centre.space("xlarge")
     card = centre.container(border=True, width=480)
     with card:
-        text.heading("Mastery Lens", "Who has mastered what, how sure that is, and what to teach next.")
+        st.title("Mastery Lens", anchor=False)
+        st.markdown("Who has mastered what, how sure that is, and what to teach next.")
     return card
 
 

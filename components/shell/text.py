@@ -19,8 +19,9 @@ def plain(text: object) -> str:
 
 
 def heading(title: str, answers: str) -> None:
-    st.title(title, anchor=False)
-    st.markdown(answers)
+    with st.container(key="heading", horizontal=True, vertical_alignment="center"):
+        st.title(title, anchor=False, width="content")
+        st.markdown(answers)
 
 
 def show_error(error: UserError | str) -> None:

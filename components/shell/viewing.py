@@ -3,7 +3,7 @@
 import streamlit as st
 
 from components.shell import selection, sign_in
-from components.shell.text import plain
+from components.shell.text import heading, plain
 from ktmodels.access.roles import ROLE_NAMES, Viewer
 from ktmodels.services.account import Account
 from ktmodels.services.server import Server
@@ -29,7 +29,7 @@ def account() -> Account:
     current = accounts.get(wanted) or next(iter(accounts.values()), None)
     _forget_on_loss(current.viewer if current else None)
     if current is None:
-        st.title("Mastery Lens", anchor=False)
+        heading("Mastery Lens", "")
         person = sign_in.person()
         st.info(
             f"You are signed in as {plain(person and person.email)}, but have no role here yet. "

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 import streamlit as st
 
-from components.shell import selection
+from components.shell import bar, selection
 from components.widgets import progress
 from ktmodels.access.roles import Right
 from ktmodels.services.gateway import Gateway
@@ -22,7 +22,10 @@ def pick_run(gateway: Gateway, ability: type, *, model: str, choice: str = "run"
     # Someone else's new run must not take the place of the one on show, unless that one is out of date.
     shown = runs.get(st.session_state.get(f"pick_{choice}", ""))
     stays = shown.key if shown and not shown.changes_since(gateway.course) else None
-    run = runs[selection.pick(choice, "Run", {key: run.label for key, run in runs.items()}, stays)]
+    labels = {key: run.label for key, run in runs.items()}
+    # A second run belongs to one section of its page.
+    with bar.row() if choice == "run" else st.container():
+        run = runs[selection.pick(choice, "Run", labels, stays)]
     warn_if_behind(gateway, run)
     return run
 

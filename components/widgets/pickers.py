@@ -5,7 +5,7 @@ import hashlib
 import pandas as pd
 import streamlit as st
 
-from components.shell import selection, viewing
+from components.shell import bar, selection, viewing
 from components.shell.text import plain
 from components.widgets import downloads, progress
 from ktmodels.access.pseudonyms import HIDDEN, NAMES
@@ -30,21 +30,21 @@ def course_if_any(right: Right = Right.GRAPH) -> Gateway | None:
     courses = {course.key: course for course in account.courses(right)}
     if not courses:
         return None
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with bar.start():
         names = {key: course.name for key, course in courses.items()}
-        course = courses[selection.pick("course", "Course", names, label_visibility="collapsed", width=280)]
+        course = courses[selection.pick("course", "Course", names, width=230)]
         hidden = Right.NAMES in viewer.rights(course.key) and _names_are_hidden()
         if course.simulated:
-            st.badge(
-                "Simulated course: these are not real students", icon=":material/science:", color="violet"
+            st.container(key="simulated", width="content").badge(
+                "Simulated course", color="violet", help="These are not real students."
             )
+        if course.credit:
+            st.container(key="credit").caption(plain(course.credit))
     linked = selection.chosen("course") or course.key
     if linked != course.key and all(each.key != linked for each in account.courses()):
         st.bottom.warning(
             f"The chosen course was deleted, or is not among yours. This is {plain(course.name)}."
         )
-    if course.credit:
-        st.caption(plain(course.credit))
     selection.choose("course", course.key)
     gateway = account.open(course, HIDDEN if hidden else NAMES)
     gateway.runs.replace_old()
@@ -98,14 +98,16 @@ def any_student(gateway: Gateway) -> tuple[str, pd.DataFrame]:
     everyone = groups.students
     # The parts of a course's one class are no help in finding a student.
     has_classes = gateway.classes is not None or everyone["class"].nunique() > 1
-    chosen = student(_class_among(gateway, groups, offer_all=True) if has_classes else everyone)
+    among = _class_among(gateway, groups, offer_all=True) if has_classes else everyone
+    with bar.row():
+        chosen = student(among)
     return chosen, everyone[everyone["group"] == everyone.loc[everyone["student"] == chosen, "group"].iloc[0]]
 
 
 def student(students: pd.DataFrame) -> str:
-    """Among these rows of `Groups.students`."""
+    """Among these rows of `Groups.students`. It is drawn in place, for a page's section about one student."""
     names = dict(zip(students["key"].tolist(), students["student"].tolist(), strict=True))
-    key = selection.pick("student", "Student", names)
+    key = selection.pick("student", "Student", names, width=200)
     selection.choose("student", key)
     return names[key]
 
@@ -125,12 +127,12 @@ def moment(gateway: Gateway) -> pd.Timestamp | None:
     if gateway.days is None:
         return None
     first, now = gateway.days
-    day = st.date_input(
+    day = bar.row().date_input(
         "As of",
         value=now,
         key=f"as_of_{gateway.course.key}_{gateway.course.data_version}_{first}_{now}",
         persist_state="session",
-        width=150,
+        width=130,
         min_value=first,
         max_value=now,
         format="YYYY-MM-DD",
@@ -164,7 +166,8 @@ def _class_among(gateway: Gateway, groups: Groups, *, offer_all: bool) -> pd.Dat
     own = students.loc[students["key"] == selection.chosen("student"), "group"]
     if len(own) and not (selection.chosen("class") == _ALL_CLASSES and _ALL_CLASSES in labels):
         selection.choose("class", _class_key(gateway, own.iloc[0]))
-    key = selection.pick("class", "Class", labels, on_change=_leave_student, width=240, help=about)
+    with bar.row():
+        key = selection.pick("class", "Class", labels, on_change=_leave_student, width=170, help=about)
     selection.choose("class", key)
     if key == _SEVERAL_CLASSES:
         return students[students["group"].isin(_several_classes(gateway, groups))]
@@ -173,7 +176,7 @@ def _class_among(gateway: Gateway, groups: Groups, *, offer_all: bool) -> pd.Dat
 
 def _several_classes(gateway: Gateway, groups: Groups) -> list[str]:
     """In place of all, where those are too many to work out while someone waits."""
-    with st.popover("Choose classes"):
+    with bar.row().popover("Choose classes"):
         wanted = st.multiselect(
             "Classes",
             groups.names,
