@@ -176,5 +176,15 @@ def m005_names_and_erasures(db: Database) -> None:
     for statement in (
         f"ALTER TABLE runs ADD COLUMN name {_TEXT}",
         f"ALTER TABLE studies ADD COLUMN name {_TEXT}",
+        # A digest of each deleted student's random key. It outlasts the course, which a restore can bring back.
+        "CREATE TABLE erasures (digest TEXT PRIMARY KEY)",
+        # A student whose row an undo or a restore took away, by digests of their id and of the key that they had.
+        f"""CREATE TABLE former_students (
+            {_IN_COURSE}, id_digest TEXT NOT NULL, key_digest TEXT PRIMARY KEY)""",
+        # The provider's account that an address's roles are tied to. `since` is in seconds from 1970.
+        """CREATE TABLE people (
+            email TEXT PRIMARY KEY, issuer TEXT NOT NULL, subject TEXT NOT NULL, since REAL NOT NULL,
+            may_rebind INTEGER NOT NULL DEFAULT 0, UNIQUE (issuer, subject))""",
+        "CREATE TABLE address_changes (key TEXT PRIMARY KEY, old TEXT NOT NULL, new TEXT NOT NULL)",
     ):
         db.execute(statement)
