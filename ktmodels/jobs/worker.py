@@ -14,6 +14,7 @@ from ktmodels.jobs.training import train_course
 from ktmodels.models.registry import follow_added_models
 from ktmodels.progress import Progress, Step
 from ktmodels.store import jobs
+from ktmodels.store.courses import course_with_key
 from ktmodels.store.files import DiskFullError, needing_room
 from ktmodels.store.runs import find_run
 from ktmodels.store.workspace import Workspace
@@ -24,14 +25,15 @@ _SECONDS_BETWEEN_REPORTS = 0.5
 def _train(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
     from ktmodels.jobs.training import refresh_course
 
-    choices = dict(job.arguments)
-    waiting = choices.pop("then", [])
     if job.is_refresh:
         run = refresh_course(workspace, job.course, progress)
     else:
-        run = train_course(workspace, job.course, progress=progress, **choices)
-    if waiting:
-        starting.start_job(workspace, job.course, jobs.TRAIN, **waiting[0], then=waiting[1:])
+        run = train_course(workspace, job.course, progress=progress, **job.arguments)
+    with workspace.reading() as db:
+        is_sample = course_with_key(db, job.course).simulated
+    # A teacher's weekly upload must not set research going.
+    if is_sample or not job.is_refresh:
+        starting.queue_analyses(workspace, run)
     return run.key
 
 
@@ -93,7 +95,7 @@ _TASKS: dict[str, Callable[[Workspace, jobs.Job, Progress], str]] = {
 
 
 def work(workspace: Workspace, key: str) -> None:
-    """Do the job with this `key`, and record how it ended."""
+    """Do the job with this `key`, and record how it ended. Then the queue moves on."""
     follow_added_models(workspace.added_models)
     try:
         # The lock waits for the transaction that starts the job. Should that fail, there is nothing to do.
@@ -103,6 +105,8 @@ def work(workspace: Workspace, key: str) -> None:
             _do(workspace, job)
     except DiskFullError:
         jobs.note_full_disk(workspace, key)
+    finally:
+        starting.resume_queue(workspace)
 
 
 def _do(workspace: Workspace, job: jobs.Job) -> None:

@@ -90,7 +90,10 @@ class Runs(Service):
         # An analysis may fit a twin of the run, with the same settings.
         viewer, model = self._gateway.viewer, Run.from_bytes(content).model
         require_settings(viewer, model.name, asdict(model.settings))
-        return runs.load_run_file(self._workspace, self._course, content, by_researcher=not viewer.is_owner)
+        run = runs.load_run_file(self._workspace, self._course, content, by_researcher=not viewer.is_owner)
+        starting.queue_analyses(self._workspace, run)
+        starting.resume_queue(self._workspace)
+        return run
 
     @requires(Right.RESEARCH)
     def download(self, run: StoredRun) -> bytes:
@@ -111,15 +114,14 @@ class Runs(Service):
         self._gateway.require_own(run.course)
         if analysis != _FOR_TEACHERS:
             self._gateway.require(Right.RESEARCH)
-        return starting.start_job(*self._place, jobs.ANALYSE, **self._analysing(run, analysis))
+        return starting.start_job(*self._place, jobs.ANALYSE, once=True, **self._analysing(run, analysis))
 
     @requires(Right.STUDENTS)
     def analysis_job(self, run: StoredRun, analysis: str) -> jobs.Job | None:
         """The latest job for this `analysis` of the `run` on the present answers."""
         wanted = self._analysing(run, analysis)
-        return next(
-            (job for job in jobs.list_jobs(*self._place, jobs.ANALYSE) if job.arguments == wanted), None
-        )
+        begun = jobs.list_jobs(*self._place, jobs.ANALYSE)
+        return next((job for job in begun if job.does(jobs.ANALYSE, wanted)), None)
 
     @requires(Right.COMMAND)
     def train_now(self, progress: Progress = silent, **choices: Any) -> StoredRun:
@@ -143,7 +145,7 @@ class Runs(Service):
         analyse(self._workspace, run, analysis, progress)
 
     def _analysing(self, run: StoredRun, analysis: str) -> dict[str, Any]:
-        return {"run": run.key, "analysis": analysis, "data_version": self._course.data_version}
+        return starting.analysis_arguments(self._course, run, analysis)
 
 
 class Jobs(Service):
@@ -159,3 +161,4 @@ class Jobs(Service):
         if not self._gateway.may_cancel(job):
             raise refusal("cancel this work")
         jobs.cancel_job(self._workspace, job)
+        starting.resume_queue(self._workspace)

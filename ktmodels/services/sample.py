@@ -8,13 +8,14 @@ from filelock import FileLock
 
 from ktmodels.data.readers import Source, read_file
 from ktmodels.graph.proposers import Batch, BuiltInProposer, EdgeProposal
-from ktmodels.jobs.starting import refresh_mastery
+from ktmodels.jobs import starting
 from ktmodels.llm.downloads import DEFAULT_ENCODER, download_bytes
 from ktmodels.locations import SAMPLE_FOLDER
 from ktmodels.services.account import Account
 from ktmodels.store.courses import Course
 from ktmodels.store.curriculum import SIMULATOR
 from ktmodels.store.files import DiskFullError
+from ktmodels.store.jobs import TRAIN
 from ktmodels.store.proposals import save_proposals
 from ktmodels.store.workspace import Workspace
 
@@ -23,13 +24,20 @@ _FILES = ("answers.csv.gz", "questions.csv", "concepts.csv", "edges.csv")
 
 
 def install_sample_once(workspace: Workspace) -> None:
-    """Import the sample and start training on it, the first time that a workspace is served with room for it."""
+    """Import the sample and queue its trainings, the first time that a workspace is served with room for it.
+
+    At every start, the queue goes on from where a shutdown left it.
+    """
     with suppress(DiskFullError), FileLock(workspace.folder / "sample.lock"):
         with workspace.reading() as db:
-            if db.table("milestones").count_where("name = 'sample'"):
-                return
-        refresh_mastery(workspace, import_sample(workspace).key, then=_research_trainings())
-        mark_sample_installed(workspace)
+            is_installed = db.table("milestones").count_where("name = 'sample'")
+        if not is_installed:
+            course = import_sample(workspace)
+            with workspace.writing() as db:
+                for choices in ({}, *_research_trainings()):
+                    starting.queue_job(db, course.key, TRAIN, **choices)
+            mark_sample_installed(workspace)
+    starting.resume_queue(workspace)
 
 
 def _research_trainings() -> list[dict[str, object]]:

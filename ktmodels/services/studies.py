@@ -43,7 +43,7 @@ class Studies(Service):
         )
         job = self.latest_job(stored)
         if job is None or job.status != jobs.RUNNING:
-            starting.start_job(*self._place, jobs.STUDY, author=viewer.email, study=stored.key)
+            starting.start_job(*self._place, jobs.STUDY, author=viewer.email, once=True, study=stored.key)
         return stored
 
     @requires(Right.COMMAND)

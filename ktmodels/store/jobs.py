@@ -1,7 +1,7 @@
 """The record of each job: what it is for, how far it has come, and whether its process still runs."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -18,8 +18,11 @@ from ktmodels.store.files import DiskFullError
 from ktmodels.store.workspace import Workspace, timestamp
 
 RUNNING, DONE, FAILED, CANCELLED, INTERRUPTED = "running", "done", "failed", "cancelled", "interrupted"
+WAITING = "waiting"  # in the queue of background work, with no process yet
 TRAIN, PROPOSE, ANALYSE, PLAN, STUDY, TAG = "train", "propose", "analyse", "plan", "study", "tag"
 _DONE_BEFORE_ESTIMATING = 0.08
+# Arguments that say how work is done, not which work it is. Release 0.2.0 stored `then`.
+_INCIDENTAL = ("device", "allow_download", "then")
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,14 @@ class Job:
         """The model that a training job trains."""
         return self.arguments.get("model", DEFAULT_MODEL)
 
+    def does(self, kind: str, arguments: Mapping[str, object]) -> bool:
+        """Whether a job of this `kind` with these `arguments` would do the same work."""
+        own, other = (
+            {name: value for name, value in each.items() if name not in _INCIDENTAL}
+            for each in (self.arguments, json.loads(json.dumps(arguments)))
+        )
+        return self.kind == kind and own == other
+
     def trains(self, model: str, settings: Mapping[str, object]) -> bool:
         return self.model == model and self.arguments.get("settings", {}) == settings
 
@@ -64,25 +75,42 @@ class Job:
 def record_job(
     db: Database, key: str, course: str, kind: str, arguments: Mapping, pid: int, author: str = ""
 ) -> Job:
-    """Add the row of a job that the process `pid` is about to do."""
+    """Add the row of a job that the process `pid` is about to do. With 0 for `pid`, it joins the queue."""
     course_with_key(db, course)
     now = timestamp()
     db.table("jobs").insert(
-        {"key": key, "course": course, "kind": kind, "arguments": arguments, "status": RUNNING}
-        | {"pid": pid, "started": now, "updated": now, "author": author}
+        {"key": key, "course": course, "kind": kind, "arguments": arguments}
+        | {
+            "status": RUNNING if pid else WAITING,
+            "pid": pid,
+            "started": now,
+            "updated": now,
+            "author": author,
+        }
     )
     return _job(db.table("jobs").get(key))
 
 
-def list_jobs(workspace: Workspace, course: str, kind: str) -> list[Job]:
-    """The jobs of this `kind`, the newest first. One whose process has gone shows as interrupted.
+def waiting_jobs(db: Database) -> list[Job]:
+    """The queue, of all courses, in its order."""
+    return _jobs(db, "status = ? ORDER BY rowid", WAITING)
+
+
+def live_jobs(db: Database) -> list[Job]:
+    """The jobs of all courses that are at work."""
+    return [job for job in _jobs(db, "status = ?", RUNNING) if _worker(job)]
+
+
+def list_jobs(workspace: Workspace, course: str, kind: str | None = None) -> list[Job]:
+    """The begun jobs of this `kind`, or of any, the newest first. One whose process has gone shows as interrupted.
 
     This writes nothing, so it works while the workspace is busy.
     """
 
     def stored() -> list[Job]:
         with workspace.reading() as db:
-            return _jobs(db, "course = ? AND kind = ? ORDER BY rowid DESC", course, kind)
+            where = "course = ? AND kind GLOB ? AND status != ? ORDER BY rowid DESC"
+            return _jobs(db, where, course, kind or "*", WAITING)
 
     jobs = stored()
     gone = {job.key for job in jobs if job.status == RUNNING and not _worker(job)}
@@ -95,14 +123,26 @@ def list_jobs(workspace: Workspace, course: str, kind: str) -> list[Job]:
 
 
 def cancel_job(workspace: Workspace, job: Job) -> None:
-    """Kill the `job`'s process, if it still runs, and record that."""
+    """Kill the `job`'s process, if it still runs, and record that. One that waits leaves the queue."""
     with workspace.writing() as db:
-        _cancel(db, _jobs(db, "key = ? AND status = ?", job.key, RUNNING))
+        cancel_where(db, "key = ?", job.key)
 
 
 def cancel_running(db: Database, course: str) -> None:
     """Under the write lock, so that none of them is writing, or can start another."""
-    _cancel(db, _jobs(db, "course = ? AND status = ?", course, RUNNING))
+    cancel_where(db, "course = ?", course)
+
+
+def cancel_where(db: Database, condition: str, *parameters: str) -> None:
+    """Stop the jobs that meet this SQL `condition`, and take those that wait out of the queue."""
+    db.execute(f"DELETE FROM jobs WHERE {condition} AND status = ?", [*parameters, WAITING])
+    for job in _jobs(db, f"{condition} AND status = ?", *parameters, RUNNING):
+        if worker := _worker(job):
+            _end(db, job.key, CANCELLED)
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
+        else:
+            _end(db, job.key, INTERRUPTED)
 
 
 def report_step(workspace: Workspace, key: str, step: Step) -> bool:
@@ -129,16 +169,6 @@ def note_full_disk(workspace: Workspace, key: str) -> None:
 
 def running_job(db: Database, key: str) -> Job | None:
     return next(iter(_jobs(db, "key = ? AND status = ?", key, RUNNING)), None)
-
-
-def _cancel(db: Database, running: Sequence[Job]) -> None:
-    for job in running:
-        if worker := _worker(job):
-            _end(db, job.key, CANCELLED)
-            with suppress(psutil.NoSuchProcess):
-                worker.kill()
-        else:
-            _end(db, job.key, INTERRUPTED)
 
 
 def _end(db: Database, key: str, status: str, outcome: str = "") -> None:

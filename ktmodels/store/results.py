@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 import pyarrow.compute as pc
+from sqlite_utils import Database
 
 from ktmodels.data.coding import arrow_text
 from ktmodels.store.courses import Course, course_with_key
@@ -30,6 +31,12 @@ def save_results(
             return
         db.execute("DELETE FROM results WHERE run = ? AND analysis = ?", [run.key, analysis])
         db.conn.executemany("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+
+def has_results(db: Database, run: str, analysis: str, data_version: str) -> bool:
+    """Whether this `analysis` of the `run` with this key is stored for that version of the answers."""
+    where = "run = ? AND analysis = ? AND data_version = ?"
+    return bool(db.table("results").count_where(where, [run, analysis, data_version]))
 
 
 def read_results(

@@ -2,8 +2,8 @@ from unittest.mock import Mock
 
 import pytest
 
-from ktmodels.jobs import starting, worker
-from ktmodels.progress import silent
+from harness.quizzes import add, now, quiz
+from ktmodels.jobs import starting
 from ktmodels.services import sample
 from ktmodels.store import jobs
 from ktmodels.store.workspace import Workspace
@@ -13,15 +13,19 @@ from ktmodels.store.workspace import Workspace
 def test_a_first_start_reads_text_only_if_that_needs_no_download(
     tmp_path, monkeypatch, missing_bytes, settings
 ):
-    workspace, started = Workspace.open(tmp_path), []
+    workspace = Workspace.open(tmp_path)
+    add(workspace, quiz())
     monkeypatch.setattr(sample, "download_bytes", lambda _: missing_bytes)
-    monkeypatch.setattr(starting, "start_job", lambda *_, **arguments: started.append(arguments))
-    monkeypatch.setattr("ktmodels.jobs.training.refresh_course", Mock())
-    monkeypatch.setattr(sample, "import_sample", lambda _: Mock(key="sample"))
+    monkeypatch.setattr(starting, "resume_queue", resumed := Mock())
+    monkeypatch.setattr(sample, "import_sample", lambda _: now(workspace).course)
     sample.install_sample_once(workspace)
-    worker._train(workspace, Mock(spec=jobs.Job, course="", arguments=started[0], is_refresh=True), silent)
-    assert started[1] == {
-        "model": "lt-mkt",
-        "settings": settings,
-        "then": [{"model": "cahf-lg"}, {"model": "dkt-cle"}],
-    }
+    sample.install_sample_once(workspace)
+    with workspace.reading() as db:
+        queued = [job.arguments for job in jobs.waiting_jobs(db)]
+    assert queued == [
+        {},
+        {"model": "lt-mkt", "settings": settings},
+        {"model": "cahf-lg"},
+        {"model": "dkt-cle"},
+    ]
+    assert resumed.call_count == 2
