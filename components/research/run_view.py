@@ -10,7 +10,7 @@ import streamlit as st
 
 from components.shell import navigation, selection
 from components.shell.text import plain, show_error
-from components.widgets import downloads, figure
+from components.widgets import downloads, figure, subject
 from components.widgets.analysis import warn_if_behind
 from components.widgets.editing import confirm, saving
 from ktmodels.access.roles import Right
@@ -142,6 +142,7 @@ def _setting(field: Field, default: Any, key: str) -> object:
 
 def show_run(gateway: Gateway, run: StoredRun, *, is_published: bool) -> None:
     report, course = run.report, gateway.course
+    subject.note_run(run)
     _actions(gateway, run, is_published)
     warn_if_behind(gateway, run)
     if warning := run.code_warning:

@@ -8,8 +8,9 @@ import pandas as pd
 import streamlit as st
 
 from components.shell.text import plain
-from components.widgets import downloads, figure
+from components.widgets import downloads, figure, subject
 from ktmodels.plots import studies
+from ktmodels.plots.captions import RUN
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import StoredStudy
 from ktmodels.training.studies.exports import LATEX_TABLES, to_latex
@@ -65,6 +66,7 @@ def scores(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
 
 def details(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
     st.subheader("A closer look", anchor=False)
+    subject.note(RUN, f"Study: {stored.study.name}", "study")
     metric = st.segmented_control(
         "Metric", list(METRICS), default="auc", format_func=METRICS.__getitem__, required=True
     )

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from components.shell import bar, selection
-from components.widgets import progress
+from components.widgets import progress, subject
 from ktmodels.access.roles import Right
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import DONE, RUNNING, TRAIN, StoredRun
@@ -26,6 +26,7 @@ def pick_run(gateway: Gateway, ability: type, *, model: str, choice: str = "run"
     # A second run belongs to one section of its page.
     with bar.row() if choice == "run" else st.container():
         run = runs[selection.pick(choice, "Run", labels, stays)]
+    subject.note_run(run)
     warn_if_behind(gateway, run)
     return run
 

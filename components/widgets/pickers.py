@@ -7,12 +7,13 @@ import streamlit as st
 
 from components.shell import bar, selection, viewing
 from components.shell.text import plain
-from components.widgets import downloads, progress
+from components.widgets import downloads, progress, subject
 from ktmodels.access.pseudonyms import HIDDEN, NAMES
 from ktmodels.access.roles import Right, refusal
 from ktmodels.insights.teaching.class_groups import Groups
 from ktmodels.insights.teaching.student_mastery import weakest_concept
 from ktmodels.models.contract import TracesMastery
+from ktmodels.plots.captions import CLASS, DAY, STUDENT
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import StoredRun
 from ktmodels.wording import listed
@@ -49,6 +50,7 @@ def course_if_any(right: Right = Right.GRAPH) -> Gateway | None:
     gateway = account.open(course, HIDDEN if hidden else NAMES)
     gateway.runs.replace_old()
     downloads.check_with(gateway.later_check())
+    subject.start(course)
     return gateway
 
 
@@ -76,11 +78,13 @@ def mastery_run(gateway: Gateway) -> StoredRun:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.info(f"Showing the run picked on the Models page ({picked.label}), not what teachers see.")
             st.button("Show what teachers see", on_click=selection.choose, args=("run", None))
+        subject.note_run(picked)
         return picked
     if published is None:
         progress.stop_for_first_run(gateway)
     progress.offer_refresh(gateway, published)
     gateway.teaching.warm_up(published)
+    subject.note_run(published)
     return published
 
 
@@ -109,6 +113,7 @@ def student(students: pd.DataFrame) -> str:
     names = dict(zip(students["key"].tolist(), students["student"].tolist(), strict=True))
     key = selection.pick("student", "Student", names, width=200)
     selection.choose("student", key)
+    subject.note(STUDENT, names[key])
     return names[key]
 
 
@@ -138,6 +143,7 @@ def moment(gateway: Gateway) -> pd.Timestamp | None:
         format="YYYY-MM-DD",
         help=f"Pick an earlier day to see how things stood at its end, in {plain(gateway.course.zone)}.",
     )
+    subject.note(DAY, f"As of {day or now}", "" if day in (None, now) else str(day))
     return None if day in (None, now) else gateway.syllabus.end_of(day)
 
 
@@ -170,7 +176,10 @@ def _class_among(gateway: Gateway, groups: Groups, *, offer_all: bool) -> pd.Dat
         key = selection.pick("class", "Class", labels, on_change=_leave_student, width=170, help=about)
     selection.choose("class", key)
     if key == _SEVERAL_CLASSES:
-        return students[students["group"].isin(_several_classes(gateway, groups))]
+        several = _several_classes(gateway, groups)
+        subject.note(CLASS, f"Classes: {', '.join(several)}", labels[key])
+        return students[students["group"].isin(several)]
+    subject.note(CLASS, labels[key] if key == _ALL_CLASSES else f"Class: {labels[key]}", labels[key])
     return students if key == _ALL_CLASSES else students[students["group"] == names[key]]
 
 

@@ -9,7 +9,9 @@ import plotly.graph_objects as go
 from ktmodels.data.readers.formats.quiz import within_quiz
 from ktmodels.insights.teaching.answer_counts import ENOUGH, NO_DOMAIN, TOO_FEW, describe
 from ktmodels.insights.teaching.levels import Thresholds
-from ktmodels.plots.mastery import COLOUR_AXIS, domain_spans, grey_cells, level_scale, rule
+from ktmodels.plots import palette
+from ktmodels.plots.captions import CLASS, DAY, RUN, area, captioned
+from ktmodels.plots.mastery import CELLS_KEY, COLOUR_AXIS, domain_spans, grey_cells, level_scale, rule
 from ktmodels.plots.text import in_figure, label_width
 from ktmodels.wording import counted, percent
 
@@ -54,10 +56,14 @@ def class_heatmap(
         value=averages["mastery"], too_few=too_few, lines=lines, label=averages["concept"]
     )
     if thresholds is None:
-        return _grid(cells, columns, students, lambda value: _on_scale(percent(value), value))
-    return _grid(cells, columns, students, percent).update_layout(
-        coloraxis_colorscale=level_scale(thresholds)
+        figure = _grid(cells, columns, students, lambda value: _on_scale(percent(value), value))
+        return captioned(figure, "Class mastery", CELLS_KEY, of=(RUN, CLASS, DAY))
+    figure = _grid(cells, columns, students, percent).update_layout(
+        coloraxis={"colorscale": level_scale(thresholds), "colorbar_title_text": ""}
     )
+    spans, colours = thresholds.spans(), thresholds.colours()
+    levels = {f"{in_figure(name)}: mastery {spans[name]}": area(colours[name]) for name in thresholds.names}
+    return captioned(figure, "Class levels", levels | CELLS_KEY, of=(RUN, CLASS, DAY))
 
 
 def marks_heatmap(marks: pd.DataFrame, students: Sequence[str]) -> go.Figure:
@@ -72,7 +78,9 @@ def marks_heatmap(marks: pd.DataFrame, students: Sequence[str]) -> go.Figure:
         rows.assign(too_few=False, lines=rows["value"].map("{:.0%} of the marks".format))
         for rows in (marks[marks["student"].isin(students)], columns)
     )
-    return _grid(cells, columns, students, lambda value: _on_scale(f"{value:.0%}", value))
+    figure = _grid(cells, columns, students, lambda value: _on_scale(f"{value:.0%}", value))
+    figure.update_layout(coloraxis_colorbar_title_text="Share of the marks")
+    return captioned(figure, "Class marks", {"Not answered": area("white", palette.RULE)}, of=(CLASS, DAY))
 
 
 def _on_scale(text: str, value: float) -> str:

@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 
 from ktmodels.graph.rules import prerequisite_graph
 from ktmodels.plots import palette
+from ktmodels.plots.captions import captioned
 from ktmodels.plots.text import in_figure
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up")
@@ -38,9 +39,10 @@ def disk_figure(
             hovertext=[_about(row) for row in rows.itertuples()],
             hoverinfo="text",
         )
-    drawn.add_shape(type="circle", x0=-1, y0=-1, x1=1, y1=1, line_color=palette.RULE)
+    drawn.add_shape(type="circle", name="Edge of the disk", x0=-1, y0=-1, x1=1, y1=1, line_color=palette.RULE)
     axis = {"visible": False, "range": [-1.03, 1.03]}
     margin = {"l": 0, "r": 0, "t": 10, "b": 0}
+    captioned(drawn, "Hierarchy of concepts on " + ("the Poincaré disk" if curved else "a flat disk"))
     return drawn.update_layout(xaxis=axis, yaxis=axis | {"scaleanchor": "x"}, height=560, margin=margin)
 
 

@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 from ktmodels.insights.research.load_estimate import TREND_ANSWERS, Scale, driver_name, level_names
 from ktmodels.models.abilities.load import LEVELS, OVER, UNDER
 from ktmodels.plots import palette
+from ktmodels.plots.captions import RUN, STUDENT, area, captioned
 from ktmodels.plots.text import in_figure
 
 _COLOURS = dict(zip(LEVELS, (palette.SERIES[2], palette.NEUTRAL, palette.SERIES[1]), strict=True))
@@ -83,6 +84,7 @@ def load_over_time(timeline: pd.DataFrame, stretches: pd.DataFrame, scale: Scale
     figure.update_xaxes(title="Answers, oldest first", range=[0.5, len(timeline) + 0.5], tickformat="d")
     legend = {"orientation": "h", "y": 1.02, "yanchor": "bottom", "traceorder": "normal"}
     figure.update_layout(uniformtext={"minsize": 11, "mode": "hide"})
+    captioned(figure, "Estimated load over time", of=(RUN, STUDENT))
     return figure.update_layout(barmode="overlay", height=360, margin={"t": 30, "b": 10}, legend=legend)
 
 
@@ -114,4 +116,10 @@ def driver_bars(effects: pd.DataFrame, column: str = "size", scale: Scale = None
         fixedrange=True,
     )
     figure.update_yaxes(fixedrange=True)
+    if signed:
+        key = {"Lowers the estimate": area(_COLOURS[UNDER]), "Raises it": area(_COLOURS[OVER])}
+        captioned(figure, "What drove the estimate of load", key, of=(RUN, STUDENT))
+    else:
+        key = {"Change when the signal is replaced by its typical value": area(palette.SERIES[0])}
+        captioned(figure, "What the estimate of load rests on", key)
     return figure.update_layout(height=_BAR_HEIGHT * len(ordered) + 90, margin={"t": 10, "b": 10})

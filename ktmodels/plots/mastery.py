@@ -10,13 +10,16 @@ import plotly.graph_objects as go
 
 from ktmodels.insights.teaching.levels import MASTERY_SCALE, Thresholds
 from ktmodels.plots import palette
+from ktmodels.plots.captions import area
 
 COLOUR_AXIS = {
     "colorscale": MASTERY_SCALE,
     "cmin": 0,
     "cmax": 1,
     "showscale": False,
+    "colorbar": {"title": {"text": "Mastery"}, "tickformat": ".0%"},
 }
+CELLS_KEY = {"Too few answers to say": area(palette.TOO_FEW), "No answers yet": area("white", palette.RULE)}
 _BOX = "display: inline-block; height: 14px; vertical-align: -2px; margin: 0 6px"
 _EMPTY = f'<span style="{_BOX}; width: 20px; border: 1px dotted {palette.RULE}"></span>'
 

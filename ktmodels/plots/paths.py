@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 from ktmodels.planning.learner import NOTICEABLE
 from ktmodels.planning.path import Path
 from ktmodels.plots import palette
+from ktmodels.plots.captions import RUN, STUDENT, captioned
 from ktmodels.plots.text import in_figure
 
 MOST_LINES = 8
@@ -46,7 +47,7 @@ def projected_mastery(path: Path, secure: float) -> go.Figure:
     figure.update_yaxes(range=[0, 1.02], tickformat=".0%", title="Mastery")
     legend = {"y": 1.02, "yanchor": "bottom", "x": 0}
     figure.update_layout(height=290 + _LEGEND_ROW * len(concepts), showlegend=True, legend=legend)
-    return _by_step(figure, path)
+    return captioned(_by_step(figure, path), "Mastery projected along a learning path", of=(RUN, STUDENT))
 
 
 def projected_load(path: Path) -> go.Figure:
@@ -56,6 +57,7 @@ def projected_load(path: Path) -> go.Figure:
         go.Scatter(
             x=steps["step"],
             y=steps["load"],
+            name="Load of the step",
             mode="lines+markers",
             line={"color": palette.SERIES[1], "width": 2},
             hovertext=[
@@ -69,6 +71,7 @@ def projected_load(path: Path) -> go.Figure:
     figure.add_hrect(
         max(comfort.best - margin, 0),
         comfort.best + margin,
+        name="About right",
         fillcolor=palette.TOO_FEW,
         line_width=0,
         layer="below",
@@ -77,12 +80,13 @@ def projected_load(path: Path) -> go.Figure:
     )
     _rule(figure, comfort.high, "This student's limit")
     figure.update_yaxes(range=[0, 1.2 * max(comfort.high, steps["load"].max())], title="Load", showgrid=False)
-    return _by_step(figure.update_layout(height=250), path)
+    figure.update_layout(height=250)
+    return captioned(_by_step(figure, path), "Load projected along a learning path", of=(RUN, STUDENT))
 
 
 def _rule(figure: go.Figure, height: float, name: str) -> None:
     line = {"color": palette.RULE, "dash": "dash", "width": 1}
-    figure.add_hline(height, line=line, annotation={"text": name}, annotation_position="top left")
+    figure.add_hline(height, name=name, line=line, annotation={"text": name}, annotation_position="top left")
 
 
 def _by_step(figure: go.Figure, path: Path) -> go.Figure:

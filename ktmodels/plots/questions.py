@@ -9,6 +9,7 @@ from plotly.subplots import make_subplots
 
 from ktmodels.insights.teaching.questions import TO_LOOK_AT
 from ktmodels.plots import palette
+from ktmodels.plots.captions import CLASS, DAY, area, captioned, dot, line
 from ktmodels.plots.text import in_figure, wrapped
 from ktmodels.wording import counted
 
@@ -72,6 +73,12 @@ def question_intervals(table: pd.DataFrame) -> go.Figure:
         zeroline=False,
         fixedrange=True,
     )
+    key = {
+        "A question": dot(_PLAIN),
+        "One to look at": dot(_ODD, "diamond"),
+        "Likely range": line(palette.RULE),
+    }
+    captioned(figure, "Difficulty and discrimination of questions", key, of=(CLASS, DAY))
     return figure.update_layout(
         height=_ROW_HEIGHT * len(table) + 90,
         margin={"t": 75, "r": 135, "b": 10},
@@ -110,6 +117,8 @@ def option_bars(options: pd.DataFrame) -> go.Figure:
         + f"<br>{counted(row.students, 'student')}, {row.share:.0%}"
         for row in options.itertuples()
     ]
+    key = {"The right answer": {"mode": "text", "text": "✓"}} if options["correct"].any() else {}
+    captioned(figure, f"Answers given to {options['question'].iloc[0]}", key, of=(CLASS, DAY))
     return figure.update_layout(
         xaxis={"range": [0, 1.1], "visible": False, "fixedrange": True},
         yaxis={
@@ -161,4 +170,10 @@ def curve_panels(points: pd.DataFrame, verdicts: pd.DataFrame) -> go.Figure:
     figure.update_annotations(font_size=13)
     figure.update_xaxes(fixedrange=True)
     figure.update_yaxes(range=[-0.03, 1.05], dtick=0.5, tickformat=".0%", fixedrange=True)
+    marks = {"mode": "lines+markers", "line": {"color": _PLAIN}}
+    key = {
+        "Share of the marks on a student's first, second and later answers": marks,
+        "Likely range": area(palette.TOO_FEW),
+    }
+    captioned(figure, "Learning curves of concepts", key, of=(CLASS, DAY))
     return figure.update_layout(height=_CURVE_HEIGHT * rows, margin={"t": 50, "b": 10}, showlegend=False)

@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from ktmodels.plots import palette
+from ktmodels.plots.captions import captioned
 
 _LAYOUT = {"height": 340, "margin": {"t": 30, "b": 10}, "legend": {"orientation": "h", "y": 1.12}}
 
@@ -33,7 +34,7 @@ def learning_curves(curve: Sequence[Mapping[str, float]]) -> go.Figure:
         )
     figure.update_xaxes(title="Epoch", tickformat="d", dtick=max(1, len(points) // 5))
     figure.update_yaxes(title="Log loss", col=1).update_yaxes(title="AUC", col=2)
-    return figure.update_layout(_LAYOUT)
+    return captioned(figure.update_layout(_LAYOUT), "Loss and AUC by epoch")
 
 
 def calibration_plot(bins: pd.DataFrame) -> go.Figure:
@@ -53,4 +54,4 @@ def calibration_plot(bins: pd.DataFrame) -> go.Figure:
     )
     figure.update_xaxes(title="Predicted chance", tickformat=".0%", range=[0, 1])
     figure.update_yaxes(title="Share answered right", tickformat=".0%", range=[0, 1])
-    return figure.update_layout(_LAYOUT)
+    return captioned(figure.update_layout(_LAYOUT), "Calibration on held-out students")

@@ -5,10 +5,12 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ktmodels.insights.teaching.answer_counts import ENOUGH, ENOUGH_ANSWERS, NO_DOMAIN, describe
+from ktmodels.insights.teaching.levels import MASTERY_SCALE
 from ktmodels.insights.teaching.rounds import day_name
 from ktmodels.insights.teaching.student_mastery import PARTLY_RIGHT, RIGHT, WRONG
 from ktmodels.plots import palette
-from ktmodels.plots.mastery import COLOUR_AXIS, domain_spans, grey_cells, rule
+from ktmodels.plots.captions import DAY, RUN, STUDENT, captioned, dot, line
+from ktmodels.plots.mastery import CELLS_KEY, COLOUR_AXIS, domain_spans, grey_cells, rule
 from ktmodels.plots.text import in_figure, label_width
 from ktmodels.wording import out_of
 
@@ -72,7 +74,11 @@ def history_heatmap(cells: pd.DataFrame) -> go.Figure:
         ticktext=[f"{tick.step}{_on(tick.time, '<br>')}" for tick in ticks.itertuples()],
         showgrid=False,
     )
-    return figure.update_layout(hoverdistance=4)
+    names = {RIGHT: "Right answer", PARTLY_RIGHT: "Partly right", WRONG: "Wrong answer"}
+    marks = {names[result]: {"mode": "markers", "marker": _MARKS[result] | {"size": 9}} for result in names}
+    return captioned(
+        figure.update_layout(hoverdistance=4), "Mastery over time", marks | CELLS_KEY, of=(RUN, STUDENT, DAY)
+    )
 
 
 def mastery_intervals(table: pd.DataFrame) -> go.Figure:
@@ -122,9 +128,16 @@ def mastery_intervals(table: pd.DataFrame) -> go.Figure:
     )
     _concept_rows(figure, table, bottom=10)
     figure.add_annotation(x=_MARKS_PLACE, y=1, yref="paper", yanchor="bottom", text="Marks", showarrow=False)
-    return figure.update_xaxes(
+    figure.update_xaxes(
         range=[-0.02, 1.36], tickvals=np.linspace(0, 1, 5), tickformat=".0%", showgrid=True, side="top"
     )
+    key = {
+        "Mastery, in its colour": dot(MASTERY_SCALE[-2][1], size=13, line=outline),
+        "Too few answers to say": {"mode": "markers", "marker": unsure},
+        "Likely range": line(palette.RULE),
+        "Share of the marks earned": {"mode": "markers", "marker": cross},
+    }
+    return captioned(figure, "Student mastery", key, of=(RUN, STUDENT, DAY))
 
 
 def _on(time: pd.Timestamp, joint: str = ", ") -> str:

@@ -9,6 +9,7 @@ from plotly.subplots import make_subplots
 
 from ktmodels.errors import NotFoundError
 from ktmodels.plots import palette
+from ktmodels.plots.captions import captioned, line
 from ktmodels.plots.text import in_figure
 from ktmodels.training.studies.results import COLD_START, METRICS, Results
 from ktmodels.wording import listed
@@ -18,6 +19,7 @@ _DASHES = ("solid", "dash", "dot")
 _LEGEND = {"orientation": "h", "y": 1, "yanchor": "bottom"}
 _MARGIN = {"t": 30, "b": 10}
 _LONGEST_LABEL = 40
+_INTERVALS = {"95% interval, in the colour of its model": line(palette.SERIES[0], 1.5)}
 
 
 def all_figures(results: Results, metric: str = "auc") -> dict[str, go.Figure]:
@@ -35,6 +37,7 @@ def differences(table: pd.DataFrame, metric: str = "auc") -> go.Figure:
     """Draw each entry's `metric` beside its paired difference, from a study's `table` of differences."""
     rows = table[table["metric"] == metric]
     figure = _intervals(rows.assign(place=range(len(rows))), metric)
+    captioned(figure, f"{METRICS[metric]} of each model, and its difference", _INTERVALS)
     _name_rows(figure, [in_figure(label, _LONGEST_LABEL) for label in rows["label"]])
     return figure.update_layout(showlegend=False, height=110 + 38 * len(rows))
 
@@ -49,6 +52,7 @@ def slices(table: pd.DataFrame, kind: str = COLD_START, metric: str = "auc") -> 
     groups, labels = rows.drop_duplicates("slice"), _labels(rows)
     within = (rows["label"].map(labels.index) + 0.5) / len(labels) - 0.5
     figure = _intervals(rows.assign(place=pd.factorize(rows["slice"])[0] + 0.7 * within), metric)
+    captioned(figure, f"{METRICS[metric]} by {kind}", _INTERVALS)
     names = zip(groups["slice"], groups["answers"], strict=True)
     _name_rows(
         figure, [f"{in_figure(name, _LONGEST_LABEL)}<br>{answers:,} answers" for name, answers in names]
@@ -76,8 +80,12 @@ def sensitivity(table: pd.DataFrame, metric: str = "auc") -> go.Figure:
         figure.update_xaxes(title=str(setting), type="category", col=column)
     versus = (rows["value"] - rows["difference"]).dropna()
     if len(versus):
-        figure.add_hline(versus.iloc[0], line={"color": palette.RULE, "dash": "dash", "width": 1})
+        name = in_figure(rows["versus"].iloc[0])
+        figure.add_hline(versus.iloc[0], name=name, line={"color": palette.RULE, "dash": "dash", "width": 1})
     figure.update_yaxes(title=METRICS[metric], col=1)
+    meaning = f"{METRICS[metric]}, with the 95% interval of its difference from the dashed line"
+    key = {meaning: {"mode": "lines+markers", "line": {"color": palette.SERIES[0]}}}
+    captioned(figure, f"Sensitivity of {METRICS[metric]} to settings", key)
     return figure.update_layout(height=340, margin=_MARGIN, showlegend=False)
 
 
@@ -87,20 +95,20 @@ def roc(table: pd.DataFrame) -> go.Figure:
         "false_positive_rate": "False positive rate",
         "true_positive_rate": "True positive rate",
     }
-    return _against_diagonal(table, axes, "lines")
+    return captioned(_against_diagonal(table, axes, "lines", "Chance"), "ROC curves")
 
 
 def calibration(table: pd.DataFrame) -> go.Figure:
     """Draw the share right against each entry's predicted chance, from a study's `table` of calibration."""
     axes = {"predicted": "Predicted chance", "observed": "Share answered right"}
-    return _against_diagonal(table, axes, "lines+markers")
+    return captioned(_against_diagonal(table, axes, "lines+markers", "Perfect"), "Calibration of each model")
 
 
-def _against_diagonal(table: pd.DataFrame, axes: dict[str, str], mode: str) -> go.Figure:
+def _against_diagonal(table: pd.DataFrame, axes: dict[str, str], mode: str, diagonal: str) -> go.Figure:
     (x, x_title), (y, y_title) = axes.items()
     labels = _labels(table)
     figure = go.Figure().add_shape(
-        type="line", x0=0, y0=0, x1=1, y1=1, line={"color": palette.RULE, "width": 1}
+        type="line", name=diagonal, x0=0, y0=0, x1=1, y1=1, line={"color": palette.RULE, "width": 1}
     )
     for label, points in table.groupby("label", sort=False):
         figure.add_scatter(x=points[x], y=points[y], mode=mode, **_look(str(label), labels))
@@ -129,7 +137,7 @@ def _intervals(rows: pd.DataFrame, metric: str) -> go.Figure:
                 col=column,
                 **_look(str(label), labels),
             )
-    figure.add_vline(0, line={"color": palette.RULE, "width": 1}, col=2)
+    figure.add_vline(0, name="No difference", line={"color": palette.RULE, "width": 1}, col=2)
     figure.update_xaxes(title=METRICS[metric], col=1, showgrid=True)
     figure.update_xaxes(title=f"Difference from {in_figure(rows['versus'].iloc[0], _LONGEST_LABEL)}", col=2)
     return figure.update_layout(margin=_MARGIN, legend=_LEGEND)

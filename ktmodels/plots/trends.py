@@ -8,6 +8,7 @@ from plotly.subplots import make_subplots
 from ktmodels.insights.teaching.class_groups import NO_CLASS
 from ktmodels.insights.teaching.levels import Thresholds
 from ktmodels.plots import palette
+from ktmodels.plots.captions import CLASS, DAY, RUN, area, captioned, dot, line
 from ktmodels.plots.text import in_figure
 from ktmodels.wording import counted, percent
 
@@ -39,6 +40,16 @@ def trend_panels(points: pd.DataFrame, verdicts: pd.Series, thresholds: Threshol
     figure.update_xaxes(fixedrange=True, showgrid=False, zeroline=False).update_yaxes(
         fixedrange=True, zeroline=False
     )
+    key = {
+        "Average mastery": line(_MASTERY, 3),
+        "Likely range": area(palette.TOO_FEW),
+        "Share of the marks earned": dot(palette.NEUTRAL),
+    }
+    if not points["whole"].all():
+        key["Marks, where too few took part"] = dot(palette.NEUTRAL, "circle-open", 6)
+    if (points["retaught"] & points["whole"]).any():
+        key["Retaught"] = line(_RETAUGHT, dash="dash")
+    captioned(figure, f"{points['concept'].iloc[0]} over time", key, of=(RUN, CLASS, DAY))
     return figure.update_layout(
         height=_HEIGHT + 30 * several,
         margin={"t": 45 if several else 10, "b": 10},
@@ -62,8 +73,8 @@ def _draw(figure: go.Figure, own: pd.DataFrame, column: int, most_ticks: int) ->
         "fillcolor": palette.TOO_FEW,
     }
     figure.add_scatter(**band, fill="toself", mode="none", hoverinfo="skip", **panel)
-    line = {"line": {"color": _MASTERY, "width": 3}, "marker": {"size": 5}}
-    figure.add_scatter(x=places, y=own["mastery"], mode="lines+markers", **line, **hover, **panel)
+    mastery = {"line": {"color": _MASTERY, "width": 3}, "marker": {"size": 5}}
+    figure.add_scatter(x=places, y=own["mastery"], mode="lines+markers", **mastery, **hover, **panel)
     dots = {
         "color": palette.NEUTRAL,
         "size": np.where(whole, 11, 6),

@@ -1,0 +1,58 @@
+"""What a figure needs once it leaves its page: a title, a key to its marks, and what it is about.
+
+The page says these things in words around the figure. They travel in the figure's `meta`, which Plotly does not draw.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import plotly.graph_objects as go
+
+RUN, CLASS, STUDENT, DAY = "run", "class", "student", "day"
+
+Mark = Mapping[str, Any]  # The properties of a Scatter that draws it.
+
+
+class Caption(NamedTuple):
+    title: str
+    key: dict[str, Mark]
+    of: tuple[str, ...]
+
+    @classmethod
+    def read(cls, figure: go.Figure) -> "Caption":
+        """Give what `captioned` stored in `figure`. Any other figure is taken to be of a run."""
+        meta = figure.layout.meta or {}
+        return cls(meta.get("title", ""), dict(meta.get("key", {})), tuple(meta.get("of", [RUN])))
+
+
+def captioned(
+    figure: go.Figure, title: str, key: Mapping[str, Mark] | None = None, *, of: Collection[str] = (RUN,)
+) -> go.Figure:
+    """Give `figure` the `title` of its file, in plain text, and say what it is `of`: RUN, CLASS, STUDENT or DAY.
+
+    The file's key has every trace and shape with a name, and every colour scale whose bar has a title, whether or
+    not the page shows them. `key` adds the other marks, by their meaning.
+    """
+    figure.layout.meta = {
+        **(figure.layout.meta or {}),
+        "title": title,
+        "key": dict(key or {}),
+        "of": list(of),
+    }
+    return figure
+
+
+def dot(colour: str, symbol: str = "circle", size: float = 9, **marker: Any) -> Mark:
+    """A point for a key, with its `colour`, `symbol`, `size` and any other properties of a Plotly marker."""
+    return {"mode": "markers", "marker": {"color": colour, "symbol": symbol, "size": size, **marker}}
+
+
+def line(colour: str, width: float = 2, dash: str = "solid") -> Mark:
+    """A line for a key, with its `colour`, `width` and `dash`."""
+    return {"mode": "lines", "line": {"color": colour, "width": width, "dash": dash}}
+
+
+def area(colour: str, outline: str | None = None) -> Mark:
+    """A cell, bar or band for a key, with its `colour` and any `outline`."""
+    edge = {"color": outline, "width": 1 if outline else 0}
+    return {"mode": "lines", "fill": "toself", "fillcolor": colour, "line": edge}
