@@ -8,7 +8,7 @@ import streamlit as st
 
 from components.curriculum import reviewer
 from components.curriculum.proposal_form import proposal_form
-from components.widgets import figure
+from components.widgets import figure, tables
 from components.widgets.editing import Edits, confirm, edits_saved, explain, saving, saving_grid
 from ktmodels.data.form import PROPOSED
 from ktmodels.data.log import split_tags
@@ -117,7 +117,7 @@ def review_levels(gateway: Gateway) -> None:
     if len(gateway.syllabus.questions):
         with st.expander("Each question's difficulty: the mean level of its concepts"):
             difficulty = question_difficulty(gateway.syllabus)
-            st.dataframe(difficulty.round(2).rename(columns=str.capitalize), hide_index=True)
+            tables.show(difficulty.round(2))
             figure.download(difficulty, gateway.course, "difficulty from levels")
     st.subheader("Have levels and parents proposed", anchor=False)
     proposal_form(gateway, levels=True)

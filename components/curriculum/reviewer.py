@@ -1,6 +1,7 @@
 """Who is reviewing, whose name is stored with each decision; what reviewers have done, and how far they agree."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -8,7 +9,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from components.shell.text import plain
-from components.widgets import figure
+from components.widgets import figure, tables
 from components.widgets.editing import confirm, saving, selectable_rows
 from components.widgets.paging import page_of
 from ktmodels.access.roles import Right
@@ -20,7 +21,9 @@ from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import RATINGS, StoredGraph
 from ktmodels.wording import counted
 
-_DISPUTES_A_PAGE = 10
+_DISPUTES_A_PAGE, _LONGEST_NAME = 10, 80
+_BOX, _KEPT = "reviewer_box", "kept_reviewer"
+_KEEPING = Path(__file__).with_suffix(".js").read_text("utf-8")
 _RATINGS = {
     "rationality": ("Educational rationality", "Do its edges make sense for teaching?"),
     "consistency": (
@@ -33,7 +36,7 @@ _RATINGS = {
 def acting(gateway: Gateway) -> Review:
     """The service that changes the curriculum. Without sign-in, it goes by the name that was typed."""
     # A click's callback may run before that of the box, which was left by the same click.
-    typed = st.session_state.get("reviewer_box", st.session_state.get("reviewer", ""))
+    typed = st.session_state.get(_BOX, st.session_state.get("reviewer", ""))
     return gateway.review(" ".join(typed.split()))
 
 
@@ -41,16 +44,21 @@ def ask_name(gateway: Gateway, **looks: Any) -> None:
     def remember() -> None:
         st.session_state["reviewer"] = acting(gateway).name()
 
+    def restore() -> None:
+        st.session_state[_BOX] = str(st.session_state[_KEPT]["name"])[:_LONGEST_NAME]
+        remember()
+
     name = acting(gateway).name()
     if gateway.viewer.person:
         st.caption(f"Your decisions are kept under **{plain(name)}**.", width=260)
         return
+    keeper = st.components.v2.component(_KEPT, js=_KEEPING)
+    keeper(key=_KEPT, data={"typed": st.session_state.setdefault(_BOX, name)}, on_name_change=restore)
     st.text_input(
         "Your name",
-        name,
-        key="reviewer_box",
+        key=_BOX,
         on_change=remember,
-        max_chars=80,
+        max_chars=_LONGEST_NAME,
         width=260,
         placeholder="Your name, to decide on edges",
         help="Each reviewer has one vote on an edge, kept with their name and the time.",
@@ -94,12 +102,12 @@ def show_agreement(gateway: Gateway, graph: StoredGraph) -> None:
     if len(models):
         st.markdown("**Proposing models**")
         number = st.column_config.NumberColumn
-        columns = {name: name.capitalize() for name in models} | {
+        columns = {
             "accepted": number("Accepted of those", format="percent"),
             "kappa": number("Kappa", format="%.2f"),
             **{name: number(label, format="%.1f") for name, (label, _) in _RATINGS.items()},
         }
-        st.dataframe(models, hide_index=True, column_config=columns, placeholder="")
+        tables.show(models, columns)
         figure.download(models, gateway.course, "proposing models")
         _rating_form(gateway, list(models["model"]))
 

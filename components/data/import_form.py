@@ -10,7 +10,7 @@ from components.data import upload_review
 from components.data.practice_order import ask_order
 from components.shell import navigation, selection, viewing
 from components.shell.text import plain, show_error
-from components.widgets import figure, progress
+from components.widgets import figure, progress, tables
 from ktmodels.access.roles import Right
 from ktmodels.data.banks.bank import Bank
 from ktmodels.data.matching.practice_order import OrderError
@@ -114,11 +114,7 @@ def show_receipts(gateway: Gateway) -> bool:
             for warning in receipt.warnings:
                 st.warning(plain(warning))
             if len(receipt.skipped):
-                st.dataframe(
-                    receipt.skipped,
-                    hide_index=True,
-                    column_config={"reason": "Why it was skipped"},
-                )
+                tables.show(receipt.skipped, {"reason": "Why it was skipped"})
                 figure.download(receipt.skipped, gateway.course, f"skipped rows {place}")
     return True
 

@@ -12,6 +12,7 @@ from components.data import sheet_view
 from components.server.streamlit_internals import UploadedFile
 from components.shell import selection
 from components.shell.text import plain, show_error
+from components.widgets import tables
 from ktmodels.access.pseudonyms import HIDDEN
 from ktmodels.data.form import REQUIRED_COLUMNS
 from ktmodels.data.readers import (
@@ -352,7 +353,7 @@ def _preview(reading: Reading) -> None:
         return
     st.caption("The first, as they will be stored:")
     labels = {column: field_label(column) for column in rows}
-    st.dataframe(rows.head(_PREVIEW_ROWS), hide_index=True, placeholder="", column_config=labels)
+    tables.show(rows.head(_PREVIEW_ROWS), labels)
 
 
 def _as_shown(reading: Reading, times: pd.Series) -> pd.Series:

@@ -65,7 +65,6 @@ def _remember(name: str, key: str | None) -> None:
 
 
 def _write_url() -> None:
-    """All keys at once, since each write is one more press of the browser's Back button."""
     present = st.query_params.to_dict()
     wanted = {name: key for name, key in (present | st.session_state["selection"]).items() if key is not None}
     if wanted != present:

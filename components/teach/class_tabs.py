@@ -8,7 +8,7 @@ import streamlit as st
 
 from components.shell import selection
 from components.shell.text import plain
-from components.widgets import figure
+from components.widgets import figure, tables
 from components.widgets.editing import saving
 from components.widgets.paging import page_of, show_first
 from ktmodels.caches import cached
@@ -84,13 +84,13 @@ def _show_movers(gateway: Gateway, movers: pd.DataFrame) -> None:
 
 def _show_concepts(gateway: Gateway, changes: Changes) -> None:
     st.markdown("**The concepts that were asked about**")
-    st.dataframe(concept_rows(changes).drop(columns="Why"), hide_index=True)
+    tables.show(concept_rows(changes).drop(columns="Why"))
     st.caption("**Over time** has each concept's marks from the start, and the reason for each verdict.")
     figure.download(changes.concepts, gateway.course, "concept changes")
     if len(changes.levels):
         rises = int((changes.levels["direction"] == ROSE).sum())
         with st.expander(f"Levels that moved: {rises:,} up, {len(changes.levels) - rises:,} down"):
-            st.dataframe(changes.levels.rename(columns=str.capitalize), hide_index=True)
+            tables.show(changes.levels)
             figure.download(changes.levels, gateway.course, "level changes")
 
 
@@ -124,7 +124,7 @@ def show_over_time(gateway: Gateway, briefing: Briefing) -> None:
 
     st.markdown("**All concepts**")
     table = summary.drop(columns="since").rename_axis("concept").reset_index()
-    st.dataframe(table.drop(columns=["reason"] * several).rename(columns=str.capitalize), hide_index=True)
+    tables.show(table.drop(columns=["reason"] * several))
     figure.download(trends.verdicts, gateway.course, "verdicts", "Download the verdicts")
 
 

@@ -10,7 +10,7 @@ import streamlit as st
 from components.shell.text import plain
 from components.teach.briefings import briefing_of
 from components.teach.path_steps import remembered
-from components.widgets import downloads, figure, progress
+from components.widgets import downloads, figure, progress, tables
 from ktmodels.data.lists import split_list
 from ktmodels.insights.teaching.next_steps import small_groups
 from ktmodels.planning.class_plan import concepts_in, readable, to_teach
@@ -188,4 +188,4 @@ def _show_plan(handout: Handout) -> None:
     if handout.format != PAPER and len(handout.sets) > 1:
         titles = [handout.title_for(name) if name in handout.sheets else "" for name in plans["student"]]
         table = {"Student": plans["student"], "Quiz": titles} | table
-    st.dataframe(pd.DataFrame(table), hide_index=True)
+    tables.show(pd.DataFrame(table))

@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from components.shell.text import plain
-from components.widgets import figure
+from components.widgets import figure, tables
 from components.widgets.paging import show_first
 from ktmodels.insights.teaching.answer_counts import ENOUGH_ANSWERS, beside_marks
 from ktmodels.insights.teaching.differences import DIFFERS
@@ -83,7 +83,7 @@ def _why_none(gateway: Gateway, name: str) -> str:
 def show_trail(behind: pd.DataFrame, course: Course) -> None:
     """From `answers_behind`."""
     st.caption("The latest first, with mastery before and after. A whole quiz is one step.")
-    st.dataframe(trail_rows(behind).dropna(axis="columns", how="all"), hide_index=True, placeholder="")
+    tables.show(trail_rows(behind).dropna(axis="columns", how="all"))
     figure.download(behind, course, "answers behind the number")
 
 

@@ -13,6 +13,7 @@ import pandas as pd
 import streamlit as st
 
 from components.shell.text import plain, show_error
+from components.widgets.tables import with_headings
 from ktmodels.errors import UserError
 from ktmodels.services.values import Edit
 from ktmodels.wording import listed
@@ -139,7 +140,7 @@ def saving_grid(
         key=widget,
         on_change=edited,
         hide_index=True,
-        column_config=columns,
+        column_config=with_headings(grid.shown, columns),
         disabled=[column for column in columns if column not in editable],
         placeholder="",
     )
@@ -165,7 +166,8 @@ def selectable_rows(
         shown[list(columns)],
         key=widget,
         hide_index=True,
-        column_config=columns,
+        column_config=with_headings(shown[list(columns)], columns),
+        placeholder="",
         on_select="rerun",
         selection_mode="multi-row" if several else "single-row",
     )
