@@ -12,7 +12,8 @@ from starlette.websockets import WebSocketClose
 
 from components.server import round_trip
 from components.server.visits import MEDIA, SignedInStream, Visit, Visits, stream_to_stranger
-from ktmodels.access.sign_in import HOW_TO_SHARE, SignIn, host_of, is_loopback
+from ktmodels.access.sign_in import HOW_TO_SHARE, SignIn, host_of
+from ktmodels.locations import is_loopback
 from ktmodels.services.server import Server
 
 _OF_A_PROXY = ("forwarded", "x-forwarded-", "x-real-ip", "via", "x-original-", "cf-connecting-ip")

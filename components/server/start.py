@@ -9,6 +9,7 @@ from starlette.types import ASGIApp
 
 from components.server.guards import LocalOnly, SignedInOnly
 from ktmodels.access.sign_in import FILE_VARIABLE, SignIn, find_settings
+from ktmodels.diagnostics import keep_data_out_of_logs
 from ktmodels.errors import UserError
 from ktmodels.services.server import Server
 
@@ -23,6 +24,7 @@ def settings() -> SignIn | None:
 
 def check() -> None:
     """Call it after `st.App(...)`, which tells Streamlit where our config.toml is."""
+    keep_data_out_of_logs()
     try:
         if sign_in := settings():
             _check_options()

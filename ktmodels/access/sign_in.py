@@ -1,4 +1,4 @@
-"""The part of sign-in that needs no Streamlit: its settings, whose address is believed, and what is loopback.
+"""The part of sign-in that needs no Streamlit: its settings, and whose address is believed.
 
 The settings are the `[auth]` table: Streamlit's for OpenID Connect and two of ours, checked before serving.
 """
@@ -9,13 +9,13 @@ import stat
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from ktmodels.access.roles import Person
 from ktmodels.errors import UserError
+from ktmodels.locations import is_loopback
 
 HOW_TO_SHARE = (
     "To share it, set up sign-in and start it with `masterylens serve --sign-in FILE` "
@@ -44,15 +44,6 @@ _ANY_TENANT = re.compile(
 _ADDRESS = re.compile(r"[!-?A-~]+@[A-Za-z0-9.-]+")
 # The standard claim, and Microsoft Entra ID's "e-mail domain owner verified".
 _VERIFYING = ("email_verified", "xms_edov")
-
-
-def is_loopback(host: str | None) -> bool:
-    """Whether this `host`, a name or an address, stays on this machine."""
-    try:
-        address = ip_address(host or "")
-    except ValueError:
-        return host == "localhost"
-    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
 def host_of(url: str) -> str | None:

@@ -23,7 +23,7 @@ from ktmodels.services.values import StoredStudy
 from ktmodels.training.studies.designs import EXPERIMENTS, comparison
 from ktmodels.training.studies.exports import LATEX_TABLES, across, across_latex, study_files, to_latex
 from ktmodels.training.studies.results import METRICS, TABLES, Results, about
-from ktmodels.training.studies.runners import Where
+from ktmodels.training.studies.runners import Certificates, Where
 from ktmodels.training.studies.study import SPLIT_KINDS, Study, StudyError
 from ktmodels.training.studies.study_file import read_study, to_toml
 
@@ -71,7 +71,11 @@ _PROTOCOL = (
 @click.option("--ahead", type=int, metavar="STEPS", help="Predict this many steps ahead. Default: 1.")
 @click.option("--device", default="cpu", show_default=True, help="auto, cpu, cuda, cuda:N or mps.")
 @click.option("--workers", type=click.IntRange(1), default=1, help="Processes on this computer. Default: 1.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, such as tls://HOST:8786.")
+@click.option("--tls-ca-file", metavar="FILE", help="The certificate of the cluster's authority.")
+@click.option("--tls-cert", metavar="FILE", help="Your certificate for the cluster.")
+@click.option("--tls-key", metavar="FILE", help="Its key, unless that file holds it too.")
+@click.option("--allow-unencrypted", is_flag=True, help="Let answers cross the network without TLS.")
 @click.option(
     "--table", type=click.Choice(TABLES), default=TABLES[0], show_default=True, help="What to print."
 )
@@ -97,6 +101,7 @@ _PROTOCOL = (
 def study(course: str, file: str | None, pykt: Path | None, dry_run: bool, **options: Any) -> None:
     """Compare models on COURSE, as FILE or the options describe. The same command resumes it."""
     _check_choices(options)
+    where = _where(options)
     if options["also"] and pykt:
         raise StudyError("--pykt is for one course. Leave out --also.")
     gateways = {each.course.key: each for each in map(open_course, (course, *options["also"]))}
@@ -109,7 +114,6 @@ def study(course: str, file: str | None, pykt: Path | None, dry_run: bool, **opt
     if dry_run:
         click.echo(to_toml(planned).encode(), nl=False)
     else:
-        where = Where(options["scheduler"], options["workers"], options["device"])
         imported = _imported(options["predictions_files"])
         finished = []
         for each in gateways.values():
@@ -158,6 +162,20 @@ def _check_choices(options: dict[str, Any]) -> None:
         )
     if options["scheduler"] and options["workers"] > 1:
         raise StudyError("A cluster has its own workers. Give --scheduler or --workers, not both.")
+
+
+def _where(options: dict[str, Any]) -> Where:
+    files = [options[name] for name in ("tls_ca_file", "tls_cert", "tls_key")]
+    if any(files) and not all(files[:2]):
+        raise StudyError("TLS takes both --tls-ca-file and --tls-cert. Give the one that is missing.")
+    certificates = Certificates(*files) if any(files) else None
+    return Where(
+        options["scheduler"],
+        options["workers"],
+        options["device"],
+        certificates,
+        options["allow_unencrypted"],
+    )
 
 
 def _imported(pairs: tuple[str, ...]) -> dict[str, list[Source]]:

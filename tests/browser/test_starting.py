@@ -16,7 +16,7 @@ from harness.browser import Tab, free_port, listening, serving
 from harness.sign_in_settings import AUTH, write_settings
 from ktmodels.access.grants import grant
 from ktmodels.access.roles import AT_THE_MACHINE, OWNER
-from ktmodels.access.sign_in import is_loopback
+from ktmodels.locations import is_loopback
 from tests.conftest import CHECKOUT, missing
 
 SERVE = [sys.executable, "-m", "ktmodels.cli", "serve"]
