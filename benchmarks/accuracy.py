@@ -11,12 +11,12 @@ from pathlib import Path
 
 from benchmarks.public_data import DATA_SETS, class_of_thirty, load, students_in
 from ktmodels.data.log import Log
+from ktmodels.devices import choose_device
 from ktmodels.models import metrics
 from ktmodels.models.contract import Model
 from ktmodels.models.registry import DEFAULT_MODEL, MODEL_NAMES, model_class
 from ktmodels.models.settings import parse_settings
 from ktmodels.progress import Step
-from ktmodels.training.device import choose_device
 
 
 def main() -> None:

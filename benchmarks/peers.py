@@ -73,12 +73,7 @@ def _pykt(parts: list[Log], options: argparse.Namespace) -> tuple[np.ndarray, di
 
     training, validation, test = parts
     with threadpool_limits(1):
-        if options.model in PUBLISHED:
-            from benchmarks.peers_published import peer_of
-
-            peer = peer_of(options.model, training)
-        else:
-            peer = peers_pykt.peer_like(sized(options.model, options.size), training)
+        peer = peer_of(options.model, options.size, training)
         fit = peers_pykt.train(peer, training, validation, options.epochs)
         return peers_pykt.predict(peer, test), {
             "peer_epochs": fit.epochs,
@@ -100,6 +95,23 @@ def _against(
     students = scored["student"].factorize()[0]
     low, high = metrics.auc_difference_interval(correct, own, peer, students, 0) or (np.nan, np.nan)
     return {"auc": area, "peer_auc": peer_area, "difference_low": low, "difference_high": high, **about}
+
+
+def peer_of(model: str, size: str, training: Log, device: str = "cpu") -> Any:
+    """Only the published models need EdMine."""
+    import torch
+
+    from benchmarks import peers_pykt
+
+    with torch.device(device):
+        if model in PUBLISHED:
+            from benchmarks.peers_published import published_peer
+
+            peer = published_peer(model, training)
+        else:
+            peer = peers_pykt.peer_like(sized(model, size), training)
+    peer.network.to(device)
+    return peer
 
 
 def sized(model: str, size: str, **others: object) -> Any:

@@ -27,7 +27,7 @@ class _Course:
     """Question 0 and the last skill open each piece, since most peers predict no first answer."""
 
     def __init__(self, training: Log) -> None:
-        self.skills = skills_of(training)
+        self.skills, self.device = skills_of(training), torch.get_default_device().type
         self.opening = int(self.skills.max()) + 1
         self.skill_count, self.question_count = self.opening + 1, len(self.skills) + 1
         self.question_skills = torch.tensor([self.opening, *self.skills])
@@ -49,7 +49,7 @@ class _Course:
         return torch.tensor(levels.reindex(range(size), fill_value=0).to_numpy())
 
 
-def peer_of(model: str, training: Log) -> Peer:
+def published_peer(model: str, training: Log) -> Peer:
     torch.manual_seed(0)
     peers = {
         "gkt": _gkt,
@@ -65,7 +65,7 @@ def peer_of(model: str, training: Log) -> Peer:
 def _gkt(course: _Course) -> Peer:
     histories = course.answers.groupby("student")["skill"].agg(lambda skills: ",".join(map(str, skills)))
     graph = build_transition_graph(histories.to_frame("concepts"), course.skill_count)
-    network = GKT(course.skill_count, 64, 64, "transition", graph, dropout=0.5)
+    network = GKT(course.skill_count, 64, 64, "transition", graph.to(course.device), dropout=0.5)
 
     def chances(batch: Tensor) -> tuple[Tensor, float]:
         opened = course.opened(batch)
@@ -78,7 +78,7 @@ def _gkt(course: _Course) -> Peer:
 def _hawkes_kt(course: _Course) -> Peer:
     network = HawkesKT(course.skill_count, course.question_count, emb_size=64, time_log=5).double()
     network.apply(network.init_weights)
-    network.gpu = ""
+    network.gpu = "" if course.device == "cpu" else course.device
 
     def chances(batch: Tensor) -> tuple[Tensor, float]:
         given = batch[..., SKILL], batch[..., QUESTION], 1000 * batch[..., SECONDS], batch[..., CORRECT]
@@ -96,7 +96,9 @@ def _lpkt(course: _Course) -> Peer:
     def chances(batch: Tensor) -> tuple[Tensor, float]:
         opened = course.opened(batch)
         minutes = (opened[..., SECONDS].diff(prepend=opened[:, :1, SECONDS]) // 60).clamp(0, _MONTH)
-        interval = torch.tensor(intervals.get_indexer(minutes.flatten().numpy()) + 1).view(minutes.shape)
+        interval = minutes.new_tensor(intervals.get_indexer(minutes.flatten().cpu().numpy()) + 1).view(
+            minutes.shape
+        )
         return network(opened[..., QUESTION], opened[..., CORRECT].contiguous().float(), interval)[:, 1:], 0.0
 
     return Peer(network, chances, course.skills, learning_rate=3e-3)
@@ -111,7 +113,7 @@ def _dimkt(course: _Course) -> Peer:
         "dataset": {"q2c_transfer_table": skills, "q2c_mask_table": torch.ones_like(skills)},
         "DIMKT": {"q2c_diff_table": course.levels("skill", course.skill_count)},
     }
-    network = DIMKT({"models_config": {"DIMKT": config}, "device": "cpu"}, tables)
+    network = DIMKT({"models_config": {"DIMKT": config}, "device": course.device}, tables)
 
     def chances(batch: Tensor) -> tuple[Tensor, float]:
         given = _sequences(course.opened(batch))
@@ -126,7 +128,11 @@ def _at_dkt(course: _Course) -> Peer:
         **{"dim_emb": 64, "dim_latent": 256, "num_rnn_layer": 1, "dropout": 0.2, "IK_start": 30},
     }
     network = ATDKT(
-        {"models_config": {"ATDKT": config}, "loss_config": {"QT loss": 1, "IK loss": 1}, "device": "cpu"},
+        {
+            "models_config": {"ATDKT": config},
+            "loss_config": {"QT loss": 1, "IK loss": 1},
+            "device": course.device,
+        },
         {"dataset": {"q_table": course.q_matrix, "q_table_tensor": course.q_matrix}},
     )
 
@@ -134,7 +140,9 @@ def _at_dkt(course: _Course) -> Peer:
         given = _sequences(course.opened(batch))
         if not network.training:
             return network(given)[0], 0.0
-        share_right = given["correctness_seq"].cumsum(1) / torch.arange(batch.shape[1] + 1).clamp(min=1)
+        share_right = given["correctness_seq"].cumsum(1) / torch.arange(
+            batch.shape[1] + 1, device=batch.device
+        ).clamp(min=1)
         found = network.get_predict_loss({**given, "history_acc_seq": share_right})
         correct = batch[..., CORRECT][batch[..., COUNTED] == 1].float()
         auxiliary = found["total_loss"] - nn.functional.binary_cross_entropy(found["predict_score"], correct)
@@ -150,7 +158,8 @@ def _mikt(course: _Course) -> Peer:
         **{"dim_emb": 64, "dim_state": 64, "dropout": 0.4, "seq_len": 200},
     }
     network = MIKT(
-        {"models_config": {"MIKT": config}, "device": "cpu"}, {"dataset": {"q_table_tensor": course.q_matrix}}
+        {"models_config": {"MIKT": config}, "device": course.device},
+        {"dataset": {"q_table_tensor": course.q_matrix}},
     )
 
     def chances(batch: Tensor) -> tuple[Tensor, float]:

@@ -73,8 +73,10 @@ def peer_like(settings: DKTSettings | AKTSettings, log: Log, *, on_questions: bo
     )
 
 
-def train(peer: Peer, training: Log, validation: Log, epochs: int, least_gain: float = 0.0) -> Fit:
-    """Stops ten epochs after the last rise in validation AUC of over `least_gain`, and leaves the best weights."""
+def train(
+    peer: Peer, training: Log, validation: Log, epochs: int, least_gain: float = 0.0, seconds: float = np.inf
+) -> Fit:
+    """Leaves the best weights. It stops after `seconds`, or ten epochs after AUC last rose by over `least_gain`."""
     pieces, held_out = list(_pieces(peer, training, _PIECE)), list(_pieces(peer, validation, _PIECE))
     correct = validation.answers["correct"].to_numpy(float)
     optimiser = torch.optim.Adam(
@@ -91,10 +93,16 @@ def train(peer: Peer, training: Log, validation: Log, epochs: int, least_gain: f
             best, weights, at_best = area, deepcopy(peer.network.state_dict()), cost()
         if area > to_beat:
             to_beat, last_gain, at_last_gain = area + least_gain, epoch, cost()
-        elif epoch - last_gain >= PATIENCE:
+        if epoch - last_gain >= PATIENCE or cost().wall > seconds:
             break
     peer.network.load_state_dict(weights)
     return Fit(last_gain, at_last_gain, epoch, cost(), best, at_best)
+
+
+def warm_up(peer: Peer, training: Log) -> None:
+    """Start the device's libraries, with a step on a few answers."""
+    batch = _shuffled(list(_pieces(peer, training, _PIECE)), _PIECES_A_SMALL_BATCH)[0]
+    _learn(peer, torch.optim.Adam(peer.network.parameters()), batch[:, :40])
 
 
 def projected_epoch(peer: Peer, training: Log, count: int) -> Cost:
@@ -125,6 +133,7 @@ def _shuffled(pieces: list[Tensor], size: int) -> list[Tensor]:
 
 def _learn(peer: Peer, optimiser: torch.optim.Optimizer, batch: Tensor) -> None:
     peer.network.train()
+    batch = batch.to(next(peer.network.parameters()).device)
     (chance, penalty), counted = peer.chances(batch), batch[..., COUNTED] == 1
     loss = nn.functional.binary_cross_entropy(chance[counted], batch[..., CORRECT][counted].float())
     optimiser.zero_grad()
@@ -138,8 +147,9 @@ def _chances(peer: Peer, pieces: list[Tensor]) -> np.ndarray:
     found = []
     for start in range(0, len(pieces), _PIECES_A_BATCH):
         batch = pad_sequence(pieces[start : start + _PIECES_A_BATCH], batch_first=True)
+        batch = batch.to(next(peer.network.parameters()).device)
         found.append(peer.chances(batch)[0][batch[..., COUNTED] == 1])
-    return torch.cat(found).double().numpy()
+    return torch.cat(found).double().cpu().numpy()
 
 
 def _dkt(skills: np.ndarray, settings: DKTSettings) -> Peer:

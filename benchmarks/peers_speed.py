@@ -1,6 +1,6 @@
 """Training time beside pyKT's, in one run on the same cores and threads.
 
-python -m benchmarks.peers_speed ../shared/data [NAME...] [--part lens|race|epochs|akt|akt-race] [--threads N]
+python -m benchmarks.peers_speed ../shared/data [NAME...] [--part lens|epochs|akt] [--threads N]
 
 docs/models/baselines.md says how to install the peer. Every measurement has a process of its own.
 """
@@ -31,11 +31,8 @@ from benchmarks.public_data import load, split_parts
 from benchmarks.training import warmed_up
 from ktmodels.models.metrics import auc
 from ktmodels.models.registry import model_class
-from ktmodels.progress import Step
 
-_PARTS = ("lens", "race", "epochs", "akt")
-# Very slow on any data set but forget-se, so it runs only when asked for.
-_AKT_RACE = "akt-race"
+_PARTS = ("lens", "epochs", "akt")
 _EPOCHS_TIMED = 3
 # pyKT's trainer goes on for ten epochs after its best, so it never runs fewer than eleven.
 _AKT_EPOCHS = 11
@@ -53,7 +50,7 @@ def main() -> None:
     def to_finish(name: str) -> Iterator[list[str]]:
         lens, area = _lens(options.folder, name)
         yield [name, "`masterylens train`, the whole process", *lens.cells(), "1", f"{area:.4f}"]
-        fit, area = measured(_peer_fit, name, "dkt", "large", options.most_epochs)
+        fit, area = measured(_peer_fit, name, options.most_epochs)
         peers = [
             (f"pyKT's DKT to its last gain, epoch {fit.last_gain}", fit.to_last_gain, f"{area:.4f}"),
             (f"pyKT's DKT to its stop, epoch {fit.epochs}", fit.to_stop, f"{area:.4f}"),
@@ -63,18 +60,6 @@ def main() -> None:
             peers.append((f"pyKT's AKT, projected to {_AKT_EPOCHS} epochs", akt, ""))
         for label, cost, shown in peers:
             yield [name, label, *cost.cells(), f"{cost.wall / lens.wall:,.1f}", shown]
-
-    def race(name: str) -> Iterator[list[str]]:
-        for part, model, size in (("race", "dkt", "large"), (_AKT_RACE, "akt", "small")):
-            if part in parts:
-                fit, peer_area = measured(_peer_fit, name, model, size, options.most_epochs)
-                reached, whole, area = measured(_to_reach, name, model, fit.best_auc)
-                seconds = [
-                    f"{fit.to_best.cpu:.1f}",
-                    "never" if np.isinf(reached) else f"{reached:.1f}",
-                    f"{whole:.1f}",
-                ]
-                yield [name, f"`{model}`", f"{fit.best_auc:.4f}", *seconds, f"{area:.4f}", f"{peer_area:.4f}"]
 
     def epochs(name: str) -> Iterator[list[str]]:
         def row(label: str, own: tuple[Cost, int], peer: tuple[Cost, int]) -> list[str]:
@@ -95,10 +80,6 @@ def main() -> None:
     if "lens" in parts:
         columns = ["Data", "To finish training", *COST_COLUMNS, "Times `lens`'s", "Test AUC"]
         print_markdown(columns, [row for name in names for row in to_finish(name)])
-    if {"race", _AKT_RACE} & set(parts):
-        columns = ["Data", "Model", "pyKT's best validation AUC", "pyKT's CPU seconds to it", "Ours"]
-        columns += ["Our whole fit", "Test AUC", "pyKT's"]
-        print_markdown(columns, [row for name in names for row in race(name)])
     if {"epochs", "akt"} & set(parts):
         peers = [f"pyKT's {column}" for column in COST_COLUMNS]
         columns = ["Data", "One epoch", *COST_COLUMNS, *peers, "Ratio", "Parameters", "pyKT's"]
@@ -116,28 +97,14 @@ def _lens(folder: Path, name: str) -> tuple[Cost, float]:
     return cost, json.loads(printed)["scores"]["auc"]
 
 
-def _peer_fit(folder: Path, name: str, model: str, size: str, most_epochs: int) -> tuple[Any, float | None]:
+def _peer_fit(folder: Path, name: str, most_epochs: int) -> tuple[Any, float | None]:
     from benchmarks import peers_pykt
 
     training, validation, test = split_parts(load(folder, name))
-    peer = peers_pykt.peer_like(sized(model, size), training)
+    peer = peers_pykt.peer_like(sized("dkt", "large"), training)
     fit = peers_pykt.train(peer, training, validation, most_epochs, peers_pykt.LEAST_GAIN)
     area = auc(test.answers["correct"].to_numpy(float), peers_pykt.predict(peer, test))
     return SimpleNamespace(**fit._asdict()), area  # Its own class would bring torch into the parent.
-
-
-def _to_reach(folder: Path, name: str, model: str, target: float) -> tuple[float, float, float | None]:
-    """With the defaults: CPU seconds to a validation AUC of `target` (or inf), to the end, and the test AUC."""
-    training, validation, test = split_parts(load(folder, name))
-    fitted, reached = warmed_up(model, model_class(model).Settings(), training), [np.inf]
-
-    def watch(step: Step) -> None:
-        if step.curve_point and step.curve_point["validation_auc"] >= target:
-            reached.append(cost().cpu)
-
-    cost = stopwatch()
-    fitted.fit(training, validation, watch)
-    return min(reached), cost().cpu, auc(test.answers["correct"].to_numpy(float), fitted.predict(test))
 
 
 def _peer_epoch(folder: Path, name: str, on_questions: bool) -> tuple[Cost, int]:
@@ -169,7 +136,7 @@ def _epoch(folder: Path, name: str, model: str, settings: Any) -> tuple[Cost, in
 def _own_akt(folder: Path, name: str, count: int) -> tuple[Cost, int]:
     """As `projected_epoch`, on twice as many batches, since these are smaller."""
     from ktmodels.models.neural.batches import Batches
-    from ktmodels.models.neural.loop import Learner
+    from ktmodels.models.neural.learner import Learner
 
     training, settings = split_parts(load(folder, name))[0], sized("akt", "large")
     model = warmed_up("akt", settings, training)
@@ -192,9 +159,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help="data sets; by default dbe-kt22 and statics")
-    parser.add_argument(
-        "--part", action="append", choices=[*_PARTS, _AKT_RACE], help="by default all but akt-race"
-    )
+    parser.add_argument("--part", action="append", choices=_PARTS, help="by default all")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--most-epochs", type=int, default=200, help="of pyKT's DKT")
     parser.add_argument("--batches", type=int, default=3, help="from which pyKT's AKT is projected")

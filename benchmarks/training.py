@@ -13,11 +13,11 @@ from benchmarks.costs import COST_COLUMNS, in_new_process, print_markdown, stopw
 from benchmarks.public_data import load
 from ktmodels.data.log import Log
 from ktmodels.data.simulator import simulate
+from ktmodels.devices import choose_device
 from ktmodels.models.neural.model import NeuralModel
 from ktmodels.models.registry import MODEL_NAMES, model_class
 from ktmodels.models.settings import parse_settings
 from ktmodels.progress import Step
-from ktmodels.training.device import choose_device
 from ktmodels.training.splits import plan_splits
 
 _WARM_UP_ANSWERS = 20

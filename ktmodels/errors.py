@@ -45,6 +45,10 @@ class TrainingError(UserError):
     """Settings or data on which a model can't be trained soundly."""
 
 
+class DeviceError(TrainingError):
+    """A GPU that does not train a model as the CPU does."""
+
+
 def is_lack_of_room(error: BaseException) -> bool:
     if isinstance(error, OSError):
         return error.errno in _NO_ROOM

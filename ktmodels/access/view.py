@@ -268,7 +268,7 @@ class CourseView:
         shown = table.assign(student=table["student"].map(labels).astype("str")).dropna(subset="student")
         return (by_label(shown) if self.anonymous else shown).reset_index(drop=True)
 
-    def predict(self, run: StoredRun, log: Log) -> pd.DataFrame:
+    def predict(self, run: StoredRun, log: Log, device: str = "cpu") -> pd.DataFrame:
         """Predict the answers of a `log` that is not stored. The course's tags come before those that `log` brings."""
         self.require(Right.RESEARCH)
         self.require_own(run.course)
@@ -277,7 +277,11 @@ class CourseView:
         questions = pd.concat([tagged, log.questions, own.questions]).drop_duplicates("question")
         concepts = pd.concat([own.concepts, log.concepts]).drop_duplicates("concept")
         known = Log.build(log.answers.sort_index(), questions, concepts, own.edges)
-        return open_run(self._workspace, run).predict(replace(known, levels=own.levels, zone=own.zone))
+        return (
+            open_run(self._workspace, run)
+            .on(device)
+            .predict(replace(known, levels=own.levels, zone=own.zone))
+        )
 
 
 @cached(COURSES_CACHED)

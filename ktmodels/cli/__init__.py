@@ -16,6 +16,7 @@ _COMMANDS = {
     "next-year": "ktmodels.cli.next_year:next_year",
     "train": "ktmodels.cli.training:train",
     "model": "ktmodels.cli.models:model",
+    "doctor": "ktmodels.cli.doctor:doctor",
     "predict": "ktmodels.cli.predicting:predict",
     "export": "ktmodels.cli.exporting:export",
     "report": "ktmodels.cli.reporting:report",

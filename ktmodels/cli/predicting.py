@@ -16,6 +16,7 @@ from ktmodels.cli.terminal import (
 )
 from ktmodels.data.log import Log
 from ktmodels.data.readers import ReadOptions, Source, read_file
+from ktmodels.devices import DEVICE_HELP
 from ktmodels.wording import counted, listed
 
 
@@ -24,8 +25,9 @@ from ktmodels.wording import counted, listed
 @click.argument("course")
 @click.argument("file")
 @run_option
+@click.option("--device", default="cpu", show_default=True, help=DEVICE_HELP)
 @reading_options
-def predict(course: str, file: str, model: str | None, **options: Any) -> None:
+def predict(course: str, file: str, model: str | None, device: str, **options: Any) -> None:
     """Print the chance of a right answer for each row of FILE, from that student's earlier rows in it."""
     gateway = open_course(course)
     run = open_course_run(gateway, model)
@@ -38,4 +40,4 @@ def predict(course: str, file: str, model: str | None, **options: Any) -> None:
             f"The course does not have {len(unknown):,} of the {counted(len(asked), 'question')}, such as "
             f"{listed(unknown.head(3))}, so their own difficulty is not known."
         )
-    print_table(gateway.predict(run, log))
+    print_table(gateway.predict(run, log, device))

@@ -14,6 +14,7 @@ from ktmodels.cli.terminal import (
     progress_bar,
     workspace_option,
 )
+from ktmodels.devices import DEVICE_HELP
 from ktmodels.insights.research.runs import score_table
 from ktmodels.models.registry import DEFAULT_MODEL, MODEL_NAMES
 from ktmodels.models.settings import MAX_SEED
@@ -29,7 +30,7 @@ from ktmodels.models.settings import MAX_SEED
     help=f"One of {', '.join(MODEL_NAMES)}, or your own: FILE.py:CLASS.",
 )
 @click.option("--seed", type=click.IntRange(0, MAX_SEED), default=0, show_default=True)
-@click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps.")
+@click.option("--device", default="auto", show_default=True, help=DEVICE_HELP)
 @click.option(
     "--set", "settings", multiple=True, metavar="KEY=VALUE", callback=as_pairs, help="A model setting."
 )

@@ -12,6 +12,7 @@ import torch
 from scipy.linalg import hadamard
 from transformers import AutoModelForCausalLM, Cache
 
+from ktmodels.devices import choose_device, is_out_of_memory
 from ktmodels.llm.downloads import load_pretrained
 
 # Enough rows to keep the matrix units busy; more only makes attention dearer.
@@ -36,7 +37,7 @@ class LanguageModel:
     def __init__(self, folder: str, *, exact: bool = False) -> None:
         self._exact = exact
         self._tokenizer, self._network = load_pretrained(folder, AutoModelForCausalLM)
-        self._move_to(torch.accelerator.current_accelerator(check_available=True) or _CPU)
+        self._move_to(torch.device(choose_device()))
 
     def log_probabilities(self, preamble: str, readings: Sequence[tuple[str, str]]) -> list[float]:
         """log P(ending | preamble + opening) for each `(opening, ending)`. No reading sees another."""
@@ -91,10 +92,7 @@ class LanguageModel:
             network.float()  # Most CPUs only emulate 16-bit floats, slowly.
 
     def _fall_back(self, error: RuntimeError) -> None:
-        # Apple's GPUs, and a card with no room even for CUDA's own state, raise no OutOfMemoryError.
-        if self._device == _CPU or not (
-            isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
-        ):
+        if self._device == _CPU or not is_out_of_memory(error):
             raise error
         self._move_to(_CPU)
 

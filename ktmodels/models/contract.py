@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.data.log import Log
+from ktmodels.devices import choose_device
 from ktmodels.models import attributes
 from ktmodels.models.completion import complete, is_built_in
 from ktmodels.models.curriculum import Curriculum
@@ -70,7 +71,7 @@ class Model(ABC):
     class's name and docstring, and the attributes that `fit` sets are what is saved.
 
     `settings` is an instance of `Settings`, or None for the defaults. `seed` fixes all that is random in a fit,
-    and `device` is where a network trains.
+    and `device` is where a network trains and predicts.
     """
 
     name: ClassVar[str]
@@ -127,6 +128,10 @@ class Model(ABC):
     def fits_course(self, log: Log) -> bool:
         """Return False if `log` has none of the trained questions, or mostly gives their ids to other concepts."""
         return self.curriculum.matches(log)
+
+
+def device_for(kind: type[Model], requested: str) -> str:
+    return "cpu" if requested == "auto" and not kind.uses_device else choose_device(requested)
 
 
 class ReadsProposals:

@@ -13,7 +13,7 @@ from ktmodels.data.log import Log
 from ktmodels.data.zones import checked_zone
 from ktmodels.errors import TrainingError, UnusableFileError, UserError
 from ktmodels.models.completion import is_built_in
-from ktmodels.models.contract import Learned, Model, TracesMastery
+from ktmodels.models.contract import Learned, Model, TracesMastery, device_for
 from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.registry import model_class, model_names
 from ktmodels.models.settings import parse_settings
@@ -68,6 +68,16 @@ class Run:
         """
         return self._tracer().history(_with_answers(log))
 
+    def on(self, device: str) -> Self:
+        """Return this run as one that predicts on `device`: auto, cpu, cuda, cuda:N or mps."""
+        device = device_for(type(self.model), device)
+        if device == self.model.device or not self.model.uses_device:
+            return self
+        moved = type(self.model)(self.model.settings, seed=self.model.seed, device=device)
+        moved.curriculum = self.model.curriculum
+        moved.restore(self.model.learned())
+        return replace(self, model=moved)
+
     def to_bytes(self) -> bytes:
         """The contents of the file that `save` writes."""
         learned = self.model.learned()
@@ -102,10 +112,13 @@ class Run:
         Path(path).write_bytes(self.to_bytes())
 
     @classmethod
-    def load(cls, path: str | PathLike[str], model: type[Model] | None = None) -> Self:
+    def load(
+        cls, path: str | PathLike[str], model: type[Model] | None = None, *, device: str = "cpu"
+    ) -> Self:
         """Read the run that was saved at `path`, or downloaded from the Models page.
 
         The file holds no code, so give the class of a `model` of your own. It warns if that has been edited.
+        `device` is as for `on`.
         """
         try:
             data = Path(path).read_bytes()
@@ -114,7 +127,7 @@ class Run:
         run = cls.from_bytes(data, model)
         if warning := run.report.code_warning(type(run.model)):
             warnings.warn(warning, stacklevel=2)
-        return run
+        return run.on(device)
 
     def _tracer(self) -> TracesMastery:
         if not isinstance(self.model, TracesMastery):

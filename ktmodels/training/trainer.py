@@ -9,16 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.data.log import Log
-from ktmodels.errors import TrainingError
+from ktmodels.errors import DeviceError, TrainingError
 from ktmodels.models import metrics
 from ktmodels.models.completion import is_built_in
-from ktmodels.models.contract import FollowsClasses, Model
+from ktmodels.models.contract import FollowsClasses, Model, device_for
 from ktmodels.models.registry import DEFAULT_MODEL, model_class
 from ktmodels.models.settings import MAX_SEED, parse_settings
 from ktmodels.models.sources import source_digest
 from ktmodels.progress import Progress, Step, silent, stage, without_curve
 from ktmodels.training.checks.guards import require_no_look_ahead, require_no_student
-from ktmodels.training.device import choose_device
 from ktmodels.training.report import Report
 from ktmodels.training.run import Run
 from ktmodels.training.splits import LEAST_ANSWERS_TO_SCORE, plan_splits
@@ -102,12 +101,16 @@ def train(
     return Run(fitted, report)
 
 
-def device_for(kind: type[Model], requested: str) -> str:
-    return "cpu" if requested == "auto" and not kind.uses_device else choose_device(requested)
-
-
 def fit_soundly(model: Model, training: Log, validation: Log | None, progress: Progress) -> None:
-    model.fit(training, validation, progress)
+    try:
+        model.fit(training, validation, progress)
+    except DeviceError as error:
+        model.device = "cpu"
+        model.fit(training, validation, progress)
+        model.notes = (
+            *model.notes,
+            f"{error} So it was trained on the CPU. `masterylens doctor` tells more.",
+        )
     _require_sound(model)
     if not is_built_in(type(model)):
         require_no_look_ahead(model, training)

@@ -88,7 +88,7 @@ def test_a_card_that_is_too_small_gives_way_to_the_cpu(
             raise RuntimeError("MPS backend out of memory")
         return forward(network, tokens, **options)
 
-    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: card)
+    monkeypatch.setattr("ktmodels.llm.local_model.choose_device", lambda: "meta")
     monkeypatch.setattr(LlamaForCausalLM, "to", move)
     monkeypatch.setattr(LlamaForCausalLM, "forward", run)
     scores = LanguageModel(language_model_folder, exact=True).log_probabilities(PREAMBLE, READINGS)

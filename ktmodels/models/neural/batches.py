@@ -4,18 +4,22 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from ktmodels.devices import is_out_of_memory
 from ktmodels.errors import TrainingError
 from ktmodels.models.neural.model import Inputs
+from ktmodels.models.neural.precision import without_tf32
 
 # Lengths are blurred by this share before sorting, so that a student's batch changes between epochs.
 _BLUR = 0.1
 
+_TIMES_A_CPU_S_READING = {"cuda": 16, "mps": 4}
 _CURE = "Close other programs that use the GPU, make the model narrower, or choose the device cpu."
 
 
@@ -120,6 +124,12 @@ class BatchLimit:
     announce: Callable[[str], None] = logging.getLogger(__name__).warning
     notes: tuple[str, ...] = ()
 
+    @classmethod
+    def for_reading(cls, answers: int, batches: Batches) -> Self:
+        """Where nothing is learned, a batch's size changes no result, so a GPU takes many times a CPU's."""
+        return cls(answers * _TIMES_A_CPU_S_READING.get(batches.device.type, 1))
+
+    @without_tf32()
     def work_through(
         self, batches: Batches, groups: list[np.ndarray], work: Callable[[np.ndarray, Batch], None]
     ) -> None:
@@ -133,7 +143,9 @@ class BatchLimit:
                 continue
             try:
                 work(students, next(batches.of([students])))
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
                 if len(students) == 1:
                     raise TrainingError(
                         f"Memory ran out on one student's {size:,} answers, the smallest batch there is. {_CURE}"
@@ -149,5 +161,7 @@ def enough_memory() -> Iterator[None]:
     """Turn running out of memory into a `TrainingError`, around work that no smaller batch would help."""
     try:
         yield
-    except torch.OutOfMemoryError:
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
         raise TrainingError(f"The answers and the model don't fit in the GPU's memory. {_CURE}") from None

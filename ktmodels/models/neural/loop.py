@@ -1,32 +1,30 @@
-"""The one training loop: AdamW on the log loss, with averaged weights and early stopping."""
+"""The one training loop: epochs of steps, with early stopping."""
 
 import math
 from collections.abc import Callable, Iterator
-from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
-from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from ktmodels.models.logistic import finite, log_losses
 from ktmodels.models.metrics import auc
 from ktmodels.models.neural.batches import Batch, Batches, BatchLimit, enough_memory
+from ktmodels.models.neural.learner import Learner
 from ktmodels.models.neural.model import Inputs, LoopSettings
-from ktmodels.models.neural.outputs import EXTRA_LOSS, LOGIT, outputs_of, weights_of
-from ktmodels.models.neural.precision import training_precision
+from ktmodels.models.neural.outputs import LOGIT, outputs_of, weights_of
+from ktmodels.models.neural.trial_step import require_same_step
 from ktmodels.progress import Progress, Step, silent, stage
 
 # With no validation students, one in this many chooses the number of epochs in a trial.
 _TRIAL_ONE_IN = 5
 # Smaller batches on a small course, so that an epoch is worth scoring.
 _LEAST_BATCHES = 16
+_TIMES_A_CPU_S_BATCH = {"cuda": 4, "mps": 2}
 _LEAST_GAIN = 2e-5  # in log loss
-
-_LARGEST_GRADIENT = 1.0
 
 
 class Trained(NamedTuple):
@@ -50,15 +48,27 @@ def train_network(
 
     That is the epoch with the least loss on `validation`. With no validation students, a trial holds out some
     training students to find it, and the network is then trained on everyone for as long.
+
+    It raises `DeviceError` for a GPU that does not take a step as the CPU does.
     """
+    with enough_memory():
+        batches = Batches(training, device)
+    if batches.device.type != "cpu":
+        require_same_step(build, training, batches, settings)
     # The batch limit's notes go into the progress and the result.
-    limit = BatchLimit(settings.batch_answers, announce=lambda _: None)
+    limit = BatchLimit(_batch_answers(settings, batches.device), announce=lambda _: None)
     # Torch also counts cards that it can't start, as under an old driver, so a CPU run must not ask.
     cards = range(torch.cuda.device_count() if torch.device(device).type == "cuda" else 0)
     # Dropout draws from torch's global generator, which belongs to the caller.
     with enough_memory(), torch.random.fork_rng(devices=cards):
-        loop = _Loop(build, Batches(training, device), settings, seed, limit)
+        loop = _Loop(build, batches, settings, seed, limit)
         return loop.train(validation, progress)._replace(notes=limit.notes)
+
+
+def _batch_answers(settings: LoopSettings, device: torch.device) -> int:
+    """A model's default suits a CPU. Any other size is someone's choice."""
+    is_default = settings.batch_answers == type(settings).batch_answers
+    return settings.batch_answers * (_TIMES_A_CPU_S_BATCH.get(device.type, 1) if is_default else 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +98,11 @@ class _Loop:
         settings = self.settings
         correct = held_out.columns["correct"].cpu().numpy()[held_out.rows_of(scored)].astype(float)
         best, least = Trained({}, 0, None), math.inf
+        limit = replace(
+            BatchLimit.for_reading(settings.batch_answers, held_out), announce=self.limit.announce
+        )
         for epoch, (network, train_loss) in enumerate(self._epochs(students, settings.epochs, progress), 1):
-            logit = outputs_of(network, held_out, scored, [LOGIT], self.limit)[LOGIT]
+            logit = outputs_of(network, held_out, scored, [LOGIT], limit)[LOGIT]
             loss = finite(float(log_losses(logit.astype(float), correct).mean()))
             point = {"epoch": epoch, "train_loss": train_loss, "validation_loss": loss}
             if (area := auc(correct, logit)) is not None:
@@ -112,7 +125,7 @@ class _Loop:
         batches, random = self.batches, np.random.default_rng(self.seed)
         torch.manual_seed(self.seed)
         answers = int(batches.lengths[students].sum())
-        size = min(self.settings.batch_answers, answers // _LEAST_BATCHES)
+        size = min(_batch_answers(self.settings, batches.device), answers // _LEAST_BATCHES)
         steps = len(batches.groups(students, size))
         learner, learned = Learner(self.build().to(batches.device), self.settings, answers, steps), 0
 
@@ -129,50 +142,3 @@ class _Loop:
 
     def _activity(self, epoch: int) -> str:
         return ". ".join([f"Training the network: epoch {epoch}", *self.limit.notes])
-
-
-class Learner:
-    """A network, its optimiser, and `averaged`: its weights averaged over about the last epoch.
-
-    A step reads no value back from the device, so a GPU never waits.
-    """
-
-    def __init__(self, network: nn.Module, settings: LoopSettings, answers: int, steps: int) -> None:
-        """An epoch has this many `answers` and `steps`."""
-        self.network, self._weights = network.train(), list(network.parameters())
-        self._device, self._usual_answers = self._weights[0].device, answers / steps
-        self._optimiser = torch.optim.AdamW(
-            self._weights, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
-        )
-        self._precision = training_precision(self._device)
-        self._scaler = torch.GradScaler(self._device.type, enabled=self._precision == torch.float16)
-        # `to` packs a copied recurrent layer's weights, as cuDNN wants. AveragedModel would read its count back.
-        self.averaged = deepcopy(network).to(self._device)
-        self._means, self._decay, self._started = list(self.averaged.parameters()), 1 - 1 / steps, False
-        self.log_loss = torch.zeros((), device=self._device)
-
-    def learn(self, batch: Batch) -> None:
-        """Adds to `log_loss`. Every answer weighs the same, whatever the size of its batch."""
-        self._optimiser.zero_grad()
-        found, answers = self._forward(batch), batch.mask.sum()
-        log_loss = batch.log_loss(found[LOGIT], "correct")
-        self._scaler.scale((log_loss + found.get(EXTRA_LOSS, 0.0)) * answers / self._usual_answers).backward()
-        with enough_memory():  # A smaller batch would not help here, and a half-made step can't be repeated.
-            self._step()
-        self.log_loss += log_loss.detach() * answers
-
-    def _step(self) -> None:
-        self._scaler.unscale_(self._optimiser)
-        nn.utils.clip_grad_norm_(self._weights, _LARGEST_GRADIENT)
-        self._scaler.step(self._optimiser)
-        self._scaler.update()
-        get_ema_multi_avg_fn(self._decay * self._started)(self._means, self._weights, None)
-        for copy, buffer in zip(self.averaged.buffers(), self.network.buffers(), strict=True):
-            copy.copy_(buffer)
-        self._started = True
-
-    def _forward(self, batch: Batch) -> dict[str, torch.Tensor]:
-        if self._precision == torch.float32:
-            return self.network(batch)
-        with torch.autocast(self._device.type, self._precision):
-            return self.network(batch)

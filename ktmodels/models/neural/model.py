@@ -30,7 +30,10 @@ class LoopSettings:
     learning_rate: float = setting(3e-3, "The size of AdamW's steps.", min=1e-6, max=1.0)
     weight_decay: float = setting(0.01, "How strongly weights are pulled toward zero.", min=0.0, max=10.0)
     batch_answers: int = setting(
-        2048, "Answers in a batch, which always holds whole students.", min=16, max=1_000_000
+        2048,
+        "Answers in a batch, which always holds whole students. A GPU enlarges the default.",
+        min=16,
+        max=1_000_000,
     )
 
 

@@ -23,7 +23,9 @@ def outputs(
     """The named outputs with a row for each answer, computed wherever the network is."""
     with enough_memory():
         batches = Batches(inputs, next(network.parameters()).device)
-        return outputs_of(network, batches, batches.students, names, BatchLimit(batch_answers))
+        return outputs_of(
+            network, batches, batches.students, names, BatchLimit.for_reading(batch_answers, batches)
+        )
 
 
 @torch.no_grad()

@@ -1,6 +1,7 @@
 """The precision in which networks train, and a way to keep some maths out of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -17,6 +18,20 @@ def training_precision(device: torch.device) -> torch.dtype:
         return torch.float32
     with torch.cuda.device(device):
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+
+
+@contextmanager
+def without_tf32() -> Iterator[None]:
+    """cuDNN by default rounds float32 to three digits, so a prediction would depend on its batch."""
+    layers: list[Any] = [torch.backends.cudnn.rnn, torch.backends.cudnn.conv]  # type: ignore[attr-defined]
+    usual = [layer.fp32_precision for layer in layers]
+    for layer in layers:
+        layer.fp32_precision = "ieee"
+    try:
+        yield
+    finally:
+        for layer, precision in zip(layers, usual, strict=True):
+            layer.fp32_precision = precision
 
 
 def in_float32(function: Callable[_Given, _Found]) -> Callable[_Given, _Found]:

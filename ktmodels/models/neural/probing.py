@@ -92,7 +92,8 @@ def probe(
             place, answered, concepts = (torch.tensor(part, device=device) for part in parts)
             logits[some] = read(place, answered, typical[concepts])[..., -1].cpu().numpy()
 
-    BatchLimit(batch_answers).work_through(batches, batches.groups(batches.students, batch_answers), ask)
+    limit = BatchLimit.for_reading(batch_answers, batches)
+    limit.work_through(batches, batches.groups(batches.students, limit.answers), ask)
     return logits
 
 

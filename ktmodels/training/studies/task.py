@@ -19,14 +19,14 @@ from ktmodels.data.form import EDGE_COLUMNS
 from ktmodels.data.log import Log, some_students
 from ktmodels.errors import TrainingError
 from ktmodels.models.attributes import UnsavableError
-from ktmodels.models.contract import FollowsClasses, Model, TracesMastery
+from ktmodels.models.contract import FollowsClasses, Model, TracesMastery, device_for
 from ktmodels.models.neural.model import LoopSettings
 from ktmodels.models.settings import parse_settings
 from ktmodels.models.sources import PackedModel
 from ktmodels.progress import Progress, silent, without_curve
 from ktmodels.training import run_file
 from ktmodels.training.studies.folds import SCORED, TRAIN, VALIDATION
-from ktmodels.training.trainer import device_for, fit_soundly, require_numbers
+from ktmodels.training.trainer import fit_soundly, require_numbers
 
 Edges = tuple[tuple[str, ...], ...]  # source, target, kind, status
 

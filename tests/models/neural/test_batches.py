@@ -26,15 +26,21 @@ FEW = LOG.of_students(LOG.students[:10])
 def memory_for(monkeypatch):
     """Reading a larger batch than this runs out of memory."""
 
-    def limit(answers):
+    def limit(answers, error=torch.OutOfMemoryError):
         def read(batch, column):
             if batch.twin and batch.mask.numel() > answers:
-                raise torch.OutOfMemoryError
+                raise error
             return batch.columns[column][batch.rows]
 
         monkeypatch.setattr(Batch, "__getitem__", read)
 
     return limit
+
+
+def test_apple_s_way_of_running_out_of_memory_is_retried_too(memory_for):
+    memory_for(30, RuntimeError("MPS backend out of memory (MPS allocated: 9.01 GB)"))
+    report = train(LOG, "dkt", device="cpu", settings={"epochs": 1, "width": 8}).report
+    assert any("Memory ran out" in note for note in report.notes)
 
 
 @every_neural_model

@@ -1,7 +1,6 @@
 """A training step as a GPU takes it. The tests that need a real one skip where there is none."""
 
 from copy import deepcopy
-from functools import cache
 from unittest.mock import patch
 
 import pytest
@@ -12,36 +11,15 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from ktmodels.models.dkt.model import DKT
-from ktmodels.models.neural import loop
 from ktmodels.models.neural.batches import Batches
-from ktmodels.models.neural.loop import Learner
+from ktmodels.models.neural.learner import Learner
 from ktmodels.models.neural.precision import training_precision
-from ktmodels.models.settings import parse_settings
-from ktmodels.training.checks.courses import course
-from tests.models.neural.neural_models import every_neural_model
+from tests.models.neural.neural_models import every_neural_model, networks_of
 
 pytestmark = pytest.mark.slow
 
-LOG = course(5, lengths=(30, 40))
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="this computer has no CUDA device")
 either_half = pytest.mark.parametrize("precision", [torch.bfloat16, torch.float16], ids=str)
-
-
-@cache
-def networks_of(kind):
-    """Each network that a fit trains, with its inputs and settings. `l-hakt` has two."""
-    trained, original = [], loop.train_network
-
-    def record(build, training, validation, settings, **options):
-        trained.append((build(), training, settings))
-        return original(build, training, validation, settings, **options)
-
-    with (
-        patch("ktmodels.models.l_hakt.student_agent.train_network", record),
-        patch.object(loop, "train_network", record),
-    ):
-        kind(parse_settings(kind, {**kind.quick_settings, "epochs": 1})).fit(LOG, LOG)
-    return trained
 
 
 def learners(kind, device, precision=torch.float32):
@@ -49,7 +27,7 @@ def learners(kind, device, precision=torch.float32):
         for layer in network.modules():
             if isinstance(layer, nn.Dropout):
                 layer.p = 0  # Which units it drops may depend on the precision.
-        with patch.object(loop, "training_precision", return_value=precision):
+        with patch("ktmodels.models.neural.learner.training_precision", return_value=precision):
             learner = Learner(deepcopy(network).to(device), settings, len(inputs.histories), steps=1)
         yield learner, Batches(inputs, device)
 
