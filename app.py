@@ -4,7 +4,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from components.server import start
-from components.server.history import OneEntryPerPage
+from components.server.page_script import WithScript
 from components.server.streamlit_internals import let_callbacks_finish
 from components.shell import navigation, selection, sign_in, text, viewing
 from ktmodels.errors import UserError
@@ -26,6 +26,6 @@ def main() -> None:
         text.show_error(error)
 
 
-app = st.App(main, middleware=[Middleware(start.guard), Middleware(OneEntryPerPage)])
+app = st.App(main, middleware=[Middleware(start.guard), Middleware(WithScript)])
 start.check()
 let_callbacks_finish()

@@ -12,13 +12,13 @@ text.heading("Class", "Who needs help with what, and what should come next?")
 gateway = pickers.course_with_answers()
 run = pickers.mastery_run(gateway)
 
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    students, at = pickers.students_of_class(gateway), pickers.moment(gateway)
-    briefing = briefing_of(gateway, run, students, at)
-    level_setting.show_setting(gateway)
-    briefings.class_buttons(gateway, briefing)
+students, at = pickers.students_of_class(gateway), pickers.moment(gateway)
+briefing = briefing_of(gateway, run, students, at)
 offer_tagging(gateway)
 attention.show_short_list(gateway, briefing)
+with st.container(key="beside_tabs", horizontal=True, width="content", gap="xsmall"):
+    level_setting.show_setting(gateway)
+    briefings.class_buttons(gateway, briefing)
 
 names = ["Heat map", "All alerts", "Small groups", "What changed", "Over time"]
 if has_several_classes(briefing.work):

@@ -16,7 +16,7 @@ text.heading(
     "Mastery Lens", "Who has mastered what, and how sure that is, from the answers your students gave."
 )
 viewer = viewing.viewer()
-with st.container(horizontal=True):
+with st.container(horizontal=True, gap="xsmall"):
     for page, label in STARTS.items():
         if navigation.is_for(viewer, page):
             st.page_link(page, label=label, icon=navigation.icon_of(page))

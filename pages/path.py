@@ -16,13 +16,11 @@ run = pickers.mastery_run(gateway)
 offer_tagging(gateway)
 if estimator := gateway.planning.load_estimator():
     analysis.results(gateway, estimator, ANALYSIS, "Refining the estimate of load", students=())
-choices = st.container(horizontal=True, vertical_alignment="bottom")
-with choices:
-    student, classmates = pickers.any_student(gateway)
+student, classmates = pickers.any_student(gateway)
 
 with st.spinner("Learning from this course's answers…"):
     planning = gateway.planning.planner(run)
-with choices:
+with st.container(horizontal=True, vertical_alignment="bottom"):
     request = path_steps.choose_request(
         gateway, sorted(planning.planner.material.curriculum.concepts, key=str.casefold)
     )

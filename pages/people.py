@@ -9,7 +9,7 @@ granted = account.grants()
 if account.viewer.person is None:
     st.info("This server has no sign-in, so roles have no effect here. They apply once it is shared.")
 
-st.subheader("Give a role", anchor=False)
-roles.granting_form(account)
 st.subheader("Who has a role", anchor=False)
 roles.show_grants(account, granted)
+st.subheader("Give a role", anchor=False)
+roles.granting_form(account)

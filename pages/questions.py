@@ -13,13 +13,11 @@ text.heading(
     "Which questions need a second look, why did students get them wrong, and is practice paying off?",
 )
 gateway = pickers.course_with_answers()
-pickers_row = st.container(horizontal=True, vertical_alignment="bottom")
-with pickers_row:
-    students, at = pickers.students_of_class(gateway), pickers.moment(gateway)
+students, at = pickers.students_of_class(gateway), pickers.moment(gateway)
 work = classwork_of(gateway, students, at)
 changes = gateway.marking.changes()
 # A regraded question leaves the top of the list, so its undo stands here.
-with pickers_row:
+with st.container():
     mark_changes.show_changes(
         gateway, changes[changes["in_force"] & (changes["student"] == "")].head(1), place="top"
     )

@@ -5,12 +5,12 @@ from components.curriculum.concepts import concept_editor
 from components.curriculum.edge_review import weighed
 from components.curriculum.proposal_form import proposal_form
 from components.curriculum.tags import tag_editor
-from components.shell import text
+from components.shell import bar, text
 from ktmodels.access.roles import Right
 
 text.heading("Review edges", "Which of the proposed links between concepts are right?")
 gateway, graph = course_graph.course_with_concepts(Right.CURATE)
-with st.container(horizontal=True, vertical_alignment="bottom"):
+with bar.row():
     reviewer.ask_name(gateway)
     if len(graph.edges):
         edge_review.show_progress(graph.edges)

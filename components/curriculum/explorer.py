@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from components.curriculum import details, reviewer
+from components.shell import bar
 from components.shell.text import plain, show_error
 from components.teach.briefings import briefing_of
 from components.widgets import downloads, figure, pickers
@@ -342,10 +343,10 @@ def _mastery(gateway: Gateway, *, of_student: bool) -> pd.Series | None:
     if run is None or gateway.active_students.empty:
         st.info("Mastery has not been worked out yet. Open the Class page to start it.")
         return None
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        students = pickers.students_of_class(gateway)
+    students = pickers.students_of_class(gateway)
+    with bar.row():
         student = pickers.student(students) if of_student else None
-        st.html(legend_html())
+    st.html(legend_html())
     table = briefing_of(gateway, run, students).mastery
     chosen = table[table["student"] == student] if of_student else table
     return concept_averages(chosen).set_index("concept")["mastery"]

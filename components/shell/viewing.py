@@ -1,4 +1,4 @@
-"""Who is looking at the dashboard, and in which of their roles."""
+"""Who is looking at the dashboard, in which of their roles, and on what screen."""
 
 import streamlit as st
 
@@ -37,6 +37,11 @@ def account() -> Account:
         )
         st.stop()
     return current
+
+
+def on_phone() -> bool:
+    """Whether the window was that narrow when it was loaded. `server/page_script.js` sets the cookie."""
+    return st.context.cookies.get("masterylens_narrow") == "1"
 
 
 def offer_roles() -> None:

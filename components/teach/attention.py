@@ -3,17 +3,17 @@
 import pandas as pd
 import streamlit as st
 
-from components.shell import navigation
+from components.shell import navigation, viewing
 from components.shell.text import plain
 from components.widgets import figure
 from components.widgets.paging import page_of
 from ktmodels.insights.teaching import alerts
 from ktmodels.insights.teaching.briefing import Briefing
 from ktmodels.insights.teaching.certainty import FACT, SOME, STRONG
+from ktmodels.plots.text import PHONE_WIDTH
 from ktmodels.services.gateway import Gateway
 
-SHORT_LIST = 5
-_A_PAGE = 20
+_IN_VIEW, _IN_VIEW_ON_PHONE, _A_PAGE = 3, 1, 20
 _ICONS = {
     alerts.CHECK_KEY: "key",
     alerts.RETEACH: "school",
@@ -26,8 +26,9 @@ _ICONS = {
 
 
 def show_short_list(gateway: Gateway, briefing: Briefing) -> None:
-    found = briefing.alerts
-    with st.container(border=True, gap="xxsmall"):
+    """The first few, which leave the heat map its room on the first screen."""
+    found, most = briefing.alerts, _IN_VIEW_ON_PHONE if viewing.on_phone() else _IN_VIEW
+    with st.container(gap="xxsmall"):
         if found.empty:
             st.markdown(
                 "**No alerts yet.** Who is slipping or stuck shows from the second quiz on."
@@ -35,13 +36,9 @@ def show_short_list(gateway: Gateway, briefing: Briefing) -> None:
                 else "**No alerts.** Nothing is far enough out of the ordinary to single out."
             )
             return
-        more = (
-            f" :gray[· {SHORT_LIST} of {len(found):,}; the rest are under All alerts]"
-            if len(found) > SHORT_LIST
-            else ""
-        )
-        st.markdown(f"**Needs attention**{more}")
-        show_lines(gateway, found.head(SHORT_LIST))
+        more = f" :gray[· {most} of {len(found):,}; the rest are under All alerts]" * (len(found) > most)
+        st.markdown(f":small[**Needs attention**{more}]")
+        show_lines(gateway, found.head(most))
 
 
 def show_all(gateway: Gateway, found: pd.DataFrame) -> None:
@@ -64,9 +61,10 @@ def show_all(gateway: Gateway, found: pd.DataFrame) -> None:
 def show_lines(gateway: Gateway, found: pd.DataFrame, *, named: bool = True) -> None:
     keys = gateway.active_students.set_index("student")["key"]
     texts = gateway.syllabus.questions.set_index("question")["text"]
-    with st.container(gap="xxsmall"):
+    on_phone = viewing.on_phone()
+    with st.container(gap="small" if on_phone else "xxsmall"):
         for alert in found.itertuples():
-            with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
+            with st.container(horizontal=True, vertical_alignment="center", wrap=on_phone, gap="xxsmall"):
                 st.markdown(f":gray-badge[:material/{_ICONS[alert.kind]}: {alert.kind}]", width=120)
                 reason = f"{plain(alert.reason)} :gray[*{alert.how_sure}.*]"
                 if named and alert.student in keys:
@@ -79,7 +77,9 @@ def show_lines(gateway: Gateway, found: pd.DataFrame, *, named: bool = True) -> 
                         navigation.QUESTIONS, label=f":primary[**{plain(alert.concept or 'Question')}**]"
                     )
                 elif named:
-                    reason = f"&ensp;**{plain(alert.student or alert.concept)}** &ensp;{reason}"
+                    reason = f"{'' if on_phone else '&ensp;'}**{plain(alert.student or alert.concept)}** &ensp;{reason}"
                 more = [texts.get(alert.question), alert.students and f"Given by {alert.students}"]
                 tip = "\n\n".join(map(plain, filter(None, more)))
-                st.markdown(f":small[{reason}]", width="stretch", help=tip or None)
+                st.markdown(
+                    f":small[{reason}]", width=PHONE_WIDTH if on_phone else "stretch", help=tip or None
+                )

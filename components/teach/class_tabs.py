@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from components.shell import selection
+from components.shell import selection, viewing
 from components.shell.text import plain
 from components.widgets import figure, tables
 from components.widgets.editing import saving
@@ -106,7 +106,7 @@ def show_over_time(gateway: Gateway, briefing: Briefing) -> None:
         classes = sorted_names(verdicts.index.to_series())
         points = trends.points[trends.points["concept"] == concept]
         _offer_marking(gateway, briefing, concept, classes)
-    shown = classes[page_of(len(classes), _CLASSES_A_PAGE, "Classes")]
+    shown = classes[page_of(len(classes), 1 if viewing.on_phone() else _CLASSES_A_PAGE, "Classes")]
     several = briefing.work.classes.nunique() > 1
     lines = [
         f"**{plain(name or NO_CLASS) + ': ' if several else ''}{verdicts.at[name, 'verdict']}.** "

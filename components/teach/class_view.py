@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from components.shell import navigation, selection
+from components.shell import navigation, selection, viewing
 from components.teach.briefings import explained
 from components.widgets import figure
 from components.widgets.paging import page_of
@@ -25,7 +25,7 @@ from ktmodels.insights.teaching.class_mastery import (
 from ktmodels.insights.teaching.classwork import Classwork
 from ktmodels.insights.teaching.differences import with_reasons
 from ktmodels.insights.teaching.levels import level_grid
-from ktmodels.plots.classes import class_heatmap, marks_heatmap
+from ktmodels.plots.classes import class_heatmap, columns_on_phone, marks_heatmap
 from ktmodels.plots.mastery import legend_html, marks_legend_html
 from ktmodels.services.gateway import Gateway
 from ktmodels.wording import counted
@@ -45,14 +45,15 @@ def show_class(gateway: Gateway, briefing: Briefing, *, with_choices: bool = Tru
     view = MASTERY if (table["evidence"] == ENOUGH).any() else MARKS
     if view == MARKS and not _has_enough_answers(briefing.work):
         st.caption(f"Mastery takes {ENOUGH_ANSWERS} answers on a concept, and nobody has that many yet.")
-    if with_choices:
-        view, table, order, concept = _choices(table, view)
-    if view == MARKS:
-        _show_marks(gateway, latest_marks(briefing.work.log), order)
-    else:
-        _show_mastery(
-            gateway, briefing, table, order_students(table, order, concept), by_level=view == LEVELS
-        )
+    with st.container(gap="xsmall"):
+        if with_choices:
+            view, table, order, concept = _choices(table, view)
+        if view == MARKS:
+            _show_marks(gateway, latest_marks(briefing.work.log), order)
+        else:
+            _show_mastery(
+                gateway, briefing, table, order_students(table, order, concept), by_level=view == LEVELS
+            )
     st.caption(f"{_MEANINGS[view]} Point at a cell for more; click it to open the student.")
 
 
@@ -80,10 +81,9 @@ def _without_unmet_concepts(table: pd.DataFrame) -> pd.DataFrame:
 
 def _choices(table: pd.DataFrame, start: str) -> tuple[str, pd.DataFrame, str, str | None]:
     quiet: dict[str, Any] = {"label_visibility": "collapsed", "width": 210}
-    with st.container(horizontal=True):
-        view = st.segmented_control(
-            "Show", _VIEWS, default=start, required=True, label_visibility="collapsed"
-        )
+    row = st.container(horizontal=True, vertical_alignment="center")
+    view = row.segmented_control("Show", _VIEWS, default=start, required=True, label_visibility="collapsed")
+    with row.popover("Sort") if viewing.on_phone() else row:
         order = st.selectbox("Sort students", ORDERS, **quiet)
         if view == MARKS:
             return view, table, order, None
@@ -107,13 +107,15 @@ def _show_mastery(
     gateway: Gateway, briefing: Briefing, table: pd.DataFrame, students: list[str], *, by_level: bool
 ) -> None:
     averages = concept_averages(table)
-    st.html(legend_html(thresholds=briefing.thresholds, by_level=by_level))
-    students = students[page_of(len(students), STUDENTS_A_PAGE, "Students")]
-    averages = averages.iloc[page_of(len(averages), COLUMNS_A_PAGE, "Concepts")]
+    rows, columns = _pages(students, len(averages), "Concepts")
+    students, averages = students[rows], averages.iloc[columns]
     shown = explained(briefing, tuple(students))
     shown = shown[shown["concept"].isin(averages["concept"])]
-    heatmap = class_heatmap(shown, averages, students, briefing.thresholds if by_level else None)
-    _show(gateway, heatmap, students, averages["concept"].tolist())
+    heatmap = class_heatmap(
+        shown, averages, students, briefing.thresholds if by_level else None, narrow=viewing.on_phone()
+    )
+    legend = legend_html(thresholds=briefing.thresholds, by_level=by_level)
+    _show(gateway, heatmap, legend, students, averages["concept"].tolist())
     with st.container(horizontal=True):
         figure.download(lambda: with_reasons(briefing, table), gateway.course, "class mastery")
         figure.download(
@@ -125,23 +127,37 @@ def _show_mastery(
 
 
 def _show_marks(gateway: Gateway, marks: pd.DataFrame, order: str) -> None:
-    st.html(marks_legend_html())
     students = order_by(marks["student"], marks.groupby("student")["marks"].mean(), order)
     questions = marks["question"].unique()
-    students = students[page_of(len(students), STUDENTS_A_PAGE, "Students")]
-    questions = questions[page_of(len(questions), COLUMNS_A_PAGE, "Questions")]
+    rows, columns = _pages(students, len(questions), "Questions")
+    students, questions = students[rows], questions[columns]
     _show(
         gateway,
-        marks_heatmap(marks[marks["question"].isin(questions)], students),
+        marks_heatmap(marks[marks["question"].isin(questions)], students, narrow=viewing.on_phone()),
+        marks_legend_html(),
         students,
         [None] * len(questions),
     )
     figure.download(marks, gateway.course, "class marks")
 
 
-def _show(gateway: Gateway, heatmap: go.Figure, students: list[str], concepts: Sequence[str | None]) -> None:
+def _pages(students: list[str], columns: int, noun: str) -> tuple[slice, slice]:
+    """A phone gets the columns that fit, since scrolling sideways would take the students' names out of view."""
+    across = columns_on_phone(students) if viewing.on_phone() else COLUMNS_A_PAGE
+    with st.container(horizontal=True, gap="xsmall"):
+        return page_of(len(students), STUDENTS_A_PAGE, "Students"), page_of(columns, across, noun)
+
+
+def _show(
+    gateway: Gateway, heatmap: go.Figure, legend: str, students: list[str], concepts: Sequence[str | None]
+) -> None:
+    # On a phone each cell has its number, and the key would take a tenth of the first screen.
+    if not viewing.on_phone():
+        st.html(legend)
     if (clicked := figure.show(heatmap, key="class_heatmap", clickable=True)) is not None:
         row, column = divmod(int(clicked), len(concepts))
         selection.choose("student", gateway.active_students.set_index("student")["key"][students[row]])
         st.session_state["clicked_concept"] = concepts[column]
         st.switch_page(navigation.STUDENT)
+    if viewing.on_phone():
+        st.html(legend)

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from components.shell import viewing
 from components.shell.text import plain
 from components.teach.mark_changes import offer_likely_key
 from components.widgets import figure
@@ -42,7 +43,7 @@ def show_questions(gateway: Gateway, work: Classwork) -> None:
         "look at come first, as diamonds."
     )
     shown = table.iloc[page_of(len(table), _QUESTIONS_A_PAGE, "Questions")]
-    figure.show(question_intervals(shown), key="questions")
+    figure.show(question_intervals(shown, narrow=viewing.on_phone()), key="questions")
     verdicts = shown["verdict"].unique()
     st.markdown("  \n".join(f":small[**{verdict}.** {questions.GUIDANCE[verdict]}]" for verdict in verdicts))
     figure.download(table.drop(columns="label"), gateway.course, "questions")
@@ -58,7 +59,7 @@ def show_curves(course: Course, briefing: Briefing) -> None:
         "The grey band is the likely range. Concepts to look at come first."
     )
     shown = curves.verdicts.iloc[page_of(len(curves.verdicts), _CURVES_A_PAGE, "Concepts")]
-    figure.show(curve_panels(curves.points, shown), key="curves")
+    figure.show(curve_panels(curves.points, shown, narrow=viewing.on_phone()), key="curves")
     lines = [
         f":small[**{plain(row.concept)}** &ensp;{plain(row.guidance)}"
         + ("" if pd.isna(row.change) else f" :gray[First to last: {points(row.change, row.low, row.high)}.]")
@@ -73,7 +74,11 @@ def show_curves(course: Course, briefing: Briefing) -> None:
 
 def narrowed(table: pd.DataFrame) -> pd.DataFrame:
     """The rows of a question table for the quiz and the concept that the viewer picks."""
-    looks: dict[str, Any] = {"index": None, "label_visibility": "collapsed", "width": 240}
+    looks: dict[str, Any] = {
+        "index": None,
+        "label_visibility": "collapsed",
+        "width": 160 if viewing.on_phone() else 240,
+    }
     with st.container(horizontal=True, width="content"):
         quizzes = table.loc[table["quiz"] != "", "quiz"]
         if quizzes.nunique() > 1 and (

@@ -22,7 +22,7 @@ from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import Course
 from ktmodels.wording import counted, out_of, percent
 
-_IN_VIEW, _REASONS_IN_VIEW = 5, 2
+_IN_VIEW, _REASONS_IN_VIEW, _ACROSS = 5, 2, 2
 
 
 def show_lists(gateway: Gateway, current: pd.DataFrame, thresholds: Thresholds) -> None:
@@ -31,17 +31,13 @@ def show_lists(gateway: Gateway, current: pd.DataFrame, thresholds: Thresholds) 
         st.caption(f"Levels show here once there are {ENOUGH_ANSWERS} answers on a concept.")
         return
     advice, colours = thresholds.advice(), thresholds.colours()
-    # Among more than three levels, an empty one makes room for the others.
-    widths = [
-        1.8 if name in lists["list"].array or name == READY or len(advice) == 3 else 1.2 for name in meanings
-    ]
-    for column, (name, meaning) in zip(
-        st.columns(widths, border=True, gap="xsmall"), meanings.items(), strict=True
-    ):
+    for place, (name, meaning) in enumerate(meanings.items()):
+        if place % _ACROSS == 0:
+            columns = st.columns(min(_ACROSS, len(meanings) - place), border=True, gap="xsmall")
         rows = lists[lists["list"] == name]
         lines = [_line(row) for row in rows.itertuples()]
         lines = lines[::-1] if advice.get(name) == MOVE_ON else lines
-        with column.container(gap="xxsmall"):
+        with columns[place % _ACROSS].container(gap="xxsmall"):
             colour = colours.get(name, SELECTED)
             st.html(
                 f'<div style="border-bottom: 4px solid {colour}"><b>{escape(name)}</b> · {len(rows):,}</div>'

@@ -4,14 +4,20 @@ import math
 
 import streamlit as st
 
+from components.shell import viewing
+
 
 def page_of(count: int, size: int, noun: str) -> slice:
     if count <= size:
         return slice(count)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        page = st.pagination(math.ceil(count / size), key=f"page_{noun}_{count}")
+    with st.container(horizontal=True, vertical_alignment="center", width="content", gap="xsmall"):
+        page = st.pagination(
+            math.ceil(count / size),
+            max_visible_pages=1 if viewing.on_phone() else 7,
+            key=f"page_{noun}_{count}",
+        )
         start = (page - 1) * size
-        st.caption(f"{noun} {start + 1:,} to {min(start + size, count):,} of {count:,}")
+        st.caption(f"{noun} {start + 1:,} to {min(start + size, count):,} of {count:,}", width="content")
     return slice(start, start + size)
 
 

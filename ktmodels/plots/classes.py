@@ -1,5 +1,6 @@
 """A group's heat maps: students × concepts, or students × questions."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -12,12 +13,13 @@ from ktmodels.insights.teaching.levels import Thresholds
 from ktmodels.plots import palette
 from ktmodels.plots.captions import CLASS, DAY, RUN, area, captioned
 from ktmodels.plots.mastery import CELLS_KEY, COLOUR_AXIS, domain_spans, grey_cells, level_scale, rule
-from ktmodels.plots.text import in_figure, label_width
+from ktmodels.plots.text import PHONE_WIDTH, in_figure, label_width
 from ktmodels.wording import counted, percent
 
 _ROW_HEIGHT = 20
-_LEAST_COLUMN_WIDTH = 17
-_NAME_LENGTH = 26
+_LEAST_COLUMN_WIDTH, _LEAST_WIDTH_WITH_NUMBERS = 17, 30
+_NAME_LENGTH, _NARROW_NAME_LENGTH = 26, 22
+_MOST_HEADING_LINES, _LINE_HEIGHT = 3, 14
 _CHARACTER_WIDTH = 6
 _MOST_COLUMNS_WITH_NUMBERS = 20
 _MOST_CELLS_WITH_MARKS = 900
@@ -27,12 +29,17 @@ _FIRST_STUDENT_ROW = 1
 
 
 def class_heatmap(
-    table: pd.DataFrame, averages: pd.DataFrame, students: Sequence[str], thresholds: Thresholds | None = None
+    table: pd.DataFrame,
+    averages: pd.DataFrame,
+    students: Sequence[str],
+    thresholds: Thresholds | None = None,
+    *,
+    narrow: bool = False,
 ) -> go.Figure:
     """Draw the mastery in `table` with a row for each of `students`, under the group's `averages`.
 
     `table` is a briefing's `mastery`, and `averages` its `concept_averages`. With `thresholds`, each level has one
-    flat colour. A cell's customdata is its number, row by row.
+    flat colour. A cell's customdata is its number, row by row. A `narrow` figure is for a phone.
     """
     cells = table[table["student"].isin(students)]
     cells = cells.assign(
@@ -56,9 +63,9 @@ def class_heatmap(
         value=averages["mastery"], too_few=too_few, lines=lines, label=averages["concept"]
     )
     if thresholds is None:
-        figure = _grid(cells, columns, students, lambda value: _on_scale(percent(value), value))
+        figure = _grid(cells, columns, students, lambda value: _on_scale(percent(value), value), narrow)
         return captioned(figure, "Class mastery", CELLS_KEY, of=(RUN, CLASS, DAY))
-    figure = _grid(cells, columns, students, percent).update_layout(
+    figure = _grid(cells, columns, students, percent, narrow).update_layout(
         coloraxis={"colorscale": level_scale(thresholds), "colorbar_title_text": ""}
     )
     spans, colours = thresholds.spans(), thresholds.colours()
@@ -66,7 +73,7 @@ def class_heatmap(
     return captioned(figure, "Class levels", levels | CELLS_KEY, of=(RUN, CLASS, DAY))
 
 
-def marks_heatmap(marks: pd.DataFrame, students: Sequence[str]) -> go.Figure:
+def marks_heatmap(marks: pd.DataFrame, students: Sequence[str], *, narrow: bool = False) -> go.Figure:
     """Draw the `marks` of `latest_marks` with a row for each of `students`, and questions grouped by quiz."""
     marks = marks.rename(columns={"quiz": "domain", "question": "concept", "marks": "value"})
     columns = marks.groupby(["domain", "concept"], sort=False, as_index=False)["value"].mean()
@@ -78,9 +85,18 @@ def marks_heatmap(marks: pd.DataFrame, students: Sequence[str]) -> go.Figure:
         rows.assign(too_few=False, lines=rows["value"].map("{:.0%} of the marks".format))
         for rows in (marks[marks["student"].isin(students)], columns)
     )
-    figure = _grid(cells, columns, students, lambda value: _on_scale(f"{value:.0%}", value))
+    figure = _grid(cells, columns, students, lambda value: _on_scale(f"{value:.0%}", value), narrow)
     figure.update_layout(coloraxis_colorbar_title_text="Share of the marks")
     return captioned(figure, "Class marks", {"Not answered": area("white", palette.RULE)}, of=(CLASS, DAY))
+
+
+def columns_on_phone(students: Sequence[str]) -> int:
+    """Count the columns that a `narrow` heat map has room for, beside the names of these `students`."""
+    return max((PHONE_WIDTH - _left_margin(students, _NARROW_NAME_LENGTH)) // _LEAST_WIDTH_WITH_NUMBERS, 1)
+
+
+def _left_margin(students: Sequence[str], name_length: int) -> int:
+    return 15 + max(45, label_width(students, name_length))
 
 
 def _on_scale(text: str, value: float) -> str:
@@ -89,7 +105,11 @@ def _on_scale(text: str, value: float) -> str:
 
 
 def _grid(
-    cells: pd.DataFrame, columns: pd.DataFrame, students: Sequence[str], written: Callable[[float], str]
+    cells: pd.DataFrame,
+    columns: pd.DataFrame,
+    students: Sequence[str],
+    written: Callable[[float], str],
+    narrow: bool,
 ) -> go.Figure:
     """Both tables have `concept, value, too_few, lines`. Those of `columns` are the average's."""
     rows = pd.Index(students).get_indexer(cells["student"])
@@ -119,7 +139,7 @@ def _grid(
             _invisible_points(places, rows + _FIRST_STUDENT_ROW, of_cells, rows * len(columns) + places),
         ]
     )
-    _lay_out(figure, columns, ["<b>Average</b>", *(in_figure(name, _NAME_LENGTH) for name in students)])
+    _lay_out(figure, columns, students, narrow)
     return figure
 
 
@@ -138,16 +158,42 @@ def _invisible_points(
     )
 
 
-def _lay_out(figure: go.Figure, concepts: pd.DataFrame, row_names: list[str]) -> None:
-    widest = label_width(concepts["label"], _NAME_LENGTH)
-    upright = widest * len(concepts) <= _ROOM_FOR_LABELS
-    top = 30 if upright else 20 + int(0.75 * widest)
-    left = max(80, 20 + label_width(row_names[1:], _NAME_LENGTH))
+def _heading_width(lines: list[str]) -> int:
+    """Closer than the guess that is made for a margin."""
+    return int(0.92 * label_width(lines, _ROOM_FOR_LABELS))
+
+
+def _upright_headings(labels: pd.Series, column_width: int) -> list[list[str]]:
+    """Each label's lines, or nothing if one of them does not fit its column."""
+    length = max(column_width // _CHARACTER_WIDTH - 1, 1)
+    headings = [textwrap.wrap(label, length, break_long_words=False) for label in labels]
+    fits = all(
+        len(lines) <= _MOST_HEADING_LINES and _heading_width(lines) < column_width for lines in headings
+    )
+    return headings if fits else []
+
+
+def _lay_out(figure: go.Figure, concepts: pd.DataFrame, students: Sequence[str], narrow: bool) -> None:
+    name_length = _NARROW_NAME_LENGTH if narrow else _NAME_LENGTH
+    row_names = ["<b>Average</b>", *(in_figure(name, name_length) for name in students)]
+    left, right = _left_margin(students, name_length), 0 if narrow else 80
+    # On a laptop, a few columns leave the rest of the width empty.
+    slots = len(concepts) if narrow else max(len(concepts), 4)
+    column_width = (PHONE_WIDTH - left if narrow else _ROOM_FOR_LABELS) // slots
+    least = _LEAST_WIDTH_WITH_NUMBERS if len(concepts) <= _MOST_COLUMNS_WITH_NUMBERS else _LEAST_COLUMN_WIDTH
+    if upright := _upright_headings(concepts["label"], column_width):
+        headings = ["<br>".join(map(in_figure, lines)) for lines in upright]
+        angle, top = 0, 12 + _LINE_HEIGHT * max(map(len, upright))
+        least = max(least, *map(_heading_width, upright))
+    else:
+        headings = [in_figure(name, name_length) for name in concepts["label"]]
+        widest = label_width(concepts["label"], name_length)
+        angle, top = (-90, widest) if narrow else (-55, 5 + int(0.75 * widest))
     spans = domain_spans(concepts["domain"])
     has_domains = [domain for domain, _, _ in spans] != [NO_DOMAIN]
     band_rows = 1.3 if has_domains else 0
     for domain, first, last in spans if has_domains else []:
-        room = (last - first + 1) * max(_LEAST_COLUMN_WIDTH, 800 // len(concepts)) // (_CHARACTER_WIDTH + 1)
+        room = (last - first + 1) * max(least, column_width) // (_CHARACTER_WIDTH + 1)
         figure.add_annotation(
             x=(first + last) / 2,
             y=-0.5 - band_rows / 2,
@@ -163,10 +209,10 @@ def _lay_out(figure: go.Figure, concepts: pd.DataFrame, row_names: list[str]) ->
     }
     figure.update_xaxes(
         tickvals=list(range(len(concepts))),
-        ticktext=[in_figure(name, _NAME_LENGTH) for name in concepts["label"]],
+        ticktext=headings,
         side="top",
-        domain=[0, 1 if len(concepts) > 3 else len(concepts) / 4],
-        tickangle=0 if upright else -55,
+        domain=[0, len(concepts) / slots],
+        tickangle=angle,
         range=[-0.5, len(concepts) - 0.5],
         **quiet,
     )
@@ -179,8 +225,8 @@ def _lay_out(figure: go.Figure, concepts: pd.DataFrame, row_names: list[str]) ->
     figure.update_layout(
         coloraxis=COLOUR_AXIS,
         height=top + int(_ROW_HEIGHT * (len(row_names) + band_rows)) + 10,
-        margin={"l": left, "r": 80, "t": top, "b": 10},
-        meta={"least_width": left + 80 + _LEAST_COLUMN_WIDTH * len(concepts)},
+        margin={"l": left, "r": right, "t": top, "b": 10},
+        meta={"least_width": left + right + least * slots},
         hovermode="closest",
         hoverdistance=-1,
         hoverlabel={"align": "left"},

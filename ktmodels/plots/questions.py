@@ -1,6 +1,7 @@
 """Questions' difficulty, discrimination and options, and concepts' learning curves."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,9 @@ from ktmodels.plots.text import in_figure, wrapped
 from ktmodels.wording import counted
 
 _ROW_HEIGHT, _CURVE_HEIGHT, _CURVES_ACROSS = 24, 190, 3
-_OPTION_HEIGHT = 40
+_OPTION_HEIGHT, _NARROW_ROW_HEIGHT, _LEAST_WIDTH = 40, 58, 900
 _PLAIN, _ODD = palette.SERIES[0], palette.SERIES[1]
-_MEASURES = {
+_MEASURES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "difficulty": (
         "<b>Difficulty</b>: share of the marks lost",
         ".0%",
@@ -30,12 +31,13 @@ _MEASURES = {
 }
 
 
-def question_intervals(table: pd.DataFrame) -> go.Figure:
+def question_intervals(table: pd.DataFrame, *, narrow: bool = False) -> go.Figure:
     """Draw each question of a `question_table` as a dot on its likely range, for difficulty and discrimination.
 
-    Rows are named by the `label` column of `table` if it has one, and otherwise by question.
+    Rows are named by the `label` column of `table` if it has one, and otherwise by question. In a `narrow` figure,
+    for a phone, the name and the verdict stand above each row.
     """
-    figure = make_subplots(1, 2, shared_yaxes=True, horizontal_spacing=0.05)
+    figure = make_subplots(1, 2, shared_yaxes=True, horizontal_spacing=0.1 if narrow else 0.05)
     rows, odd = np.arange(len(table)), table["verdict"].isin(TO_LOOK_AT)
     for column, (measure, (title, digits, axis)) in enumerate(_MEASURES.items(), 1):
         value, low, high = (table[measure + end] for end in ("", "_low", "_high"))
@@ -60,15 +62,25 @@ def question_intervals(table: pd.DataFrame) -> go.Figure:
             row=1,
             col=column,
         )
+        if narrow:
+            title, axis = (
+                title.replace(": ", "<br>").replace("strong ", "strong<br>"),
+                axis | {"dtick": 2 * axis["dtick"]},
+            )
         figure.update_xaxes(title=title, tickformat=digits, col=column, **{"zeroline": False} | axis)
-    for row, verdict, stands_out in zip(rows, table["verdict"], odd, strict=True):
-        text = f"<b>{verdict}</b>" if stands_out else verdict
-        figure.add_annotation(x=1.01, xref="paper", xanchor="left", y=row, text=text, showarrow=False)
-    figure.update_xaxes(side="top", showgrid=True, fixedrange=True, title_font_size=13)
+    labels = [in_figure(label, 52 if narrow else 36) for label in table.get("label", table["question"])]
+    place = {"x": 0, "yanchor": "bottom", "yshift": 6, "align": "left"} if narrow else {"x": 1.01}
+    for row, label, verdict, stands_out in zip(rows, labels, table["verdict"], odd, strict=True):
+        text = f"{label}<br>" * narrow + (f"<b>{verdict}</b>" if stands_out else verdict)
+        figure.add_annotation(xref="paper", xanchor="left", y=row, text=text, showarrow=False, **place)
+    figure.update_xaxes(
+        side="top", showgrid=True, fixedrange=True, title_font_size=12 if narrow else 13, tickangle=0
+    )
     figure.update_yaxes(
         tickvals=rows,
-        ticktext=[in_figure(label, 36) for label in table.get("label", table["question"])],
-        range=[len(table) - 0.5, -0.5],
+        ticktext=labels,
+        visible=not narrow,
+        range=[len(table) - 0.8, -0.8] if narrow else [len(table) - 0.5, -0.5],
         showgrid=False,
         zeroline=False,
         fixedrange=True,
@@ -80,8 +92,10 @@ def question_intervals(table: pd.DataFrame) -> go.Figure:
     }
     captioned(figure, "Difficulty and discrimination of questions", key, of=(CLASS, DAY))
     return figure.update_layout(
-        height=_ROW_HEIGHT * len(table) + 90,
-        margin={"t": 75, "r": 135, "b": 10},
+        height=(_NARROW_ROW_HEIGHT if narrow else _ROW_HEIGHT) * len(table) + 90,
+        margin={"t": 75, "b": 10} | ({"l": 10, "r": 15} if narrow else {"r": 135}),
+        meta={} if narrow else {"least_width": _LEAST_WIDTH},
+        dragmode=False,
         showlegend=False,
         hoverlabel={"align": "left"},
     )
@@ -120,7 +134,7 @@ def option_bars(options: pd.DataFrame) -> go.Figure:
     key = {"The right answer": {"mode": "text", "text": "✓"}} if options["correct"].any() else {}
     captioned(figure, f"Answers given to {options['question'].iloc[0]}", key, of=(CLASS, DAY))
     return figure.update_layout(
-        xaxis={"range": [0, 1.1], "visible": False, "fixedrange": True},
+        xaxis={"range": [0, 1.2], "visible": False, "fixedrange": True},
         yaxis={
             "tickvals": np.arange(len(options)),
             "ticktext": labels,
@@ -129,17 +143,19 @@ def option_bars(options: pd.DataFrame) -> go.Figure:
         },
         height=_OPTION_HEIGHT * len(options) + 35,
         margin={"t": 0, "b": 35, "r": 10},
+        dragmode=False,
         legend={"orientation": "h", "y": 0, "yanchor": "top", "itemclick": False, "itemdoubleclick": False},
         hoverlabel={"align": "left"},
     )
 
 
-def curve_panels(points: pd.DataFrame, verdicts: pd.DataFrame) -> go.Figure:
+def curve_panels(points: pd.DataFrame, verdicts: pd.DataFrame, *, narrow: bool = False) -> go.Figure:
     """Draw a small learning curve for each row of `verdicts`, from the `points` of `learning_curves`."""
-    rows = math.ceil(len(verdicts) / _CURVES_ACROSS)
+    across = 1 if narrow else _CURVES_ACROSS
+    rows = math.ceil(len(verdicts) / across)
     figure = make_subplots(
         rows,
-        _CURVES_ACROSS,
+        across,
         subplot_titles=[
             f"<b>{in_figure(row.concept, 40)}</b><br>{row.verdict}" for row in verdicts.itertuples()
         ],
@@ -147,7 +163,7 @@ def curve_panels(points: pd.DataFrame, verdicts: pd.DataFrame) -> go.Figure:
     )
     for place, concept in enumerate(verdicts["concept"]):
         own = points[points["concept"] == concept]
-        panel = dict(zip(("row", "col"), np.add(divmod(place, _CURVES_ACROSS), 1).tolist(), strict=True))
+        panel = dict(zip(("row", "col"), np.add(divmod(place, across), 1).tolist(), strict=True))
         figure.add_scatter(
             x=[*own["answer"], *own["answer"][::-1]],
             y=[*own["high"], *own["low"][::-1]],
@@ -176,4 +192,6 @@ def curve_panels(points: pd.DataFrame, verdicts: pd.DataFrame) -> go.Figure:
         "Likely range": area(palette.TOO_FEW),
     }
     captioned(figure, "Learning curves of concepts", key, of=(CLASS, DAY))
-    return figure.update_layout(height=_CURVE_HEIGHT * rows, margin={"t": 50, "b": 10}, showlegend=False)
+    return figure.update_layout(
+        height=_CURVE_HEIGHT * rows, margin={"t": 50, "b": 10}, showlegend=False, dragmode=False
+    )

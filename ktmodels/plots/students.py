@@ -16,10 +16,10 @@ from ktmodels.wording import out_of
 
 ANSWER_KEY = "<span>○ Right answer</span><span>◇ Partly right</span><span>✖ Wrong answer</span>"
 _ROW_HEIGHT = 20
-_NAME_LENGTH = 32
-_DATE_TICKS = 8
+_NAME_LENGTH, _NARROW_NAME_LENGTH = 32, 22
+_DATE_TICKS, _NARROW_DATE_TICKS = 8, 2
 _LEAST_MARGIN = 100
-_MARKS_PLACE = 1.2  # on the axis of mastery
+_MARKS_PLACE, _NARROW_MARKS_PLACE = 1.2, 1.35  # on the axis of mastery
 # Shape and fill both tell the results apart, on any colour beneath.
 _MARKS = {
     RIGHT: {"symbol": "circle", "color": "white", "line": {"color": "black", "width": 1}},
@@ -28,7 +28,7 @@ _MARKS = {
 }
 
 
-def history_heatmap(cells: pd.DataFrame) -> go.Figure:
+def history_heatmap(cells: pd.DataFrame, *, narrow: bool = False) -> go.Figure:
     """Draw the `cells` of `mastery_over_time`, with a row for each concept and a column for each answer."""
     concepts = cells.drop_duplicates("concept")
     cells = cells.assign(row=pd.Index(concepts["concept"]).get_indexer(cells["concept"]))
@@ -65,13 +65,16 @@ def history_heatmap(cells: pd.DataFrame) -> go.Figure:
             hovertext=texts,
             hoverinfo="text",
         )
-    _concept_rows(figure, concepts, bottom=75)
-    ticks = cells.drop_duplicates("step").iloc[:: -(-len(steps) // _DATE_TICKS)]
+    _concept_rows(figure, concepts, bottom=75, narrow=narrow)
+    ticks = cells.drop_duplicates("step").iloc[
+        :: -(-len(steps) // (_NARROW_DATE_TICKS if narrow else _DATE_TICKS))
+    ]
     figure.update_xaxes(
         title="Answers, oldest first",
         range=[steps[0] - 0.5, steps[-1] + 0.5],
         tickvals=ticks["step"],
         ticktext=[f"{tick.step}{_on(tick.time, '<br>')}" for tick in ticks.itertuples()],
+        tickangle=0,
         showgrid=False,
     )
     names = {RIGHT: "Right answer", PARTLY_RIGHT: "Partly right", WRONG: "Wrong answer"}
@@ -81,9 +84,9 @@ def history_heatmap(cells: pd.DataFrame) -> go.Figure:
     )
 
 
-def mastery_intervals(table: pd.DataFrame) -> go.Figure:
+def mastery_intervals(table: pd.DataFrame, *, narrow: bool = False) -> go.Figure:
     """Draw one student's `table` of mastery from a briefing: a dot on each likely range, beside the marks."""
-    rows = np.arange(len(table))
+    rows, marks_place = np.arange(len(table)), _NARROW_MARKS_PLACE if narrow else _MARKS_PLACE
     texts = np.array(
         [
             "<br>".join([f"<b>{in_figure(name)}</b>", *map(in_figure, lines)])
@@ -118,7 +121,7 @@ def mastery_intervals(table: pd.DataFrame) -> go.Figure:
         x=table["marks"] / table["out_of"], y=rows, mode="markers", marker=cross, hoverinfo="skip"
     )
     figure.add_scatter(
-        x=np.full(len(table), _MARKS_PLACE),
+        x=np.full(len(table), marks_place),
         y=rows,
         mode="text",
         text=list(map(out_of, table["marks"], table["out_of"])),
@@ -126,10 +129,15 @@ def mastery_intervals(table: pd.DataFrame) -> go.Figure:
         hovertext=texts,
         hoverinfo="text",
     )
-    _concept_rows(figure, table, bottom=10)
-    figure.add_annotation(x=_MARKS_PLACE, y=1, yref="paper", yanchor="bottom", text="Marks", showarrow=False)
+    _concept_rows(figure, table, bottom=10, narrow=narrow)
+    figure.add_annotation(x=marks_place, y=1, yref="paper", yanchor="bottom", text="Marks", showarrow=False)
     figure.update_xaxes(
-        range=[-0.02, 1.36], tickvals=np.linspace(0, 1, 5), tickformat=".0%", showgrid=True, side="top"
+        range=[-0.02, 1.8 * marks_place - 0.8],
+        tickangle=0,
+        tickvals=np.linspace(0, 1, 3 if narrow else 5),
+        tickformat=".0%",
+        showgrid=True,
+        side="top",
     )
     key = {
         "Mastery, in its colour": dot(MASTERY_SCALE[-2][1], size=13, line=outline),
@@ -144,7 +152,8 @@ def _on(time: pd.Timestamp, joint: str = ", ") -> str:
     return "" if pd.isna(time) else f"{joint}{day_name(time)}"
 
 
-def _concept_rows(figure: go.Figure, concepts: pd.DataFrame, *, bottom: int) -> None:
+def _concept_rows(figure: go.Figure, concepts: pd.DataFrame, *, bottom: int, narrow: bool) -> None:
+    length = _NARROW_NAME_LENGTH if narrow else _NAME_LENGTH
     spans = domain_spans(concepts["domain"])
     has_domains = [domain for domain, _, _ in spans] != [NO_DOMAIN]
     for domain, first, last in spans if has_domains else []:
@@ -161,7 +170,7 @@ def _concept_rows(figure: go.Figure, concepts: pd.DataFrame, *, bottom: int) -> 
     figure.layout.shapes = [rule(y=first - 0.5, width=1) for _, first, _ in spans[1:]]
     figure.update_yaxes(
         tickvals=list(range(len(concepts))),
-        ticktext=[in_figure(name, _NAME_LENGTH) for name in concepts["concept"]],
+        ticktext=[in_figure(name, length) for name in concepts["concept"]],
         tickfont={"size": 11},
         range=[len(concepts) - 0.5, -0.5],
         showgrid=False,
@@ -169,12 +178,13 @@ def _concept_rows(figure: go.Figure, concepts: pd.DataFrame, *, bottom: int) -> 
     # With margins of its own choosing, Plotly measures every label and draws it all several times over.
     fixed = {"zeroline": False, "fixedrange": True, "automargin": False}
     figure.update_xaxes(**fixed).update_yaxes(**fixed)
-    left = 15 + label_width(concepts["concept"], _NAME_LENGTH)
+    left = 15 + label_width(concepts["concept"], length)
     figure.update_layout(
         coloraxis=COLOUR_AXIS,
         height=_ROW_HEIGHT * len(concepts) + 100,
-        margin={"t": 25, "r": 30, "b": bottom, "l": max(left, _LEAST_MARGIN)},
+        margin={"t": 25, "r": 20, "b": bottom, "l": max(left, _LEAST_MARGIN)},
         hovermode="closest",
+        dragmode=False,
         hoverlabel={"align": "left"},
         showlegend=False,
     )

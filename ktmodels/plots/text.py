@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterable
 from unicodedata import east_asian_width
 
+PHONE_WIDTH = 350  # The pixels for which a `narrow` figure is laid out.
 _DOLLAR = "&#36;"  # In a notebook, Plotly reads what is between two dollar signs as TeX.
 
 

@@ -1,26 +1,16 @@
-"""Makes the browser's Back button lead to the page before, in one press.
-
-Streamlit adds an entry to the history whenever the query of the URL is written, and has no setting for that. It does
-so before any element of a page is drawn, so the script that stops it has to come with the empty page itself.
-"""
+"""Adds our script to the empty page that Streamlit serves. An element of a page would run it too late."""
 
 import re
+from pathlib import Path
 
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _PAGE = re.compile(r"/\w*/?")
-# On its way to another page, Streamlit first empties the query of the page that is being left.
-_SCRIPT = b"""<script>
-history.pushState = (state, title, url) => {
-  const next = new URL(url, location.href);
-  if (next.pathname !== location.pathname) History.prototype.pushState.call(history, state, title, url);
-  else if (next.search) history.replaceState(state, title, url);
-};
-</script>"""
+_SCRIPT = b"<script>%b</script>" % Path(__file__).with_suffix(".js").read_bytes()
 
 
-class OneEntryPerPage:
+class WithScript:
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 

@@ -1,0 +1,10 @@
+// Streamlit adds an entry to the history whenever the URL's query is written, and has no setting for that. With one
+// entry for each page, Back takes one press. On its way to another page, it first empties the query of the one it leaves.
+history.pushState = (state, title, url) => {
+  const next = new URL(url, location.href);
+  if (next.pathname !== location.pathname) History.prototype.pushState.call(history, state, title, url);
+  else if (next.search) history.replaceState(state, title, url);
+};
+
+// The server draws figures, and learns from this that they are for a phone. Streamlit stacks columns at the same width.
+document.cookie = `masterylens_narrow=1; path=/; SameSite=Strict${innerWidth <= 640 ? "" : "; max-age=0"}`;
