@@ -91,17 +91,19 @@ def track(
         parent[node], marked[node] = wiring.domain_of[node] if node < concepts else root, -1
     transfer = (dynamics.transfer_forward, dynamics.transfer_back, dynamics.transfer_sideways)
     stepwise = moves.size > 0 or steps.size > 0
+    for node in range(concepts):
+        _clear(tree, node, dynamics.concept_variance, 1.0)
+    met = 0
 
     for student in range(len(starts) - 1):
-        for node in range(root + 1):
-            prior = dynamics.concept_variance if node < concepts else dynamics.domain_variance
-            prior = dynamics.ability_variance if node == root else prior
-            tree[node, _OFFSET], tree[node, _TIE], tree[node, _LEVEL] = (
-                0.0,
-                0.0 if node == root else 1.0,
-                np.nan,
-            )
-            tree[node, _VARIANCE] = tree[node, _PRIOR] = prior
+        # Only the concepts that the last student moved are cleared: there may be far more of them than answers.
+        for node in practised[:met]:
+            _clear(tree, node, dynamics.concept_variance, 1.0)
+            for link in range(wiring.link_starts[node], wiring.link_starts[node + 1]):
+                _clear(tree, wiring.link_targets[link], dynamics.concept_variance, 1.0)
+        for node in range(concepts, root):
+            _clear(tree, node, dynamics.domain_variance, 1.0)
+        _clear(tree, root, dynamics.ability_variance, 0.0)
         first, end, met, waiting, clock = starts[student], starts[student + 1], 0, 0, np.nan
         if resumed:
             _copy(checkpoint.tree, checkpoint.practised, tree, practised)
@@ -221,6 +223,12 @@ def track(
                     _mean(tree, parent, node),
                     _variance(tree, parent, node),
                 )
+
+
+@register_jitable(forceinline=True)
+def _clear(tree: np.ndarray, node: int, prior: float, tie: float) -> None:
+    tree[node, _OFFSET], tree[node, _TIE], tree[node, _LEVEL] = 0.0, tie, np.nan
+    tree[node, _VARIANCE] = tree[node, _PRIOR] = prior
 
 
 @register_jitable

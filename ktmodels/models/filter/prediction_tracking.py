@@ -93,20 +93,25 @@ def replay(
     # Plain loops throughout: an array expression here would double the time that the first start compiles.
     unaged, share, involved = np.empty((parts, STATE_COLUMNS)), np.zeros(parts), np.empty(parts, np.int64)
     transfer = (dynamics.transfer_forward, dynamics.transfer_back, dynamics.transfer_sideways)
-    move = 0
+    # Only the parts that a student moved are cleared for the next: there may be far more concepts than answers.
+    moved, is_moved, moved_count, move = np.empty(parts, np.int64), np.empty(parts, np.bool_), parts, 0
+    for part in range(parts):
+        moved[part], is_moved[part] = part, True
 
     for student in range(len(starts) - 1):
-        for part in range(0 if resumed else parts):
+        for part in moved[: 0 if resumed else moved_count]:
             prior = dynamics.concept_variance if part < concepts else dynamics.domain_variance
             prior = dynamics.ability_variance if part == ability else prior
             state[part, _MEAN], state[part, _VARIANCE], state[part, _PRIOR] = 0.0, prior, prior
             # Nothing is forgotten before it is practised.
             state[part, _FLOOR], state[part, _CLOCK] = np.inf, np.nan
-        dated = not math.isnan(state[ability, _CLOCK])
+            is_moved[part] = False
+        moved_count = parts if resumed else 0
+        dated = resumed and not math.isnan(state[ability, _CLOCK])
         for row in range(starts[student], starts[student + 1]):
             today, is_open = day[row], math.isnan(result[row])
             if not (dated or is_open or math.isnan(today)):
-                for part in range(parts):
+                for part in moved[:moved_count]:
                     state[part, _CLOCK] = today
                 dated = True
             first, last = tag_starts[question[row]], tag_starts[question[row] + 1]
@@ -145,6 +150,7 @@ def replay(
 
             for place in range(count):
                 part = involved[place]
+                moved_count = _note_moved(part, moved, is_moved, moved_count)
                 gain = state[part, _VARIANCE] * share[part] * slope * damping
                 change = gain * (result[row] - chance)
                 state[part, _MEAN] += change
@@ -155,6 +161,7 @@ def replay(
                     for link in range(link_starts[part], link_starts[part + 1]):
                         _age(state, link_targets[link], today, concepts, dynamics)
                         state[link_targets[link], _MEAN] += transfer[link_kinds[link]] * change
+                        moved_count = _note_moved(link_targets[link], moved, is_moved, moved_count)
                 else:
                     drift = dynamics.ability_drift if part == ability else dynamics.domain_drift
                     state[part, _VARIANCE] += share[part] * drift
@@ -174,6 +181,14 @@ def replay(
             for concept in range(concepts):
                 final[0, student, concept] = _total(state, domain_of, concept, _MEAN)
                 final[1, student, concept] = _total(state, domain_of, concept, _VARIANCE)
+
+
+@register_jitable(forceinline=True)
+def _note_moved(part: int, moved: np.ndarray, is_moved: np.ndarray, count: int) -> int:
+    if is_moved[part]:
+        return count
+    moved[count], is_moved[part] = part, True
+    return count + 1
 
 
 @register_jitable(forceinline=True)
