@@ -164,7 +164,9 @@ def fixed_order(school: School, *, skipping: bool = False) -> Policy:
     """Round and round the questions of the goals and all that comes before them, in the course's order."""
     material = school.planner.material
     in_order = material.curriculum.questions.get_indexer(school.training.questions["question"]).tolist()
-    families = [set(goals).union(*(material.ancestors[goal] for goal in goals)) for goals in school.goals]
+    families = [
+        {*goals, *material.ancestry.members(material.ancestry.before(goals))} for goals in school.goals
+    ]
     syllabi = [[q for q in in_order if material.tags[q][0] in family] for family in families]
     turns = [cycle(syllabus) for syllabus in syllabi]
 
@@ -192,9 +194,9 @@ def shortest_path(school: School) -> Policy:
 
     def policy(student: int, learner: Learner, scope: Scope) -> int:
         ready, missing = _ready(scope), sigmoid(np.array(scope.aim.secure)) - sigmoid(learner.logit)
-        routes = [
-            [c for c in scope.wanted if c in {goal, *scope.material.ancestors[goal]}] for goal in scope.unmet
-        ]
+        ancestry = scope.material.ancestry
+        families = ({goal, *ancestry.members(ancestry[goal])} for goal in scope.unmet)
+        routes = [[c for c in scope.wanted if c in family] for family in families]
         route = min(routes, key=lambda concepts: missing[concepts].sum())
         concept = min([c for c in route if c in ready] or ready, key=missing.__getitem__)
         return max(ready[concept], key=learner.idle.__getitem__)

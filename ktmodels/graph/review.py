@@ -1,10 +1,10 @@
 """Reviewing edges: which to review first, and how far reviewers agree with each other and with each model."""
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
 from ktmodels.data.form import ACCEPTED, PREREQUISITE, PROPOSED, REJECTED
+from ktmodels.graph.ancestry import Ancestry
 from ktmodels.graph.evidence import AGAINST, SUPPORTED
 from ktmodels.graph.rules import prerequisite_graph
 
@@ -30,7 +30,8 @@ def review_queue(
     waiting = edges[(is_open != second_opinion) & ~edges["displaced"] & ~edges["key"].isin(own)]
 
     graph = prerequisite_graph(edges)
-    later = {target: len(nx.descendants(graph, target)) for target in set(waiting["target"]) & set(graph)}
+    descendants = Ancestry[str](graph.reverse(copy=False))
+    later = {concept: descendants[concept].bit_count() for concept in graph}
     affects = 1 + waiting["target"].map(later).where(waiting["kind"] == PREREQUISITE).fillna(0).astype(int)
     doubt = (1 - waiting["confidence"]).fillna(_DOUBT_WITHOUT_CONFIDENCE)
     doubt = doubt.mask(waiting["verdict"] == SUPPORTED, doubt * _DOUBT_LEFT_BY_SUPPORT)

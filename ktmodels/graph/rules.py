@@ -7,6 +7,7 @@ import pandas as pd
 
 from ktmodels.data.form import ACCEPTED, CORRELATION, PREREQUISITE, PROPOSED, REJECTED, SET_ASIDE, STANDING
 from ktmodels.errors import UserError
+from ktmodels.graph.ancestry import Ancestry
 
 DISPUTED = "in dispute"
 
@@ -85,14 +86,11 @@ def shown_statuses(edges: pd.DataFrame) -> pd.Series:
 def implying_chains(edges: pd.DataFrame) -> pd.Series:
     """Return, for each of `edges`, a chain of other, accepted prerequisites that already implies it, or None."""
     graph = prerequisite_graph(edges[edges["status"] == ACCEPTED])
-    # Each concept's descendants, as the bits of a number. Searching from every edge takes seconds on a large graph.
-    bits, later = {concept: 1 << place for place, concept in enumerate(graph)}, dict.fromkeys(graph, 0)
-    for concept in reversed(list(nx.topological_sort(graph))):
-        for successor in graph[concept]:
-            later[concept] |= later[successor] | bits[successor]
+    later = Ancestry[str](graph.reverse(copy=False))
 
     def chain(source: str, target: str) -> list[str] | None:
-        steps = [step for step in graph.succ.get(source, ()) if later[step] & bits.get(target, 0)]
+        end = later.mask([target]) if target in graph else 0
+        steps = [step for step in graph.succ.get(source, ()) if later[step] & end]
         return min(
             ([source, *nx.shortest_path(graph, step, target)] for step in steps), key=len, default=None
         )

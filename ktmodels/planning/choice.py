@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import or_
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -39,27 +41,13 @@ class Scope:
 
     @classmethod
     def of(cls, material: Material, learner: Learner, aim: Aim) -> Self:
-        lacking = (learner.logit < aim.secure) | (learner.owed(aim.secure) > 0)
-        warmed_up = learner.introduced & (learner.logit >= aim.shaky)
-        insecure, unready = (
-            frozenset(np.flatnonzero(mask).tolist()) for mask in (lacking, lacking & ~warmed_up)
-        )
+        insecure, unready = insecure_and_unready(learner, aim)
         unmet = tuple(goal for goal in aim.goals if goal in insecure)
         wanted: dict[int, int | None] = dict.fromkeys(unmet)
         for question in sorted(aim.pinned):
             for concept in sorted(material.needs[question] & insecure):
                 wanted.setdefault(concept, material.tags[question][0])
-        for concept in (waiting := list(wanted)):
-            # A question's other concepts have prerequisites too, so go by the one with the fewest in its way.
-            ways = (
-                material.needs[q] & insecure for q in material.questions_on[concept] if q not in aim.excluded
-            )
-            usable = (way for way in ways if concept not in way)
-            shortest = min(usable, key=len, default=material.prerequisites[concept] & insecure)
-            for earlier in sorted(shortest):
-                if earlier not in wanted:
-                    wanted[earlier] = concept
-                    waiting.append(earlier)
+        add_prerequisites(wanted, list(wanted), material, aim, insecure)
         footing = frozenset().union(*(material.prerequisites[concept] for concept in wanted)) - insecure
         return cls(material, aim, unmet, wanted, footing, unready)
 
@@ -74,11 +62,9 @@ class Scope:
         """
         if not self.is_long:
             return [*self.wanted, *self.footing]
-        blocking = self.unready.intersection(self.wanted)
 
         def distance(concept: int) -> tuple[int, bool, bool]:
-            before = len(self.material.ancestors[concept] & blocking)
-            return before, not learner.faded[concept], not learner.introduced[concept]
+            return self.blocking(concept), not learner.faded[concept], not learner.introduced[concept]
 
         due = [concept for concept in sorted(self.footing) if learner.faded[concept]]
         return sorted([*self.wanted, *due], key=distance)[:_NEAREST]
@@ -89,15 +75,49 @@ class Scope:
     def without(self, questions: Collection[int]) -> Self:
         return replace(self, aim=replace(self.aim, excluded=self.aim.excluded.union(questions)))
 
-    def gates(self, question: int) -> frozenset[int]:
-        """What must be ready first: its prerequisites, and any wanted concept further back."""
-        further = (
-            self.material.ancestors[tag].intersection(self.wanted) for tag in self.material.tags[question]
-        )
-        return self.material.needs[question].union(*further)
+    def gates(self, question: int) -> int:
+        """The mask of what must be ready first: its prerequisites, and any wanted concept further back."""
+        return self.material.gates(question, self.wanted_mask)
 
-    def in_the_way(self, question: int) -> frozenset[int]:
-        return self.gates(question) & self.unready
+    def in_the_way(self, question: int) -> int:
+        """How many of its `gates` are not ready."""
+        return (self.gates(question) & self._unready_mask).bit_count()
+
+    def blocking(self, concept: int) -> int:
+        """How many of the wanted concepts that come before this one are not ready."""
+        return (self.material.ancestry[concept] & self.wanted_mask & self._unready_mask).bit_count()
+
+    @cached_property
+    def wanted_mask(self) -> int:
+        return self.material.ancestry.mask(self.wanted)
+
+    @cached_property
+    def _unready_mask(self) -> int:
+        return self.material.ancestry.mask(self.unready)
+
+
+def insecure_and_unready(learner: Learner, aim: Aim) -> tuple[frozenset[int], frozenset[int]]:
+    """The concepts that are not shown to be secure, and those of them that can't be built on yet."""
+    lacking = (learner.logit < aim.secure) | (learner.owed(aim.secure) > 0)
+    warmed_up = learner.introduced & (learner.logit >= aim.shaky)
+    return frozenset(np.flatnonzero(lacking).tolist()), frozenset(
+        np.flatnonzero(lacking & ~warmed_up).tolist()
+    )
+
+
+def add_prerequisites(
+    wanted: dict[int, int | None], new: list[int], material: Material, aim: Aim, insecure: frozenset[int]
+) -> None:
+    """Add to `wanted`, and to the `new` ones among them, the `insecure` concepts that those rest on."""
+    for concept in new:
+        # A question's other concepts have prerequisites too, so go by the one with the fewest in its way.
+        ways = (material.needs[q] & insecure for q in material.questions_on[concept] if q not in aim.excluded)
+        usable = (way for way in ways if concept not in way)
+        shortest = min(usable, key=len, default=material.prerequisites[concept] & insecure)
+        for earlier in sorted(shortest):
+            if earlier not in wanted:
+                wanted[earlier] = concept
+                new.append(earlier)
 
 
 class Choice(NamedTuple):
@@ -125,8 +145,10 @@ def next_question(
     """
     nearest, everything = scope.nearest(learner), [*scope.wanted, *scope.footing]
     for concepts in [nearest] if nearest == everything else [nearest, everything]:
-        if questions := shortlist(planner, learner, scope, concepts):
-            place, claim = best_option(*search_arrays(planner, learner, scope, questions), search, seed)
+        listed = shortlist(planner, learner, scope, concepts)
+        if questions := _within_reach(scope, listed, search.horizon):
+            arrays = search_arrays(planner, learner, scope, questions, _involved(scope, listed))
+            place, claim = best_option(*arrays, search, seed)
             if claim != NONE:
                 return Choice(questions[place], claim)
     return None
@@ -138,7 +160,7 @@ def shortlist(planner: Planner, learner: Learner, scope: Scope, concepts: list[i
     def unsuitability(question: int) -> tuple[int, float]:
         distance = abs(planner.outlook(learner, question).load - learner.comfort.best)
         staleness = learner.comfort.tolerance / learner.idle[question]
-        return len(scope.in_the_way(question)), distance + staleness
+        return scope.in_the_way(question), distance + staleness
 
     chosen = set(scope.aim.pinned)
     for concept in concepts:
@@ -149,16 +171,30 @@ def shortlist(planner: Planner, learner: Learner, scope: Scope, concepts: list[i
     return sorted(chosen)
 
 
+def _within_reach(scope: Scope, questions: list[int], horizon: int) -> list[int]:
+    """Those that the search could come to. A step makes at most its own concepts ready."""
+    waits = [scope.in_the_way(question) for question in questions]
+    if all(waits):
+        return []
+    most = (horizon - 1) * max(len(scope.material.tags[question]) for question in questions)
+    return [question for question, wait in zip(questions, waits, strict=True) if wait <= most]
+
+
+def _involved(scope: Scope, questions: list[int]) -> list[int]:
+    """Their concepts and gates. The mean mastery of the wanted ones among these sets the search's weights."""
+    material = scope.material
+    gates = material.ancestry.members(reduce(or_, map(scope.gates, questions)))
+    return sorted(set(gates).union(*(material.tags[question] for question in questions)))
+
+
 def search_arrays(
-    planner: Planner, learner: Learner, scope: Scope, questions: list[int]
+    planner: Planner, learner: Learner, scope: Scope, questions: list[int], concepts: list[int]
 ) -> tuple[Options, State, Terms]:
-    """Lay out the choice among `questions` in the arrays and numbers that the compiled search reads."""
-    material, comfort = planner.material, learner.comfort
-    tags, gates = [material.tags[q] for q in questions], [sorted(scope.gates(q)) for q in questions]
-    concepts = sorted(set().union(*tags, *gates))
-    importance = [
-        1.0 if c in scope.unmet else _PREREQUISITE_IMPORTANCE * (c in scope.wanted) for c in concepts
-    ]
+    """Lay out the choice among `questions`, which involve these `concepts`, as the compiled search reads it."""
+    material, comfort, unmet = planner.material, learner.comfort, set(scope.unmet)
+    tags = [material.tags[q] for q in questions]
+    gates = [material.ancestry.members(scope.gates(q)) for q in questions]
+    importance = [1.0 if c in unmet else _PREREQUISITE_IMPORTANCE * (c in scope.wanted) for c in concepts]
     options = Options(
         planner.chance.easiness[questions],
         (planner.load.base[questions] + comfort.offset - comfort.best) / comfort.tolerance,
@@ -170,8 +206,9 @@ def search_arrays(
     )
     # What comes earlier in the graph is reviewed earlier.
     urgency = np.zeros(len(learner.logit))
-    for concept in (*scope.wanted, *scope.footing):
-        urgency[concept] = learner.faded[concept] / (2 + len(material.ancestors[concept]))
+    for concept in np.flatnonzero(learner.faded).tolist():
+        if concept in scope.wanted or concept in scope.footing:
+            urgency[concept] = 1 / (2 + material.ancestry[concept].bit_count())
     rows = (learner.logit, learner.owed(scope.aim.secure), urgency, learner.massed, learner.introduced)
     state = State(
         np.array([row[concepts] for row in rows]),

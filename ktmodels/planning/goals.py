@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 
 from ktmodels.insights.teaching.answer_counts import ENOUGH_ANSWERS
-from ktmodels.planning.choice import Scope
+from ktmodels.planning.choice import Scope, add_prerequisites, insecure_and_unready
 from ktmodels.planning.learner import Learner
+from ktmodels.planning.material import Material
 from ktmodels.planning.planner import Planner
 from ktmodels.planning.request import Aim
 
@@ -72,16 +73,36 @@ class Needs:
                 return goals
         return tuple(self.ranks[0][:_FIRST_GOALS])
 
-    def next_goal(self, goals: Sequence[int]) -> int | None:
-        """The weakest concept after the last of `goals` that can be practised."""
-        ranking = self._ranking()
-        return next(self._open(ranking[ranking.index(goals[-1]) + 1 :]), None) if goals else None
+    def next_goals(self, learner: Learner, aim: Aim, asked: Sequence[int], steps: int) -> list[int]:
+        """The weakest concepts after `aim`'s last goal that can be practised, up to one that could give a question.
+
+        On a long chain whose start is out of bounds, none can, and a search for each would take minutes.
+        """
+        if not aim.goals:
+            return []
+        ranking, material, found = self._ranking(), self.planner.material, []
+        of_all, of_unserved = (_Frontier(material, learner, aim) for _ in range(2))
+
+        def opens(goal: int) -> bool:
+            # `neglected` may set apart the goals that no step has served.
+            frontiers = [of_all] if _steps_for(goal, material, asked) else [of_all, of_unserved]
+            opened = [frontier.opens(goal) for frontier in frontiers]
+            return any(opened) or frontiers[-1].goals <= steps
+
+        for goal in aim.goals:
+            opens(goal)
+        for goal in self._open(ranking[ranking.index(aim.goals[-1]) + 1 :]):
+            found.append(goal)
+            if opens(goal):
+                break
+        return found
 
     def passed_over(self, goals: Sequence[int]) -> list[int]:
         """The concepts that are among the very weakest, or rank before one of `goals`, and are no goal."""
         ranking = self._ranking()
         end = max(ranking.index(goals[-1]) if goals else 0, len(self.ranks[0][:_FIRST_GOALS]))
-        return [concept for concept in ranking[:end] if concept not in goals]
+        taken = set(goals)
+        return [concept for concept in ranking[:end] if concept not in taken]
 
     def doubtful(self, goals: Sequence[int]) -> list[int]:
         """The concepts that look weaker than one of `goals`, but rank after them for lack of answers."""
@@ -96,18 +117,44 @@ class Needs:
         return (c for c in concepts if obstacle(self.planner, self.learner, self.aim, c) is None)
 
 
+class _Frontier:
+    """What is wanted as goals are added, at a cost that does not grow with those that there are."""
+
+    def __init__(self, material: Material, learner: Learner, aim: Aim) -> None:
+        self._material, self._aim, self.goals = material, aim, 0
+        self._insecure, unready = insecure_and_unready(learner, aim)
+        self._unready = material.ancestry.mask(unready)
+        self._wanted, self._wanted_mask = dict[int, int | None](), 0
+
+    def opens(self, goal: int) -> bool:
+        """Add the `goal`, and say whether that brings a question with nothing in its way."""
+        if goal not in self._insecure:
+            return False
+        material, new = self._material, [] if goal in self._wanted else [goal]
+        self.goals += 1
+        self._wanted[goal] = None
+        add_prerequisites(self._wanted, new, material, self._aim, self._insecure)
+        self._wanted_mask |= material.ancestry.mask(new)
+        questions = (question for concept in new for question in material.questions_on[concept])
+        return not all(material.gates(question, self._wanted_mask) & self._unready for question in questions)
+
+
+def _steps_for(goal: int, material: Material, asked: Sequence[int]) -> int:
+    """A step on a prerequisite counts for the goals that build on it."""
+    ancestry = material.ancestry
+    family = ancestry[goal] | ancestry.mask([goal])
+    return sum(bool(family & ancestry.mask(material.tags[question])) for question in asked)
+
+
 def neglected(scope: Scope, learner: Learner, asked: Sequence[int], steps: int) -> Scope | None:
     """The scope of the goals that have not had their share of the `steps`, once they need all that are left.
 
-    Left to itself, the search would spend every step on the goal that rises fastest. A step on a prerequisite
-    counts for the goals that build on it.
+    Left to itself, the search would spend every step on the goal that rises fastest.
     """
     material, share = scope.material, max(steps // (len(scope.aim.goals) + 1), 1)
     owed = {}
     for goal in scope.unmet:
-        family = material.ancestors[goal] | {goal}
-        had = sum(not family.isdisjoint(material.tags[question]) for question in asked)
-        if had < share:
+        if (had := _steps_for(goal, material, asked)) < share:
             owed[goal] = share - had
     if len(owed) == len(scope.unmet) or sum(owed.values()) < steps - len(asked):
         return None

@@ -12,6 +12,7 @@ from scipy.special import logit
 from ktmodels.data.cognitive_load import domains_of, recent_switches
 from ktmodels.data.form import ACCEPTED
 from ktmodels.data.log import Log
+from ktmodels.graph.ancestry import Ancestry
 from ktmodels.graph.rules import prerequisite_graph, refuse_cycle
 from ktmodels.models.contract import TracesMastery
 from ktmodels.models.curriculum import Curriculum
@@ -74,16 +75,17 @@ class Material:
         return [frozenset(self.graph.pred[concept]) for concept in range(len(self.graph))]
 
     @cached_property
-    def ancestors(self) -> list[frozenset[int]]:
-        found = list(self.prerequisites)
-        for concept in nx.topological_sort(self.graph):
-            found[concept] = found[concept].union(*(found[earlier] for earlier in found[concept]))
-        return found
+    def ancestry(self) -> Ancestry[int]:
+        return Ancestry(self.graph)
 
     @cached_property
     def needs(self) -> list[frozenset[int]]:
         """For each question, the prerequisites of all of its concepts."""
         return [frozenset().union(*(self.prerequisites[tag] for tag in tags)) for tags in self.tags]
+
+    def gates(self, question: int, wanted: int) -> int:
+        """What must be ready first: its prerequisites, and any `wanted` concept further back. Both are masks."""
+        return self.ancestry.mask(self.needs[question]) | self.ancestry.before(self.tags[question]) & wanted
 
 
 def _practisable_graph(log: Log, curriculum: Curriculum) -> nx.DiGraph:

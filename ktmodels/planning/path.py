@@ -150,8 +150,9 @@ def plan_path(planner: Planner, learner: Learner, request: Request, what_if: Wha
         seed = int(random.integers(2**31))
         scopes = filter(None, [neglected(scope, learner, asked, request.steps), scope])
         choice, state = _first_asking(planner, learner, scopes, asked, search, seed)
-        if choice is None and needs and (goal := needs.next_goal(aim.goals)) is not None:
-            aim = replace(aim, goals=(*aim.goals, goal))
+        if choice is None and needs and (more := needs.next_goals(learner, aim, asked, request.steps)):
+            aim = replace(aim, goals=(*aim.goals, *more))
+            random.integers(2**31, size=len(more) - 1)  # Each goal has its own seed, searched or not.
             scope = Scope.of(material, learner, aim)
             continue
         if choice is None and not _others_remain(scope, asked):
@@ -255,8 +256,7 @@ def _left_out(
     """The concepts to teach first, and notes that account for each goal or weaker concept that has no step."""
     material, aim, names = scope.material, scope.aim, scope.material.curriculum.concepts
     practised = {tag for question in asked for tag in material.tags[question]}
-    blocking = scope.unready.intersection(scope.wanted)
-    due = [concept for concept in scope.wanted if not material.ancestors[concept] & blocking]
+    due = [concept for concept in scope.wanted if not scope.blocking(concept)]
     lacking = [*(needs.passed_over(aim.goals) if needs else []), *scope.unmet, *due]
     causes = {c: obstacle(planner, start, aim, c) for c in dict.fromkeys(lacking) if c not in practised}
 
@@ -264,7 +264,8 @@ def _left_out(
         return not start.unseen[concept] and needs_teaching(planner, start, aim, concept)
 
     to_teach = {*filter(too_hard, set(lacking)), *(c for c in (*lacking, *scope.wanted) if start.unseen[c])}
-    in_order = sorted(to_teach, key=lambda c: (len(material.ancestors[c] & to_teach), start.logit[c], c))
+    ancestry, among = material.ancestry, material.ancestry.mask(to_teach)
+    in_order = sorted(to_teach, key=lambda c: ((ancestry[c] & among).bit_count(), start.logit[c], c))
     teach_first, untaught = names[in_order], start.unseen[in_order]
     notes = [
         *reasons.teach_first(teach_first[~untaught].tolist(), teach_first[untaught].tolist()),

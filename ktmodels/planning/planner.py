@@ -60,7 +60,8 @@ class Planner:
         attempts = Attempts.of(sample, material, tracer, loads)
         chance = Chance.fit(attempts)
         load = Load.fit(attempts, chance.of_answers(attempts))
-        practice, answered = Practice.fit(attempts, chance, load), attempts.histories.totals().sum(axis=0) > 0
+        practice = Practice.fit(attempts, chance, load)
+        answered = np.bincount(attempts.histories.tagged[1], minlength=len(material.curriculum.concepts)) > 0
         return cls(tracer, material, chance, load, practice, loads is not None, answered)
 
     def learners(

@@ -102,11 +102,11 @@ def deadlock(concepts: Collection[str]) -> str:
 
 def unreached(scope: Scope, goals: Collection[int]) -> list[str]:
     """Say why these `goals` have no step, though they could be practised."""
-    names = scope.material.curriculum.concepts
-    earlier = {goal: scope.material.ancestors[goal].intersection(scope.wanted) for goal in goals}
+    names, ancestry = scope.material.curriculum.concepts, scope.material.ancestry
+    earlier = {goal: bool(ancestry[goal] & scope.wanted_mask) for goal in goals}
     notes = []
     if waiting := [goal for goal in goals if earlier[goal]]:
-        first = names[sorted(frozenset().union(*earlier.values()))]
+        first = names[sorted(ancestry.members(ancestry.before(goals) & scope.wanted_mask))]
         notes.append(
             f"No step is on {listed(names[waiting], most=5)}: {listed(first, most=5)} must come first."
         )

@@ -1,0 +1,47 @@
+"""Which concepts come before which, however far back."""
+
+from collections.abc import Hashable, Iterable
+from typing import Generic, TypeVar
+
+import networkx as nx
+
+Concept = TypeVar("Concept", bound=Hashable)
+
+
+class Ancestry(Generic[Concept]):
+    """Each concept's ancestors in a graph without cycles, or in the reversed graph its descendants.
+
+    A set of concepts is a mask: a number with a bit for each. For a chain of 5,000, Python's sets take a gigabyte.
+    """
+
+    def __init__(self, graph: nx.DiGraph) -> None:
+        self._concepts: list[Concept] = list(nx.topological_sort(graph))
+        self._places = {concept: place for place, concept in enumerate(self._concepts)}
+        self._ancestors = dict.fromkeys(self._concepts, 0)
+        for concept in self._concepts:
+            self._ancestors[concept] = self.mask(graph.pred[concept]) | self.before(graph.pred[concept])
+
+    def __getitem__(self, concept: Concept) -> int:
+        """The mask of its ancestors."""
+        return self._ancestors[concept]
+
+    def before(self, concepts: Iterable[Concept]) -> int:
+        """The mask of all that comes before any of these `concepts`."""
+        found = 0
+        for concept in concepts:
+            found |= self._ancestors[concept]
+        return found
+
+    def mask(self, concepts: Iterable[Concept]) -> int:
+        found = 0
+        for concept in concepts:
+            found |= 1 << self._places[concept]
+        return found
+
+    def members(self, mask: int) -> list[Concept]:
+        found = []
+        while mask:
+            place = mask.bit_length() - 1
+            found.append(self._concepts[place])
+            mask ^= 1 << place
+        return found
