@@ -22,9 +22,9 @@ from ktmodels.store import editing, jobs, reviewing
 from ktmodels.store.backup import back_up, restore
 from ktmodels.store.courses import find_course
 from ktmodels.store.erasing import delete_student
-from ktmodels.store.importing import list_imports, undo_import
 from ktmodels.store.reviewing import StoredGraph, read_graph
 from ktmodels.store.students import read_students
+from ktmodels.store.undoing import list_imports, undo_import
 from ktmodels.store.workspace import Workspace, new_key
 
 LEAVER = "student-to-delete"

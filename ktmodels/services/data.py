@@ -15,12 +15,12 @@ from ktmodels.data.readers import Reading, ReadOptions, Source, read_file
 from ktmodels.data.readers.options import NO_OPTIONS
 from ktmodels.graph.files import read_graph_file
 from ktmodels.services.service import Service, requires
-from ktmodels.store import editing, erasing, importing
+from ktmodels.store import editing, erasing, undoing
 from ktmodels.store.class_imports import is_of_classes
 from ktmodels.store.courses import Course
 from ktmodels.store.journal import ChangedMeanwhileError
 from ktmodels.store.layouts import read_layouts
-from ktmodels.store.logs import course_log
+from ktmodels.store.logs import choose_zone, course_log
 from ktmodels.store.workspace import Workspace
 
 
@@ -48,7 +48,7 @@ class Imports(Service):
 
         The teacher of only some classes gets only their own, since a file's name can tell of others' students.
         """
-        imports, gateway = importing.list_imports(*self._place), self._gateway
+        imports, gateway = undoing.list_imports(*self._place), self._gateway
         return imports if gateway.classes is None else imports[imports["person"] == gateway.viewer.email]
 
     @requires(Right.UPLOAD)
@@ -61,7 +61,7 @@ class Imports(Service):
             raise refusal("undo someone else's import")
         if (classes := self._gateway.classes) is not None and not is_of_classes(*self._place, key, classes):
             raise refusal("undo a file that holds more than your present students' answers")
-        importing.undo_import(*self._place, key)
+        undoing.undo_import(*self._place, key)
         self._queue_refresh()
 
     @requires(Right.MANAGE)
@@ -119,7 +119,7 @@ class Settings(Service):
     @requires(Right.MANAGE)
     def choose_zone(self, zone: str) -> None:
         """Set the course's time `zone`. An empty one goes back to that of the files or the browser."""
-        importing.choose_zone(*self._place, zone)
+        choose_zone(*self._place, zone)
         self._queue_refresh()
 
     @requires(Right.ERASE)

@@ -12,7 +12,7 @@ import pyarrow.parquet
 from sqlite_utils import Database
 
 from ktmodels.data.coding import coded, decoded
-from ktmodels.data.matching.answers import combine, without_copies
+from ktmodels.data.matching.answers import combine, standing, without_copies
 from ktmodels.data.zones import UTC
 from ktmodels.store.courses import course_with_key
 from ktmodels.store.files import needing_sound_file, write_durably
@@ -74,10 +74,26 @@ class Imports:
 
     def answers(self) -> pd.DataFrame | None:
         """As one coded table, under the ids that their files gave, with `occurrence` and `batch`. None if empty."""
-        if not self.files:
+        return AnswerReader().answers(self)
+
+
+class AnswerReader:
+    """Reads each file once, however often it is asked for a course's answers while further files are added."""
+
+    def __init__(self) -> None:
+        self._files: tuple[StoredFile, ...] = ()
+        self._combined: pd.DataFrame | None = None
+
+    def answers(self, imports: Imports) -> pd.DataFrame | None:
+        """As `Imports.answers`."""
+        if imports.files[: len(self._files)] != self._files:
+            self._files, self._combined = (), None
+        new = list(enumerate(imports.files))[len(self._files) :]
+        additions = ((batch, file.answers(), file.overlaps) for batch, file in new)
+        self._files, self._combined = imports.files, combine(self._combined, additions)
+        if self._combined is None or not len(answers := standing(self._combined, imports.voided)):
             return None
-        answers = combine(((file.answers(), file.overlaps) for file in self.files), self.voided)
-        return without_copies(answers, self.merged) if len(answers) else None
+        return without_copies(answers, imports.merged)
 
 
 def read_imports(db: Database, course: str) -> list[dict]:

@@ -1,4 +1,4 @@
-"""Adding files to a course, all of them or nothing, and taking one out again."""
+"""Adding files to a course: all of them, or nothing."""
 
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -34,12 +34,12 @@ from ktmodels.data.readers.formats.question_ids import asked_in, with_known_ques
 from ktmodels.data.readers.parts import letters
 from ktmodels.errors import AmbiguityError, UnusableFileError
 from ktmodels.store import journal
-from ktmodels.store.answers import Imports, packed, read_imports, stored_answers, write_packed
+from ktmodels.store.answers import AnswerReader, Imports, packed, read_imports, write_packed
 from ktmodels.store.banks import save_bank, with_bank_descriptions
 from ktmodels.store.curriculum import IMPORTED, read_questions, save_concepts, save_edges, save_questions
 from ktmodels.store.grading import Grading
 from ktmodels.store.layouts import layout_to_store
-from ktmodels.store.logs import changing, data_versions, save_zone
+from ktmodels.store.logs import data_versions
 from ktmodels.store.practice import read_quizzes
 from ktmodels.store.students import (
     adopt_ids,
@@ -68,12 +68,6 @@ _MOST_SCREENED = 200_000
 _SURPRISING_GAP = pd.Timedelta(days=240)
 # A list of concepts sets their spelling and order, so it goes first.
 _ORDER = ("concepts", "questions", "answers", "edges", "students")
-# What a table of its own says about a row, and its undo takes back though answers keep the row in use.
-_DESCRIPTIONS = {
-    "students": ("name", "class", "other_ids"),
-    "questions": ("tags", "text", "options", "answer_key"),
-    "concepts": ("domain", "description"),
-}
 
 
 @dataclass(frozen=True)
@@ -128,17 +122,18 @@ def add_files(
     several = sum(reading.answers is not None for reading in readings) > 1
     # Among several files, a reply is for those that raise the question, not for known ones.
     at_first, receipts = replace(uploader, repeats=None, practice=None) if several else uploader, {}
+    reader = AnswerReader()
     for reading in sorted(
         readings,
         key=lambda each: (isinstance(each, Bank), _ORDER.index(each.table), getattr(each, each.table).empty),
     ):
         try:
             with db.atomic():
-                receipts[reading] = _add_file(workspace, db, course, reading, at_first)
+                receipts[reading] = _add_file(workspace, db, course, reading, at_first, reader)
         except AmbiguityError as error:
             if at_first == uploader or isinstance(error, OrderError):
                 raise
-            receipts[reading] = _add_file(workspace, db, course, reading, uploader)
+            receipts[reading] = _add_file(workspace, db, course, reading, uploader, reader)
     return [receipts[reading] for reading in readings]
 
 
@@ -149,70 +144,20 @@ def _with_known_questions(db: Database, course: str, reading: Reading, beside: S
     return with_known_questions(reading, asked_in(beside), read_questions(db, course)["question"])
 
 
-def choose_zone(workspace: Workspace, course: str, zone: str) -> None:
-    """Set the `course`'s time `zone`. An empty one goes back to that of the files or the browser."""
-    with changing(workspace, course) as db:
-        save_zone(db, course, chosen=zone)
-
-
-def list_imports(workspace: Workspace, course: str) -> pd.DataFrame:
-    """The `course`'s imports that are not undone, the newest first, as `key, summary, created, person`."""
-    with workspace.reading() as db:
-        actions = journal.read_actions(db, course, journal.IMPORT)
-    return actions.loc[actions["undone"] == "", ["key", "summary", "created", "person"]]
-
-
-def undo_import(workspace: Workspace, course: str, action: str) -> None:
-    """Take out a file's answers, and all else that it brought and that nothing has used or changed since."""
-    with workspace.sweeping(), changing(workspace, course) as db:
-        changes = journal.mark_undone(db, course, journal.IMPORT, action)
-        db.execute("DELETE FROM imports WHERE key = ?", [action])
-        files = [file.answers() for file in Imports.of(workspace, db, course).files]
-        if all(answers.empty for answers in files):
-            # Files that only void statements have nothing left to void.
-            for row in read_imports(db, course):
-                journal.mark_undone(db, course, journal.IMPORT, row["key"])
-                db.table("imports").delete(row["key"])
-        journal.restore_cells(db, [part for change in changes for part in _tags_apart(change)])
-        journal.clear_new_rows(db, action, changes, _DESCRIPTIONS)
-        # Rows of files undone earlier may have stayed only because this one used them.
-        brought = journal.undone_changes(db, course, journal.IMPORT)
-        # Withdrawn answers count: whoever a stored file names must stay, to be found and deleted.
-        described = journal.described_questions(db, course)
-        for table, column in (("students", "student"), ("questions", "question")):
-            answered = {name for answers in files for name in answers[column].unique()}
-            rows = db.execute(f"SELECT key, {column} FROM {table} WHERE course = ?", [course])
-            in_use = {key for key, name in rows if name in answered} | _mentioned(db, course) | described
-            journal.remove_new_rows(db, brought, table, in_use)
-        for table in ("edges", "concepts"):
-            journal.remove_new_rows(db, brought, table, _mentioned(db, course))
-        # An id left in the record would outlive that student's deletion, should a later file bring them back.
-        gone = {change.key for change in brought if change.table == "students"}
-        journal.forget_rows(db, course, gone - {key for (key,) in db.execute("SELECT key FROM students")})
-
-
-def _tags_apart(change: journal.Change) -> list[journal.Change]:
-    """A question's words are taken back even if someone has tagged it since."""
-    if change.table != "questions" or not change.before:
-        return [change]
-    tags = change.after.keys() & {"tags", "firm"}
-    return [
-        change._replace(
-            before={name: change.before[name] for name in part},
-            after={name: change.after[name] for name in part},
-        )
-        for part in (tags, change.after.keys() - tags)
-    ]
-
-
 def _add_file(
-    workspace: Workspace, db: Database, course: str, reading: Reading, uploader: Uploader
+    workspace: Workspace,
+    db: Database,
+    course: str,
+    reading: Reading,
+    uploader: Uploader,
+    reader: AnswerReader,
 ) -> Receipt:
     if reading.answers is not None:
         with ThreadPoolExecutor() as background:
-            return _add_answers(workspace, db, course, reading, uploader, background)
+            return _add_answers(workspace, db, course, reading, uploader, reader, background)
+    imports = Imports.of(workspace, db, course)
     if isinstance(reading, Bank):
-        return _add_bank(workspace, db, course, reading, uploader)
+        return _add_bank(db, course, reader.answers(imports), reading, uploader)
     untouched = [table for table in ("questions", "edges", "students") if getattr(reading, table) is None]
     contents, warnings = counted(len(getattr(reading, reading.table)), reading.table.removesuffix("s")), []
     if reading.table == "students" and reading.students is not None:
@@ -228,14 +173,15 @@ def _add_file(
         _save_tables(db, course, reading)
         if reading.questions is not None:
             action.questions = reading.questions["question"].tolist()
-        if reading.table == "questions" and (stored := stored_answers(workspace, db, course)) is not None:
+        if reading.table == "questions" and (stored := reader.answers(imports)) is not None:
             warnings += _repeats_for_concepts(db, course, stored)
         return replace(_recorded(action, reading, contents), warnings=warnings)
 
 
-def _add_bank(workspace: Workspace, db: Database, course: str, bank: Bank, uploader: Uploader) -> Receipt:
+def _add_bank(
+    db: Database, course: str, stored: pd.DataFrame | None, bank: Bank, uploader: Uploader
+) -> Receipt:
     """It comes after the other files, since it gives words to the questions that they bring."""
-    stored = Imports.of(workspace, db, course).answers()
     answered = set() if stored is None else set(stored["question"].unique())
     with journal.journalled(
         db, course, journal.IMPORT, uploader.email, untouched=["edges", "students"]
@@ -250,6 +196,7 @@ def _add_answers(
     course: str,
     reading: Reading,
     uploader: Uploader,
+    reader: AnswerReader,
     background: ThreadPoolExecutor,
 ) -> Receipt:
     """The digest and the file are made in the `background`, beside the catalogue's work."""
@@ -264,7 +211,7 @@ def _add_answers(
         since = []
     if since and (receipt := _if_known(db, reading, since, digest)):
         return receipt
-    stored = imports.answers()
+    stored = reader.answers(imports)
     with journal.journalled(db, course, journal.IMPORT, uploader.email) as action:
         reading, addition = _placed(db, course, stored, reading, uploader, only_details=bool(since))
         addition, withdrawn = _with_voids(stored, reading, addition, imports.voided)
@@ -487,22 +434,3 @@ def _describe(reading: Reading, addition: Addition, withdrawn: int) -> str:
             f" ({addition.new:,} new, {addition.updated:,} updated, {addition.unchanged:,} already here)"
         )
     return f"{summary}; {counted(withdrawn, 'earlier answer')} withdrawn" if withdrawn else summary
-
-
-def _mentioned(db: Database, course: str) -> set[str]:
-    """The keys that other rows refer to."""
-    references = {
-        "decisions": "edge",
-        "edges": "source || ' ' || target",
-        "questions": "tags",
-        "former_names": "concept",
-        "reteaching": "concept",
-        "concepts": "merged_into",
-        "students": "merged_into",
-    }
-    return {
-        key
-        for table, keys in references.items()
-        for (joined,) in db.execute(f"SELECT {keys} FROM {table} WHERE course = ?", [course])
-        for key in joined.split()
-    }

@@ -48,6 +48,12 @@ def save_zone(db: Database, course: str, *, chosen: str | None = None, browser: 
         db.table("courses").update(course, {"browser_zone": zone})
 
 
+def choose_zone(workspace: Workspace, course: str, zone: str) -> None:
+    """Set the `course`'s time `zone`. An empty one goes back to that of the files or the browser."""
+    with changing(workspace, course) as db:
+        save_zone(db, course, chosen=zone)
+
+
 def present_zone(db: Database, key: str) -> str:
     course = course_with_key(db, key)
     offsets = dict(pair for row in read_imports(db, key) for pair in json.loads(row["offsets"]).items())

@@ -33,11 +33,11 @@ from ktmodels.planning.request import Request
 from ktmodels.services.proposals import Address
 from ktmodels.store import editing, reviewing
 from ktmodels.store.erasing import delete_student
-from ktmodels.store.importing import list_imports
 from ktmodels.store.results import save_results
 from ktmodels.store.reviewing import read_graph
 from ktmodels.store.runs import open_run, publish, published_run
 from ktmodels.store.studies import add_study, list_studies
+from ktmodels.store.undoing import list_imports
 from ktmodels.store.workspace import Workspace
 from ktmodels.training.checks.courses import course
 from ktmodels.training.studies import designs

@@ -20,7 +20,7 @@ from ktmodels.services.data import read_upload
 from ktmodels.services.planning import EXCLUDED, PINNED
 from ktmodels.services.values import Edit
 from ktmodels.store.erasing import delete_student
-from ktmodels.store.importing import list_imports, undo_import
+from ktmodels.store.undoing import list_imports, undo_import
 from ktmodels.store.workspace import Workspace
 
 pytestmark = pytest.mark.slow

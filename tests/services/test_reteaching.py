@@ -12,9 +12,9 @@ from ktmodels.jobs import starting
 from ktmodels.jobs.training import refresh_course
 from ktmodels.store import editing
 from ktmodels.store.backup import back_up, restore
-from ktmodels.store.importing import list_imports, undo_import
 from ktmodels.store.reviewing import read_graph
 from ktmodels.store.runs import is_behind
+from ktmodels.store.undoing import list_imports, undo_import
 from ktmodels.store.workspace import Workspace
 from tests.access import school
 

@@ -23,8 +23,8 @@ from ktmodels.store import backup, editing, jobs
 from ktmodels.store.backup import back_up, restore
 from ktmodels.store.courses import list_courses
 from ktmodels.store.erasing import delete_course, delete_student
-from ktmodels.store.importing import list_imports, undo_import
 from ktmodels.store.runs import list_runs
+from ktmodels.store.undoing import list_imports, undo_import
 from ktmodels.store.workspace import Workspace
 from tests.access.school import email, viewer
 from tests.store.folders import NEWER, every_byte, traces

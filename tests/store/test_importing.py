@@ -9,8 +9,8 @@ from ktmodels.data.spreadsheet import to_csv
 from ktmodels.errors import AmbiguityError, NotFoundError
 from ktmodels.graph.rules import CycleError
 from ktmodels.store.editing import Edit
-from ktmodels.store.importing import list_imports, undo_import
 from ktmodels.store.tags import tag_questions
+from ktmodels.store.undoing import list_imports, undo_import
 from ktmodels.store.workspace import Workspace
 
 UNDATED = "student,question,correct\n"

@@ -6,7 +6,7 @@ from ktmodels.errors import NotFoundError
 from ktmodels.jobs.training import train_course
 from ktmodels.store import editing
 from ktmodels.store.erasing import delete_course, delete_student
-from ktmodels.store.importing import list_imports, undo_import
+from ktmodels.store.undoing import list_imports, undo_import
 from tests.store.folders import traces
 
 SECRETS = ("pupil-4711", "pupil-alias", "Name To Forget")

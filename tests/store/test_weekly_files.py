@@ -1,11 +1,15 @@
 import pytest
 
 from harness.quizzes import add, now
+from ktmodels.data.readers import Source
 from ktmodels.data.spreadsheet import to_csv
 from ktmodels.errors import AmbiguityError, UserError
+from ktmodels.services.account import Account
+from ktmodels.services.data import read_upload
+from ktmodels.store.answers import StoredFile
 from ktmodels.store.editing import merge_students, read_merges, undo_merge
-from ktmodels.store.importing import list_imports, undo_import
 from ktmodels.store.logs import stored_course
+from ktmodels.store.undoing import list_imports, undo_import
 
 pytestmark = pytest.mark.slow
 
@@ -260,3 +264,23 @@ def test_an_undated_column_is_a_known_one_only_with_the_same_marks(workspace, he
         rows = (f"s{n},1,{(n + shift) % 2}" for n in range(8))
         add(workspace, "\n".join([f"Name,{columns}", *rows]), name="quiz.csv")
     assert size(workspace) == (8 * questions, questions, 8)
+
+
+def test_files_that_come_at_once_give_what_they_would_one_by_one_and_are_read_once(workspace, monkeypatch):
+    texts = {
+        "week1.csv": moodle(2, "10", "11"),
+        "paper.csv": sheet("101", "110", "001"),
+        "log.csv": "student,question,correct,seconds\ns0@example.org,q,1,20",
+        "week2.csv": moodle(9, "10", "01"),
+        "regraded.csv": moodle(2, "11", "11", "00"),
+        "second paper.csv": sheet("010", "001", "110"),
+    }
+    apart = [add(workspace, text, name=name, course="Apart")[0] for name, text in texts.items()]
+    read, answers_of = [], StoredFile.answers
+    monkeypatch.setattr(StoredFile, "answers", lambda file: read.append(file) or answers_of(file))
+    readings = [read_upload(Source(name, text.encode())) for name, text in texts.items()]
+    _, together = Account(workspace).import_files("Maths", readings, refresh=False)
+    assert len(read) == len(set(read)) == len(texts) - 1
+    assert [(each.summary, each.notes) for each in together] == [(each.summary, each.notes) for each in apart]
+    assert "1 updated" in together[4].summary
+    assert to_csv(now(workspace).answers()) == to_csv(now(workspace, "Apart").answers())

@@ -13,7 +13,8 @@ from ktmodels.services.account import Account
 from ktmodels.services.data import read_upload
 from ktmodels.store.answers import Imports
 from ktmodels.store.erasing import delete_student
-from ktmodels.store.importing import Receipt, list_imports, undo_import
+from ktmodels.store.importing import Receipt
+from ktmodels.store.undoing import list_imports, undo_import
 
 pytestmark = pytest.mark.slow
 

@@ -117,16 +117,17 @@ def compare(
     return Addition(without_unused(incoming), int(new.sum()), int(updated.sum()), unchanged, stood_in_for)
 
 
-def combine(additions: Iterable[tuple[pd.DataFrame, bool]], voided: Collection[str] = ()) -> pd.DataFrame:
-    """Return the course's answers after these `additions`.
+def combine(
+    combined: pd.DataFrame | None, additions: Iterable[tuple[int, pd.DataFrame, bool]]
+) -> pd.DataFrame | None:
+    """Return the answers that were `combined` before, if any, after these further `additions`.
 
-    Each addition is the `rows` of an `Addition`, with whether it may overlap those before it. A regraded answer
-    keeps its place. `batch` numbers the addition that brought an answer, and `last_batch` the latest that held it.
-    Left out are answers that were withdrawn, those of the `voided` statements, and those of an attempt in progress
-    that another export has finished.
+    Each addition is its number, the `rows` of an `Addition`, and whether it may overlap those before it. A regraded
+    answer keeps its place, and a withdrawn one is left out. `batch` numbers the addition that brought an answer,
+    and `last_batch` the latest that held it.
     """
-    parts: list[pd.DataFrame] = []
-    for batch, (table, overlaps) in enumerate(additions):
+    parts = [] if combined is None else [combined]
+    for batch, table, overlaps in additions:
         if parts and table.empty:
             continue
         parts = [part for part in parts if len(part)]
@@ -136,7 +137,11 @@ def combine(additions: Iterable[tuple[pd.DataFrame, bool]], voided: Collection[s
             parts = [_updated(_joined(earlier), addition)]
         if "withdrawn" in parts[-1]:
             parts[-1] = _without(parts[-1].drop(columns="withdrawn"), parts[-1]["withdrawn"])
-    answers = _joined(_alike(parts))
+    return _joined(_alike(parts)) if parts else None
+
+
+def standing(answers: pd.DataFrame, voided: Collection[str]) -> pd.DataFrame:
+    """Leave out those of the `voided` statements, and of an attempt in progress that another export has finished."""
     if voided and STATEMENT in answers:
         answers = _without(answers, answers[STATEMENT].isin(list(voided)))
     return _without(answers, _are_superseded(answers)) if STARTED in answers else answers

@@ -24,12 +24,13 @@ from ktmodels.models.registry import MODEL_NAMES, model_class
 from ktmodels.services.account import Account
 from ktmodels.store import editing, reviewing
 from ktmodels.store.courses import list_courses
-from ktmodels.store.importing import choose_zone, list_imports
+from ktmodels.store.logs import choose_zone
 from ktmodels.store.practice import read_quizzes, save_quizzes
 from ktmodels.store.proposals import save_proposals
 from ktmodels.store.reviewing import read_graph
 from ktmodels.store.runs import list_runs
 from ktmodels.store.tags import save_suggestions
+from ktmodels.store.undoing import list_imports
 from ktmodels.store.workspace import Workspace
 
 

@@ -192,7 +192,7 @@ def test_a_longer_regraded_export_is_the_same_quiz_and_another_file_is_not():
         rows = classroom_writers.moodle(Quiz([1, 2][: len(marks)], [1.0, 1.0], marks))
         return read(list(rows), name, **options).answers
 
-    stored = combine([(compare(None, export("Week 1.csv", [1.0, 0.0]), name="").answers, False)])
+    stored = combine(None, [(0, compare(None, export("Week 1.csv", [1.0, 0.0]), name="").answers, False)])
     for again in (
         export("Week 1 (1).csv", [1.0, 1.0], [0.0, 0.0]),
         export("x.csv", [1.0, 1.0], [0.0, 0.0], assessment="Week 1"),
