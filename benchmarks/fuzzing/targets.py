@@ -1,0 +1,297 @@
+"""Each kind of file that users bring: its seeds, and the calls that a page or a command makes with one."""
+
+import io
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from random import Random
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from harness.files import as_zip
+from harness.public_files import lt_mkt_files
+from harness.quizzes import add, now, quiz
+from ktmodels.caches import forget_cached_data
+from ktmodels.data import readers
+from ktmodels.data.banks.pasted import read_pasted_concepts, read_pasted_questions
+from ktmodels.data.readers import CHOICES, FIELDS, Picture, Reading, ReadOptions, Source, parts
+from ktmodels.data.readers.course import log_of
+from ktmodels.data.spreadsheet import to_csv
+from ktmodels.errors import AmbiguityError, UserError
+from ktmodels.graph.files.graphml import to_graphml
+from ktmodels.insights.teaching.overview import describe_answers
+from ktmodels.services.account import Account
+from ktmodels.services.data import read_upload
+from ktmodels.services.gateway import Gateway
+from ktmodels.store.backup import back_up, restore
+from ktmodels.store.importing import undo_import
+from ktmodels.store.workspace import Workspace
+from ktmodels.training.checks.courses import course
+from ktmodels.training.run import Run
+from ktmodels.training.studies.folds import plan_folds, scored_answers
+from ktmodels.training.studies.imported import read_predictions
+from ktmodels.training.studies.pykt import pykt_archive
+from ktmodels.training.studies.study import Entry, Study
+from ktmodels.training.studies.study_file import parse_study, to_toml
+
+Result = TypeVar("Result")
+
+_CHECKOUT = Path(__file__).parents[2]
+_IMPORTED, _TRAINED, _PICTURED = 0.08, 0.25, 0.15
+_LOG = course(12)
+_STUDY = Study((Entry("best-lr", "best-lr"),), shares=(2, 1, 1))
+_STUDY_FILES = (
+    'models = ["lens", "best-lr"]\nsplit = "time"\ncut = 2026-01-03\nahead = 2',
+    '{"models": ["bkt"], "shares": [8, 1, 1], "hide_concepts": 0.25, "split_seed": 3, "test_domains": ["Maths"]}',
+    'name = "Tuning"\nseeds = [0, 1]\nsplit = "folds"\nfolds = 3\nreference = "tuned"\nhide_concepts = ["A"]\n'
+    '[[models]]\nmodel = "best-lr"\nlabel = "tuned"\ntrials = 2\n'
+    "search = { penalty = { low = 0.01, high = 100, log = true } }\n"
+    '[[models]]\nmodel = "lens"\nsettings = { predictor = "filter" }\ngraph = "none"',
+)
+_PASTES = (
+    "Quiz 3\n1. What is 1/2 + 1/4?\nA) 2/6\n*B) 3/4\n\n2) Solve 2x = 10.\na. 5 b. 20\nAnswer: A\nQ3: List:\n1. a\n2. b",
+    "Name a prime.\n(a) 4 (b) 5\nKey = b\n\nWhat is half of 14?\nAnswer: 7",
+    "- Fractions: parts of a whole\n2. Ratio\tcomparing\n• Area – of shapes",
+    "Fractions, Ratio (simple, compound); Area",
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    """`feed` returns a few words on what it read. `share` is its part of the inputs."""
+
+    seeds: list[Source]
+    feed: Callable[[Source, Random], str]
+    share: float
+    is_repacked: bool = True
+
+
+class Targets:
+    """`folder` is for scratch, and `seed_folders` have files that a user might upload."""
+
+    def __init__(self, folder: Path, seed_folders: Sequence[Path]) -> None:
+        self._folder, backups, runs = folder, [], []
+        Workspace.open(folder / "empty")
+        for fixture in sorted((_CHECKOUT / "tests/store/formats").glob("*.zip")):
+            shutil.unpack_archive(fixture, folder / fixture.stem)
+            workspace = Workspace(folder / fixture.stem / "workspace")
+            files = [path for path in sorted(workspace.folder.rglob("*.*")) if path.suffix != ".lock"]
+            backups.append(
+                as_zip({str(path.relative_to(workspace.folder)): path.read_bytes() for path in files})
+            )
+            runs += [Source.from_path(path) for path in files if path.suffix == ".zip"]
+        gateway = now(Workspace.open(workspace.folder))
+        self._log = gateway.log
+        uploads = [*_files_in(seed_folders), *_exports(gateway), Source("lt.zip", as_zip(lt_mkt_files()))]
+        self._by_format: dict[str, list[Source]] = {}
+        for source in uploads:
+            with suppress(UserError):
+                reading = _settled(source, ReadOptions(), None, Random(0))
+                self._by_format.setdefault(f"{reading.format} ({reading.table})", []).append(source)
+        self.by_name = {
+            # Formats share the inputs more evenly than their seeds would.
+            **{
+                name: Target(seeds, self._upload, min(len(seeds), 200) ** 0.5)
+                for name, seeds in sorted(self._by_format.items())
+            },
+            "Pasted text": Target([Source("text", text.encode()) for text in _PASTES], _paste, 10, False),
+            "Study file": Target(
+                [Source("study", text.encode()) for text in _STUDY_FILES], _study, 10, False
+            ),
+            "Imported predictions": Target(list(_prediction_files()), _predictions, 5),
+            "Run file": Target(runs, self._run, 12, False),
+            "Backup": Target([Source("backup.zip", each) for each in backups], self._restore, 2, False),
+        }
+        self.imports = self.trainings = 0
+
+    def warm_up(self) -> None:
+        """Import and compile what the inputs will need, so that it does not count against their time."""
+        for source in self.by_name["Run file"].seeds:
+            self._run(source, Random(0))
+        with self._workspace() as workspace:
+            add(workspace, quiz(30), quiz(30, day=9))
+            now(workspace).runs.refresh_now()
+
+    def _upload(self, source: Source, chance: Random) -> str:
+        options, table = _options(chance)
+        if chance.random() < _PICTURED:
+            _picture(source, options, table)
+        reading = _settled(source, options, table, chance)
+        if (answers := reading.answers) is not None and len(answers):
+            describe_answers(answers)
+            assert answers["correct"].isin([0, 1]).all(), "A result is neither right nor wrong"
+            assert (answers[["student", "question"]].fillna("") != "").all(axis=None), "An id is empty"
+            assert not np.isinf(answers.select_dtypes("float")).any(axis=None), "A number is infinite"
+            if chance.random() < _IMPORTED:
+                log_of([reading])
+        if chance.random() < _IMPORTED:
+            self._import(reading, chance)
+        return " ".join([reading.format, *reading.notes[-1:], *reading.skipped["reason"][:1]])
+
+    def _import(self, reading: Reading, chance: Random) -> None:
+        """Into a new course, or one that has another file: mostly of the same format, as in a teacher's week."""
+        self.imports += 1
+        with self._workspace() as workspace:
+            account = Account(workspace)
+            alike = self._by_format.get(f"{reading.format} ({reading.table})")
+            if chance.random() < 0.7:
+                seeds = (
+                    alike if alike and chance.random() < 0.6 else chance.choice([*self._by_format.values()])
+                )
+                with suppress(UserError):
+                    _imported(account, _settled(chance.choice(seeds), ReadOptions(), None, chance), chance)
+            gateway = _imported(account, reading, chance)
+            for table in (gateway.answers(), gateway.log.questions, gateway.roster):
+                to_csv(table)
+            graph = gateway.graph.read()
+            to_graphml(graph.concepts, graph.exported_edges)
+            if len(gateway.log.answers) and chance.random() < _TRAINED:
+                self.trainings += 1
+                run = gateway.runs.refresh_now()
+                teaching = now(workspace).teaching
+                for part in teaching.mastery_parts(run, None, None):
+                    assert part["mastery"].between(0, 1).all(), "Mastery is not a share"
+                list(teaching.alert_parts(run, None, None))
+            elif len(imports := gateway.imports.all()):
+                undo_import(workspace, gateway.course.key, chance.choice(list(imports["key"])))
+                now(workspace).answers()
+
+    def _run(self, source: Source, chance: Random) -> str:
+        run = Run.from_bytes(source.content)
+        if run.model.fits_course(self._log):
+            assert run.predict(self._log)["p"].between(0, 1).all(), "A chance is not from 0 to 1"
+            with suppress(UserError):
+                assert run.mastery(self._log)["mastery"].between(0, 1).all(), "Mastery is not a share"
+        run.to_bytes()
+        return run.report.model
+
+    def _restore(self, source: Source, chance: Random) -> str:
+        with self._workspace() as workspace:
+            (file := workspace.folder.with_name("backup.zip")).write_bytes(source.content)
+            restore(file, workspace.folder)
+            account = Account(workspace)
+            account.grants()
+            for each in account.courses():
+                gateway = account.open(each)
+                gateway.answers(), gateway.graph.read(), gateway.imports.all(), gateway.studies.all()
+                gateway.runs.published()
+            back_up(workspace, file, overwrite=True)
+        return "Restored"
+
+    @contextmanager
+    def _workspace(self) -> Iterator[Workspace]:
+        with tempfile.TemporaryDirectory(dir=self._folder) as folder:
+            try:
+                yield Workspace(Path(shutil.copytree(self._folder / "empty", Path(folder, "workspace"))))
+            finally:
+                forget_cached_data()
+
+
+def _files_in(folders: Sequence[Path]) -> Iterator[Source]:
+    paths = (path for folder in folders for path in sorted(folder.rglob("*")) if path.is_file())
+    return (Source.from_path(path) for path in paths if not path.name.startswith(("expected", "README")))
+
+
+def _exports(gateway: Gateway) -> Iterator[Source]:
+    graph = gateway.graph.read()
+    tables = {
+        "answers": gateway.answers(),
+        "questions": gateway.log.questions,
+        "concepts": gateway.log.concepts,
+        "edges": graph.exported_edges,
+    }
+    yield from (Source(f"{name}.csv", _csv(table)) for name, table in tables.items())
+    yield Source("graph.graphml", to_graphml(graph.concepts, graph.exported_edges))
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    return table.to_csv(index=False).encode()
+
+
+def _options(chance: Random) -> tuple[ReadOptions, str | None]:
+    """Mostly none. Else one that a user could choose under “Read it differently”."""
+    option = chance.choice(list(CHOICES))
+    place = chance.choice(["1", "2", "3", "A", "B", "C", "B:D", "2:4"])
+    choices: list[dict[str, Any]] = [
+        {option: chance.choice(CHOICES[option])},
+        {"format": "teacher-sheet"},
+        {"layout": {place: chance.choice(parts.PARTS)}},
+        {"max_score": chance.choice([0.5, 5])},
+        *[{}] * 12,
+    ]
+    return ReadOptions(**chance.choice(choices)), chance.choice([*[None] * 40, *FIELDS])
+
+
+def _settled(source: Source, options: ReadOptions, table: str | None, chance: Random) -> Reading:
+    return _replying(lambda **replies: read_upload(source, replace(options, **replies), table=table), chance)
+
+
+def _imported(account: Account, reading: Reading, chance: Random) -> Gateway:
+    def store(**replies: Any) -> Gateway:
+        return account.open(account.import_files("Maths", [reading], refresh=False, **replies)[0])
+
+    return _replying(store, chance)
+
+
+def _replying(call: Callable[..., Result], chance: Random) -> Result:
+    """Each question gets one of its choices, once."""
+    replies: dict[str, Any] = {}
+    while True:
+        try:
+            return call(**replies)
+        except AmbiguityError as question:
+            if question.option in replies or not (question.choices or question.option == "max_score"):
+                raise
+            replies[question.option] = chance.choice(list(question.choices) or [10.0])
+
+
+def _picture(source: Source, options: ReadOptions, table: str | None) -> None:
+    """As the Data page shows a sheet, whether or not it can be read."""
+    try:
+        sheet = readers.read_sheet(source)
+    except UserError:
+        return
+    readers.guess_mapping(sheet, readers.guess_table(sheet))
+    with suppress(UserError):
+        readers.read_pairs(source)
+    if readers.is_laid_out(sheet, options, table):
+        with suppress(UserError):
+            Picture.of_layout(sheet, options).without_students()
+    else:
+        Picture.of_reading(sheet, None).without_students()
+
+
+def _paste(source: Source, chance: Random) -> str:
+    read = chance.choice([read_pasted_questions, read_pasted_concepts])
+    read(source.content.decode(errors="replace"))
+    return "Pasted"
+
+
+def _study(source: Source, chance: Random) -> str:
+    study = parse_study(source.content)
+    parse_study(to_toml(study).encode())
+    plan_folds(study, _LOG)
+    return study.split
+
+
+def _prediction_files() -> Iterator[Source]:
+    scored = scored_answers(_LOG, plan_folds(_STUDY, _LOG).roles)
+    yield Source("predictions.csv", _csv(scored.assign(p=0.25)))
+    yield Source("seeds.csv", _csv(pd.concat(scored.assign(p=seed / 4, seed=seed) for seed in (1, 2))))
+    with zipfile.ZipFile(io.BytesIO(pykt_archive(_STUDY, _LOG))) as archive:
+        rows = pd.read_csv(archive.open("fold1/test_window_sequences.csv"), dtype="str")
+    lines = []
+    for cells in rows[["concepts", "responses"]].to_numpy():
+        skills, results = ([int(value) for value in cell.split(",") if value != "-1"] for cell in cells)
+        lines.append(str([skills[:-1], results[:-1], skills[1:], results[1:], [0.5] * len(skills[1:]), 0.5]))
+    yield Source("test_window_predictions.txt", "\n".join(lines).encode())
+
+
+def _predictions(source: Source, chance: Random) -> str:
+    return str(read_predictions(_STUDY, _LOG, [source]).shape)
