@@ -100,10 +100,11 @@ def keep(out: Path, case: Case, fault: str, details: str) -> None:
 
 
 def cases(targets: Targets, chance: Random) -> Iterator[Case]:
-    names, shares = list(targets.by_name), [target.share for target in targets.by_name.values()]
+    """The next is of the target that is furthest behind its share of the time."""
+    spent = dict.fromkeys(targets.by_name, 0.0)
     mutator = Mutator(chance, [seed.content for target in targets.by_name.values() for seed in target.seeds])
     while True:
-        target = targets.by_name[kind := chance.choices(names, shares)[0]]
+        target, started = targets.by_name[kind := min(spent, key=spent.__getitem__)], cpu_seconds()
         name, content = (seed := chance.choice(target.seeds)).name, seed.content
         with warnings.catch_warnings(action="ignore"):
             for _ in range(chance.choice([1, 1, 1, 2, 2, 3, 5])):
@@ -112,6 +113,7 @@ def cases(targets: Targets, chance: Random) -> Iterator[Case]:
                 name, content = mutator.repacked(name, content)
                 content = mutator.mutated(content) if chance.random() < 0.4 else content
         yield Case(kind, name, content, chance.getrandbits(32))
+        spent[kind] += (cpu_seconds() - started) / target.share
 
 
 def work(

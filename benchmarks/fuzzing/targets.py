@@ -43,7 +43,7 @@ from ktmodels.training.studies.study_file import parse_study, to_toml
 Result = TypeVar("Result")
 
 _CHECKOUT = Path(__file__).parents[2]
-_IMPORTED, _TRAINED, _PICTURED = 0.08, 0.25, 0.15
+_IMPORTED, _TRAINED, _PICTURED = 0.12, 0.25, 0.15
 _LOG = course(12)
 _STUDY = Study((Entry("best-lr", "best-lr"),), shares=(2, 1, 1))
 _STUDY_FILES = (
@@ -64,7 +64,7 @@ _PASTES = (
 
 @dataclass(frozen=True)
 class Target:
-    """`feed` returns a few words on what it read. `share` is its part of the inputs."""
+    """`feed` returns a few words on what it read. `share` is its part of the time."""
 
     seeds: list[Source]
     feed: Callable[[Source, Random], str]
@@ -95,18 +95,18 @@ class Targets:
                 reading = _settled(source, ReadOptions(), None, Random(0))
                 self._by_format.setdefault(f"{reading.format} ({reading.table})", []).append(source)
         self.by_name = {
-            # Formats share the inputs more evenly than their seeds would.
+            # Formats share the time more evenly than their seeds would.
             **{
                 name: Target(seeds, self._upload, min(len(seeds), 200) ** 0.5)
                 for name, seeds in sorted(self._by_format.items())
             },
-            "Pasted text": Target([Source("text", text.encode()) for text in _PASTES], _paste, 10, False),
+            "Pasted text": Target([Source("text", text.encode()) for text in _PASTES], _paste, 1, False),
             "Study file": Target(
-                [Source("study", text.encode()) for text in _STUDY_FILES], _study, 10, False
+                [Source("study", text.encode()) for text in _STUDY_FILES], _study, 3, False
             ),
             "Imported predictions": Target(list(_prediction_files()), _predictions, 5),
-            "Run file": Target(runs, self._run, 12, False),
-            "Backup": Target([Source("backup.zip", each) for each in backups], self._restore, 2, False),
+            "Run file": Target(runs, self._run, 10, False),
+            "Backup": Target([Source("backup.zip", each) for each in backups], self._restore, 6, False),
         }
         self.imports = self.trainings = 0
 
@@ -276,7 +276,8 @@ def _paste(source: Source, chance: Random) -> str:
 def _study(source: Source, chance: Random) -> str:
     study = parse_study(source.content)
     parse_study(to_toml(study).encode())
-    plan_folds(study, _LOG)
+    with suppress(UserError):  # It need not suit this course.
+        plan_folds(study, _LOG)
     return study.split
 
 
