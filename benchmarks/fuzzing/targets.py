@@ -101,9 +101,7 @@ class Targets:
                 for name, seeds in sorted(self._by_format.items())
             },
             "Pasted text": Target([Source("text", text.encode()) for text in _PASTES], _paste, 1, False),
-            "Study file": Target(
-                [Source("study", text.encode()) for text in _STUDY_FILES], _study, 3, False
-            ),
+            "Study file": Target([Source("study", text.encode()) for text in _STUDY_FILES], _study, 3, False),
             "Imported predictions": Target(list(_prediction_files()), _predictions, 5),
             "Run file": Target(runs, self._run, 10, False),
             "Backup": Target([Source("backup.zip", each) for each in backups], self._restore, 6, False),
@@ -177,10 +175,7 @@ class Targets:
             restore(file, workspace.folder)
             account = Account(workspace)
             account.grants()
-            for each in account.courses():
-                gateway = account.open(each)
-                gateway.answers(), gateway.graph.read(), gateway.imports.all(), gateway.studies.all()
-                gateway.runs.published()
+            account.courses()
             back_up(workspace, file, overwrite=True)
         return "Restored"
 

@@ -37,6 +37,8 @@ from ktmodels.store.runs import StoredRun, begin_replacing, is_behind, old_defau
 from ktmodels.store.workspace import Workspace, new_key
 
 _NICENESS = 5
+# Windows' flags for a new process, which `subprocess` has only there.
+_NEW_PROCESS_GROUP, _BELOW_NORMAL_PRIORITY, _NO_WINDOW = 0x200, 0x4000, 0x8000000
 
 
 def start_job(
@@ -147,8 +149,12 @@ def _launch(
             stderr=log,
             # Out of reach of Ctrl-C. In a session of its own, Linux would ignore its lower priority.
             process_group=0,
+            # Windows ignores that, and signals all who share a console, so the job gets a hidden one of its own.
+            # The priority is set now, for a virtual environment's Python to hand on to the real one.
+            creationflags=_NEW_PROCESS_GROUP | _NO_WINDOW | _BELOW_NORMAL_PRIORITY if psutil.WINDOWS else 0,
         )
-    _lower_priority(worker.pid)
+    if not psutil.WINDOWS:
+        _lower_priority(worker.pid)
     threading.Thread(target=worker.wait, daemon=True).start()
     return record_job(db, key, course, kind, arguments, worker.pid, author)
 
@@ -157,4 +163,4 @@ def _lower_priority(pid: int) -> None:
     """Pages come first."""
     with suppress(psutil.Error):
         process = psutil.Process(pid)
-        process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if psutil.WINDOWS else max(process.nice(), _NICENESS))
+        process.nice(max(process.nice(), _NICENESS))

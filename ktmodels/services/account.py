@@ -1,6 +1,7 @@
 """What one viewer does across a workspace: opening and starting courses, giving roles, and backups."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -39,6 +40,11 @@ class Account:
     def has_workspace(folder: str | None = None) -> bool:
         """Whether the workspace in `folder` has been made yet."""
         return Workspace.at(folder).catalogue.exists()
+
+    @staticmethod
+    def leaving_no_empty_workspace(folder: str | None = None) -> AbstractContextManager[None]:
+        """If the block fails, take away a workspace in `folder` that it made and left empty."""
+        return Workspace.at(folder).removed_if_made_in_vain()
 
     def courses(self, right: Right = Right.GRAPH) -> list[Course]:
         """The courses in which the viewer has this `right`: real ones first, and then the newest first."""

@@ -20,10 +20,9 @@ def add_model(workspace: Workspace, reference: str) -> str:
     """Run the code at `reference`, list its model in place of any that has its name, and return that name."""
     kind = load_model(reference)
     name, reference = own_name(kind), in_full(reference)
-    with workspace.writing():
-        added = added_models(workspace.added_models)
-        if not is_built_in(kind) and added.get(name) != reference:
-            _save(workspace, added | {name: reference})
+    if not is_built_in(kind) and added_models(workspace.added_models).get(name) != reference:
+        with workspace.writing():
+            _save(workspace, added_models(workspace.added_models) | {name: reference})
     return name
 
 

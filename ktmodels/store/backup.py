@@ -30,7 +30,6 @@ from ktmodels.store.files import (
     DiskFullError,
     is_stored_name,
     needing_room,
-    needing_sound_catalogue,
     needing_sound_file,
     scratch_folder,
     stored_files,
@@ -193,9 +192,9 @@ def _write(workspace: Workspace, archive: Path) -> list[Course] | None:
     """None where an undo or a deletion took one of the snapshot's files away meanwhile."""
     snapshot = archive.with_name(CATALOGUE)
     snapshot.unlink(missing_ok=True)
-    with needing_sound_catalogue(workspace.folder), catalogue.connected_to_read(workspace.catalogue) as db:
+    with workspace.connected_to_read() as db:
         # Unlike a copy of its pages, this leaves out what was deleted.
-        db.conn.execute("VACUUM INTO ?", [str(snapshot)])
+        db.conn.execute("VACUUM INTO ?", [catalogue.uri(snapshot)])
     with catalogue.connected(snapshot) as db:
         catalogue.refuse_newer(db, f"The workspace {workspace.folder}")
         db.execute("UPDATE jobs SET status = ? WHERE status = ?", [jobs.INTERRUPTED, jobs.RUNNING])
@@ -204,7 +203,8 @@ def _write(workspace: Workspace, archive: Path) -> list[Course] | None:
             file.path: file for file in (StoredFile.of(workspace, row) for row in db.table("imports").rows)
         }
     archive.touch(mode=0o600)
-    snapshot.chmod(0o600)
+    with suppress(PermissionError):  # A memory stick or a network share may have no permissions.
+        snapshot.chmod(0o600)
     with archive.open("wb") as file:
         with zipfile.ZipFile(file, "w", strict_timestamps=False) as packed:
             packed.write(snapshot, CATALOGUE, zipfile.ZIP_DEFLATED, compresslevel=1)

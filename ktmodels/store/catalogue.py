@@ -1,10 +1,14 @@
 """Connecting to a catalogue, and telling which format it has."""
 
+import os
+import shutil
 import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from sqlite_utils import Database
 
@@ -54,6 +58,50 @@ def connected_to_read(path: Path, *, mode: str = "rw") -> Iterator[Database]:
             yield Database(connection, execute_plugins=False)
 
 
+def uri(path: PurePath) -> str:
+    """SQLite decodes this to exactly `path`. It would refuse `as_uri`'s file://server/… for a network share."""
+    return f"file:{quote(os.fsencode(path), safe='')}"
+
+
+def log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")
+
+
+def stamp(path: Path) -> tuple[tuple[int, int] | None, ...]:
+    """Changes with any write to the catalogue or its log."""
+    stamps: list[tuple[int, int] | None] = []
+    for file in (path, log_of(path)):
+        try:
+            stamps.append(((about := file.stat()).st_mtime_ns, about.st_size))
+        except FileNotFoundError:
+            stamps.append(None)
+    return tuple(stamps)
+
+
+def copy(path: Path, target: Path) -> None:
+    """Copy a catalogue as it stood at one moment, with what is still in its log, and write nothing beside it."""
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while time.monotonic() < deadline:
+        for file in target.parent.glob(f"{target.name}*"):
+            file.unlink()
+        before = stamp(path)
+        if log_of(path).exists():
+            # Someone who may write could be at work. SQLite can then read beside them, through their index.
+            with (
+                suppress(sqlite3.OperationalError),
+                closing(_connect(path, "mode=ro&readonly_shm=1", LOCK_WAIT_SECONDS)) as source,
+                closing(sqlite3.connect(target)) as copied,
+            ):
+                source.backup(copied)
+                return
+        shutil.copyfile(path, target)
+        with suppress(FileNotFoundError):
+            shutil.copyfile(log_of(path), log_of(target))
+        if stamp(path) == before:
+            return
+    raise BusyError
+
+
 def applied_migrations(db: Database) -> set[str]:
     if not db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [migrations.migrations_table]).fetchall():
         return set()
@@ -88,7 +136,7 @@ def migrate(db: Database, subject: str) -> None:
 
 
 def _connect(path: Path, options: str, wait: float) -> sqlite3.Connection:
-    connection = sqlite3.connect(f"{path.as_uri()}?{options}", timeout=wait, uri=True)
+    connection = sqlite3.connect(f"{uri(path)}?{options}", timeout=wait, uri=True)
     try:
         connection.execute("PRAGMA foreign_keys = ON")
         # This one reads the schema, so a file that can't be read fails here.

@@ -1,5 +1,6 @@
 """The files of a workspace: writing them durably, reporting a full or damaged disk, and clearing up after a crash."""
 
+import errno
 import os
 import re
 import secrets
@@ -40,14 +41,28 @@ class DiskFullError(UserError):
         )
 
 
+class ReadOnlyError(DiskFullError):
+    """A write was not allowed. Whatever gets by on a full disk gets by here too."""
+
+    def __init__(self, place: Path | str) -> None:
+        UserError.__init__(
+            self,
+            f"This account may not write to {place}, so nothing was changed. Make it writable, and close any "
+            "program that has it open, or choose another place. A read-only workspace can still be exported, "
+            "and backed up to restore elsewhere.",
+        )
+
+
 @contextmanager
 def needing_room(place: Path) -> Iterator[None]:
-    """Turns each way of reporting a full disk into a DiskFullError that names `place`."""
+    """Turns each way of reporting a full or read-only disk into a DiskFullError that names `place`."""
     try:
         yield
     except (OSError, sqlite3.Error) as error:
         if is_lack_of_room(error):
             raise DiskFullError(place) from error
+        if getattr(error, "errno", None) in (errno.EACCES, errno.EPERM, errno.EROFS):
+            raise ReadOnlyError(place) from error
         raise
 
 
@@ -57,6 +72,9 @@ def sync_folder(folder: Path) -> None:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some network shares can't.
+                raise
         finally:
             os.close(descriptor)
 
@@ -80,8 +98,10 @@ def needing_sound_file(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, pa.ArrowException, zipfile.BadZipFile, zlib.error) as error:
-        if isinstance(error, PermissionError | MemoryError):
+        if isinstance(error, MemoryError):
             raise
+        if isinstance(error, PermissionError):
+            raise UserError(f"This account may not read {path}. Give it the whole workspace.") from error
         fault = "has a damaged file," if path.exists() else "has lost its file"
         raise DamagedError(
             f"The workspace {path.parents[1]} {fault} {path.parent.name}/{path.name}. Copy it back from a "

@@ -3,11 +3,14 @@
 import os
 import secrets
 import sqlite3
+import tempfile
 import time
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
@@ -16,26 +19,35 @@ import platformdirs
 from filelock import FileLock
 from sqlite_utils import Database
 
+from ktmodels.caches import cached
 from ktmodels.errors import UserError
 from ktmodels.locations import HOME_VARIABLE
 from ktmodels.models.registry import follow_added_models
 from ktmodels.store import catalogue
 from ktmodels.store.catalogue import CATALOGUE, LOCK_WAIT_SECONDS, BusyError
 from ktmodels.store.files import (
+    DiskFullError,
+    ReadOnlyError,
     clear_abandoned,
     files_on_disk,
     needing_room,
     needing_sound_catalogue,
+    scratch_folder,
     stray_files,
     sync_folder,
 )
 
 _COMPACTION_OWED = "compaction owed"
+_LOCK = "catalogue.lock"
+_REFUSED = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """One that `is_read_only` refuses changes, and is read from a private copy of its catalogue."""
+
     folder: Path
+    is_read_only: bool = field(default=False, compare=False)
 
     @classmethod
     def at(cls, folder: str | Path | None = None) -> Self:
@@ -45,12 +57,16 @@ class Workspace:
 
     @classmethod
     def open(cls, folder: str | Path | None = None) -> Self:
-        """Create the workspace if need be, bring its format up to date, and clear up after any crash."""
+        """Create the workspace if need be, bring its format up to date, and clear up after any crash.
+
+        One that may not be written to, or has no room to be upgraded, opens read-only.
+        """
         workspace = cls.at(folder)
         try:
-            with needing_room(workspace.folder):
-                workspace._bring_up_to_date()
-                workspace._clear_up()
+            if not workspace._made_ready():
+                workspace = cls(workspace.folder, is_read_only=True)
+                with workspace.reading():
+                    pass
             follow_added_models(workspace.added_models)
         except (OSError, sqlite3.DatabaseError) as error:
             raise UserError(
@@ -71,10 +87,56 @@ class Workspace:
     @contextmanager
     def reading(self) -> Iterator[Database]:
         """One consistent view of the catalogue. It waits for no writer."""
-        with needing_sound_catalogue(self.folder), catalogue.connected_to_read(self.catalogue) as db:
+        with self.connected_to_read() as db:
             db.conn.execute("BEGIN")
             self._refuse_newer(db)
             yield db
+
+    @contextmanager
+    def connected_to_read(self) -> Iterator[Database]:
+        """Outside any transaction."""
+        with needing_sound_catalogue(self.folder):
+            source = _copy_of(self, catalogue.stamp(self.catalogue)) if self.is_read_only else self
+            with catalogue.connected_to_read(source.catalogue) as db:
+                yield db
+
+    def require_writable(self) -> None:
+        """Ask before long work, whose result could not be stored."""
+        if self.is_read_only:
+            raise (DiskFullError if self._may_write() else ReadOnlyError)(self.folder)
+
+    @contextmanager
+    def removed_if_made_in_vain(self) -> Iterator[None]:
+        """If the block makes this workspace, stores nothing and fails, leave the disk as it was."""
+        missing: list[Path] = []
+        with suppress(OSError):
+            missing += takewhile(lambda path: not path.exists(), (self.catalogue, *self.catalogue.parents))
+        try:
+            yield
+        except BaseException:
+            with suppress(UserError, OSError, sqlite3.Error):
+                if missing and self.catalogue.exists():
+                    self._remove_if_unused()
+                for folder in missing[1:]:
+                    folder.rmdir()
+            raise
+
+    def _remove_if_unused(self) -> None:
+        if self.added_models.exists():
+            return
+        with FileLock(lock := self.folder / _LOCK):
+            if self._applied_migrations():
+                with self.writing() as db:
+                    if any(table.count for table in db.tables if not table.name.startswith(("sqlite_", "_"))):
+                        return
+                    # So that nobody who has just opened it can store what would then be lost.
+                    for table in reversed(db.table_names()):
+                        db.execute(f"DROP TABLE {table}")
+            for file in self.folder.glob(f"{CATALOGUE}*"):
+                file.unlink()
+        lock.unlink(missing_ok=True)
+        for subfolder in self.folder.glob("imports"):
+            subfolder.rmdir()
 
     @contextmanager
     def writing(self) -> Iterator[Database]:
@@ -129,13 +191,14 @@ class Workspace:
 
     def path(self, subfolder: str, name: str) -> Path:
         """Where the file with this `name` belongs. Its `subfolder` is made if need be."""
-        if not (self.folder / subfolder).is_dir():
+        if not (self.is_read_only or (self.folder / subfolder).is_dir()):
             (self.folder / subfolder).mkdir(mode=0o700, exist_ok=True)
             sync_folder(self.folder)
         return self.folder / subfolder / name
 
     @contextmanager
     def _connect(self, wait: float = LOCK_WAIT_SECONDS) -> Iterator[Database]:
+        self.require_writable()
         with (
             needing_room(self.folder),
             needing_sound_catalogue(self.folder),
@@ -165,6 +228,26 @@ class Workspace:
     def _subject(self) -> str:
         return f"The workspace {self.folder}"
 
+    def _may_write(self) -> bool:
+        return all(os.access(path, os.W_OK) for path in (self.folder, self.catalogue))
+
+    def _made_ready(self) -> bool:
+        """False if it holds a catalogue that can only be read."""
+        has_catalogue = self.catalogue.exists() and self.catalogue.stat().st_size > 0
+        if has_catalogue and not self._may_write():
+            return False
+        try:
+            with needing_room(self.folder):
+                self._bring_up_to_date()
+                self._clear_up()
+        except (DiskFullError, sqlite3.OperationalError) as error:
+            # On Windows, only trying tells whether a folder may be written to.
+            is_refused = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_READONLY) & 0xFF in _REFUSED
+            if not (has_catalogue and is_refused):
+                raise
+            return False
+        return True
+
     def _bring_up_to_date(self) -> None:
         has_files, applied = bool(files_on_disk(self.folder)), self._applied_migrations()
         if applied == catalogue.known_migrations():
@@ -173,7 +256,7 @@ class Workspace:
             # A new catalogue would name none of them, and they would be swept.
             raise FileNotFoundError(f"it has imports or runs, but {CATALOGUE} is missing or empty")
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(self.folder / "catalogue.lock"):
+        with FileLock(self.folder / _LOCK):
             if not self.catalogue.exists():
                 # The folder may be one that others can list.
                 self.catalogue.touch(mode=0o600)
@@ -187,7 +270,7 @@ class Workspace:
         if not self.catalogue.exists():
             return set()
         # On closing, a writable connection would fold in a log that it found; a read-only one would leave one.
-        mode = "ro" if (self.folder / f"{CATALOGUE}-wal").exists() else "rw"
+        mode = "ro" if catalogue.log_of(self.catalogue).exists() else "rw"
         with catalogue.connected_to_read(self.catalogue, mode=mode) as db:
             self._refuse_newer(db)
             return catalogue.applied_migrations(db)
@@ -199,6 +282,20 @@ class Workspace:
             owed = _compactions_owed(db)
         with suppress(UserError):
             (self.compact if owed else self.sweep)(wait=0)
+
+
+@cached(2, one_per=lambda workspace, stamp: workspace)
+def _copy_of(workspace: Workspace, stamp: object) -> Workspace:
+    """Only its catalogue, in this release's format, in a private folder that lasts as long as the copy is in use."""
+    if not os.access(workspace.catalogue, os.R_OK):
+        raise PermissionError(f"this account may not read {CATALOGUE}")
+    with ExitStack() as stack, needing_room(temporary := Path(tempfile.gettempdir())):
+        copy = Workspace(stack.enter_context(scratch_folder(temporary)))
+        catalogue.copy(workspace.catalogue, copy.catalogue)
+        with catalogue.connected(copy.catalogue) as db:
+            catalogue.migrate(db, workspace._subject)
+        weakref.finalize(copy, stack.pop_all().close)
+    return copy
 
 
 def owe_compaction(db: Database) -> None:

@@ -10,6 +10,7 @@ from typing import Self
 import pandas as pd
 
 from ktmodels.data.log import Log
+from ktmodels.data.saving import save_files
 from ktmodels.data.zones import checked_zone
 from ktmodels.errors import TrainingError, UnusableFileError, UserError
 from ktmodels.models.completion import is_built_in
@@ -109,7 +110,7 @@ class Run:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the run to one file at `path`, which holds no student's id or state."""
-        Path(path).write_bytes(self.to_bytes())
+        save_files({Path(path): self.to_bytes()})
 
     @classmethod
     def load(

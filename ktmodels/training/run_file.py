@@ -25,6 +25,10 @@ _FOREIGN = (
 _BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
+class DamagedRunError(UnusableFileError):
+    """Bytes that no version of Mastery Lens could open as a run."""
+
+
 def pack(description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
     members = {
         DESCRIPTION: json.dumps(description, allow_nan=False).encode(),
@@ -45,9 +49,9 @@ def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         archive = zipfile.ZipFile(io.BytesIO(data))
         manifest = json.loads(_read(archive, MANIFEST))
     except (KeyError, *_BROKEN_ZIP) as error:
-        raise UnusableFileError(_FOREIGN) from error
+        raise DamagedRunError(_FOREIGN) from error
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise UnusableFileError(_FOREIGN)
+        raise DamagedRunError(_FOREIGN)
     try:
         if manifest["version"] > VERSION:
             raise UnusableFileError("This run comes from a newer Mastery Lens. Upgrade to open it.")
@@ -60,8 +64,8 @@ def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         raise damaged() from error
 
 
-def damaged() -> UnusableFileError:
-    return UnusableFileError("This run's file is damaged. Download it again, or train a new run.")
+def damaged() -> DamagedRunError:
+    return DamagedRunError("This run's file is damaged. Download it again, or train a new run.")
 
 
 def _read(archive: zipfile.ZipFile, name: str) -> bytes:

@@ -1,5 +1,8 @@
 """Looking at a workspace's folder from outside, and leaving it no room."""
 
+import ctypes
+import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pandas as pd
@@ -37,3 +40,19 @@ def room_for(size):
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def bound_by_permissions(work):
+    """Return what `work` does. For root, it runs in a thread that has given up the right to ignore permissions."""
+
+    def bound():
+        if os.geteuid() == 0:
+            # The version of the call and this thread; then its capabilities, of which it keeps none.
+            header, none = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+            assert ctypes.CDLL(None).capset(header, none) == 0
+        return work()
+
+    if os.name != "posix":
+        pytest.skip("it needs POSIX permissions")
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(bound).result()

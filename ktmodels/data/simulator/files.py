@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from ktmodels.data.form import AFFECT_COLUMNS, NUMBER_COLUMNS
+from ktmodels.data.saving import save_files
 from ktmodels.data.simulator.simulation import Simulation
 from ktmodels.data.spreadsheet import to_csv
 
@@ -36,14 +37,14 @@ def write_folder(simulation: Simulation, folder: Path) -> None:
         "truth/edges.csv": simulation.edges,
     }
     (folder / "truth").mkdir(parents=True, exist_ok=True)
-    for name, table in tables.items():
-        _write_table(table, folder / name)
+    files = {folder / name: _as_file(table, name) for name, table in tables.items()}
     settings = json.dumps(asdict(simulation.settings), indent=2) + "\n"
-    (folder / "truth" / "settings.json").write_bytes(settings.encode())
-    (folder / "README.md").write_bytes(README.encode())
+    save_files(
+        files | {folder / "truth/settings.json": settings.encode(), folder / "README.md": README.encode()}
+    )
 
 
-def _write_table(table: pd.DataFrame, path: Path) -> None:
+def _as_file(table: pd.DataFrame, name: str) -> bytes:
     content = to_csv(table).encode()
     # With no time in the header, the same table gives the same bytes.
-    path.write_bytes(gzip.compress(content, mtime=0) if path.suffix == ".gz" else content)
+    return gzip.compress(content, mtime=0) if name.endswith(".gz") else content

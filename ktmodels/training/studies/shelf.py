@@ -1,10 +1,11 @@
 """Where finished fits are stored, so that a study can resume. A fit's key covers its data and split."""
 
-import tempfile
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Protocol
+
+from ktmodels.data.saving import save_files
 
 
 class Shelf(Protocol):
@@ -27,6 +28,4 @@ class Folder:
 
     def __setitem__(self, key: str, content: bytes, /) -> None:
         Path(self.path).mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=self.path, delete=False) as file:
-            file.write(content)
-        Path(file.name).replace(Path(self.path, f"{key}.zip"))
+        save_files({Path(self.path, f"{key}.zip"): content})

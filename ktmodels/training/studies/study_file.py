@@ -66,6 +66,7 @@ def parse_study(content: bytes) -> Study:
     try:
         text = content.decode("utf-8-sig")
         fields = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
+        json.dumps(fields, ensure_ascii=False, default=str).encode()  # JSON can spell half a surrogate pair.
     except (ValueError, RecursionError) as error:
         raise StudyError(f"The study file must be TOML or JSON, in UTF-8. Correct this: {error}") from error
     return checked(from_fields(fields))

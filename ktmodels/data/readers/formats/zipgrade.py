@@ -116,6 +116,7 @@ def _answers(rows: Rows) -> pd.DataFrame:
     )
     if "key" not in answers:
         return answers
+    answers["key"] = answers["key"].fillna("")  # A question may lack the column.
     return answers[(answers["key"] != "") | answers["mark"].str.contains("[1-9]")]
 
 

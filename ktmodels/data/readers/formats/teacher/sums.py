@@ -31,7 +31,7 @@ def find_twins(layout: Layout) -> None:
     questions, lines = layout.columns_of(QUESTION), layout.answering()[:SAMPLE]
     keyed = questions[(layout.row(KEY)[questions] != "").to_numpy(dtype=bool)]
     others = questions.difference(keyed)
-    if len(keyed) < 2 or len(others) < len(keyed):
+    if len(keyed) < 2 or len(others) < len(keyed) or not len(lines):
         return
     earned = marks_of(layout, questions, lines).earned
     has_credit = earned > 0

@@ -1,0 +1,49 @@
+"""Writing files for a user, so that a half-written one never takes the place of a good one."""
+
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+
+def save_files(files: Mapping[Path, bytes]) -> None:
+    """Write the content of each path in `files`. None is replaced until all are on the disk.
+
+    An `OSError` names the path. A device or a pipe is written directly.
+    """
+    with ExitStack() as drafts:
+        ready = {}
+        for path, content in files.items():
+            with _naming(path):
+                if path.exists() and not path.is_file():
+                    path.write_bytes(content)
+                    continue
+                ready[path] = draft = path.resolve().with_name(f".masterylens-draft-{secrets.token_hex(8)}")
+                with draft.open("xb") as file:
+                    drafts.callback(draft.unlink, missing_ok=True)
+                    _take_over_permissions(path, draft)
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+        for path, draft in ready.items():
+            with _naming(path):
+                draft.replace(path.resolve())
+
+
+def _take_over_permissions(path: Path, draft: Path) -> None:
+    if path.exists():
+        if not os.access(path, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        with suppress(PermissionError):  # A memory stick or a network share may have none.
+            shutil.copymode(path, draft)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
