@@ -19,7 +19,7 @@ from scipy.interpolate import BPoly
 from ktmodels.caches import cached
 from ktmodels.errors import UserError
 
-_FRAME = (970, 430)  # What a laptop's screen leaves for the picture.
+SCREEN = (970, 430)  # What a laptop leaves for the picture.
 # Routing round boxes that are already placed takes a time that grows with the cube of their number.
 _MOST_OBSTACLES = 100
 _PATIENCE_SECONDS = 30
@@ -107,9 +107,14 @@ class Layout:
 
 @cached(32)
 def lay_out(
-    items: tuple[Item, ...], links: tuple[Link, ...], *, together: bool = False, plan: Plan | None = None
+    items: tuple[Item, ...],
+    links: tuple[Link, ...],
+    *,
+    together: bool = False,
+    plan: Plan | None = None,
+    frame: tuple[float, float] = SCREEN,
 ) -> Layout:
-    """Place `items` in layers, from left to right or from the top down, whichever fits a screen better.
+    """Place `items` in layers, from left to right or from the top down, whichever fits the `frame` better.
 
     Each region has layers of its own and is packed beside the others, unless all are laid out `together`.
     An earlier layout's `plan` is followed, if it has the same regions.
@@ -132,7 +137,7 @@ def lay_out(
                 for way in laid
                 for rows, axis in _packings(sizes[way])
             ),
-            key=lambda each: _fit(_extent(sizes[each.direction], each.rows, each.axis)),
+            key=lambda each: _fit(_extent(sizes[each.direction], each.rows, each.axis), frame),
         )
     packed = replace(_packed(laid[plan.direction], plan.rows, plan.axis), plan=plan)
     return _routed(_mended(packed, firm), links)
@@ -218,9 +223,9 @@ def _extent(sizes: Sequence[Size], rows: Sequence[Sequence[int]], axis: int) -> 
     return np.roll([along - _GAP, across - _GAP], axis)
 
 
-def _fit(size: np.ndarray) -> float:
+def _fit(size: np.ndarray, frame: Size) -> float:
     """The scale at which all is in view. Of those that fit at full size, the first is as good as any."""
-    return min(1, *(_FRAME / size))
+    return min(1, *(frame / size))
 
 
 def _packed(parts: Sequence[Layout], rows: Sequence[Sequence[int]], axis: int) -> Layout:

@@ -3,12 +3,14 @@
 The page says these things in words around the figure. They travel in the figure's `meta`, which Plotly does not draw.
 """
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
 RUN, CLASS, STUDENT, DAY = "run", "class", "student", "day"
+_LONGEST_PART = 48  # bytes, of the 255 in a file's name
 
 Mark = Mapping[str, Any]  # The properties of a Scatter that draws it.
 
@@ -40,6 +42,12 @@ def captioned(
         "of": list(of),
     }
     return figure
+
+
+def file_stem(*parts: str) -> str:
+    """Join these `parts` into a file's name that any system, and LaTeX, takes. A long part loses its end."""
+    words = (re.sub(r"[\W_]+", "-", part).strip("-").encode()[:_LONGEST_PART] for part in parts)
+    return "-".join(filter(None, (each.decode(errors="ignore").strip("-") for each in words))).lower()
 
 
 def dot(colour: str, symbol: str = "circle", size: float = 9, **marker: Any) -> Mark:

@@ -1,133 +1,121 @@
-"""A figure as PDF and SVG for a paper.
+"""A figure as a PDF or SVG file for a paper: all vector, on white, with whole names, a key and its source."""
 
-Plotly needs a browser to write a file. So Matplotlib redraws its figure, which stays the one definition. That covers
-what a study's figures use: panels side by side, points and lines with error bars, rules and bands.
-"""
-
-import html
 import io
+import json
 import logging
-import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import matplotlib as mpl
-import numpy as np
 import plotly.graph_objects as go
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
-from ktmodels.plots import palette
+from ktmodels.errors import UserError
+from ktmodels.plots.captions import Caption, file_stem
+from ktmodels.plots.paper import ticks
+from ktmodels.plots.paper.key import Foot
+from ktmodels.plots.paper.labels import Labels
+from ktmodels.plots.paper.lettering import lacking, lettering, printable
+from ktmodels.plots.paper.marks import Marks, draw_shapes
+from ktmodels.plots.paper.panels import INCH, Sheet
 
-# In inches: a column of a two-column paper, and its page.
-_COLUMN, _PAGE, _PIXELS_AN_INCH = 3.3, 6.8, 140
-_STYLE: dict[Any, Any] = {
-    "font.size": 8,
-    "text.parse_math": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "pdf.fonttype": 42,  # Publishers refuse Type 3.
-    "svg.fonttype": "none",
-    "svg.hashsalt": "masterylens",
-}
+if TYPE_CHECKING:
+    from ktmodels.training.run import Run
+
 # Without their dates, the same figure is the same bytes.
 _FORMATS = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
-_MARKERS = {"diamond": "D", "square": "s", "triangle-up": "^", "x": "X", "star": "*", "cross": "P"}
-_DASHES = {"dash": "--", "dot": ":"}
+_WIDTHS = 3, 20  # inches
+_NO_FONT = (
+    "The computer that made this PDF has no font for some of its letters. Use the SVG file, or install one there, "
+    "such as Debian's fonts-noto-cjk for Chinese, Japanese and Korean."
+)
 
 _logger = logging.getLogger(__name__)
 
 
-def figure_files(figures: Mapping[str, go.Figure], note: str = "") -> dict[str, bytes]:
-    """Give the contents of a PDF and an SVG file for each of `figures`, by name. A `note` is written above each."""
-    files = {}
-    with mpl.rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        for name, figure in figures.items():
-            drawn = redrawn(figure, note)
-            for extension, metadata in _FORMATS.items():
-                drawn.savefig(content := io.BytesIO(), format=extension, metadata=metadata)
-                files[f"{name}.{extension}"] = content.getvalue()
-    if any("missing from font" in str(warning.message) for warning in caught):
-        _logger.warning("The PDF figures' font lacks some letters of the labels. The SVG ones have them.")
-    return files
+def save(
+    figure: go.Figure,
+    path: str | Path,
+    *,
+    run: "Run | None" = None,
+    data: str = "",
+    width: float | None = None,
+) -> Path:
+    """Write `figure` to `path`, which ends in .pdf or .svg, and return the path.
+
+    In a folder, it is a PDF that is named after the figure. The line under the figure names the `run` and the
+    `data`, such as "Simulated data" or a data set's credit. `width` is in inches: by default 3.3 for one plain
+    chart and 6.5 for any other. A figure whose names can't be read at that width is made wider.
+    """
+    path, report = Path(path), run and run.report
+    if path.is_dir():
+        path /= f"{file_stem(Caption.read(figure).title or 'figure', report.model if report else '')}.pdf"
+    changed = "" if not report or report.default_settings else ", not its default settings"
+    source = [f"Run: {report.model}, seed {report.seed}{changed}" if report else "", data]
+    path.write_bytes(content(figure, path.suffix.removeprefix(".").lower(), source, width))
+    return path
 
 
-def redrawn(figure: go.Figure, note: str = "") -> Figure:
-    """Return `figure` in Matplotlib, at the size of a paper's column or, with several panels, its page."""
-    across = list(figure.select_xaxes()) or [figure.layout.xaxis]
-    size = _PAGE if len(across) > 1 else _COLUMN, (figure.layout.height or 440) / _PIXELS_AN_INCH
-    drawn = Figure(size, layout="constrained")
-    panels = drawn.subplots(1, len(across), sharey=True, squeeze=False)[0]
-
-    def panel(reference: str | None) -> Axes:
-        return panels[int((reference or "x").split()[0].removeprefix("x") or 1) - 1]
-
-    named = [(_points(panel(trace.xaxis), trace), trace) for trace in figure.data]
-    for shape in figure.layout.shapes:
-        _shape(panel(shape.xref), shape)
-    for axes, axis in zip(panels, across, strict=True):
-        _axis(axes.xaxis, axis)
-        axes.set_xlim(*axis.range or axes.get_xlim())
-    _axis(panels[0].yaxis, figure.layout.yaxis)
-    panels[0].set_ylim(*figure.layout.yaxis.range or panels[0].get_ylim())
-    if figure.layout.showlegend is not False:
-        keys = [(handle, _plain(trace.name)) for handle, trace in named if trace.showlegend is not False]
-        columns = min(max(int(size[0] * 14) // (max(len(name) for _, name in keys) + 6), 1), len(keys))
-        drawn.legend(*zip(*keys, strict=True), loc="outside lower center", ncols=columns, frameon=False)
-        drawn.set_figheight(size[1] + 0.17 * -(-len(keys) // columns))
-    if note:
-        drawn.suptitle(note, x=0.99, ha="right", size="small", color=palette.NEUTRAL)
-    return drawn
-
-
-def _points(axes: Axes, trace: Any) -> Any:
-    bars: dict[str, Any] = {
-        name: np.array([bar.arrayminus, bar.array], float).clip(0)
-        for name, bar in (("xerr", trace.error_x), ("yerr", trace.error_y))
-        if bar.array is not None
+def figure_files(figures: Mapping[str, go.Figure], *source: str) -> dict[str, bytes]:
+    """Give the contents of a PDF and an SVG file for each of `figures`, by name, with their `source` under each."""
+    return {
+        f"{name}.{kind}": content(figure, kind, source)
+        for name, figure in figures.items()
+        for kind in _FORMATS
     }
-    return axes.errorbar(
-        list(trace.x),
-        list(trace.y),
-        **bars,
-        color=trace.line.color or trace.marker.color,
-        marker=_MARKERS.get(trace.marker.symbol, "o") if "markers" in trace.mode else "",
-        linestyle=_DASHES.get(trace.line.dash, "-") if "lines" in trace.mode else "",
-        markersize=4,
-        linewidth=1,
-    )
 
 
-def _shape(axes: Axes, shape: Any) -> None:
-    """A band, or a rule. "domain" in a reference means that it spans its panel that way."""
-    look: dict[str, Any] = {
-        "color": palette.NEUTRAL,
-        "linewidth": 0.7,
-        "linestyle": _DASHES.get(shape.line.dash, "-"),
-        "zorder": 0,
-    }
-    if shape.type == "rect":
-        axes.axhspan(shape.y0, shape.y1, color=shape.fillcolor, alpha=shape.opacity, linewidth=0, zorder=0)
-    elif "domain" in (shape.xref or ""):
-        axes.axhline(shape.y0, **look)
-    elif "domain" in (shape.yref or ""):
-        axes.axvline(shape.x0, **look)
-    else:
-        axes.plot([shape.x0, shape.x1], [shape.y0, shape.y1], **look)
+def content(figure: go.Figure, kind: str, source: Sequence[str] = (), width: float | None = None) -> bytes:
+    """Give the file of `figure`, of the `kind` pdf or svg. Its title and `source` stand in a line under it."""
+    if kind not in _FORMATS:
+        raise UserError("A figure is saved as PDF or SVG. End the file's name with .pdf or .svg.")
+    if width is not None and not _WIDTHS[0] <= width <= _WIDTHS[1]:
+        raise UserError(f"A figure's width is in inches, from {_WIDTHS[0]} to {_WIDTHS[1]}.")
+    with redrawn(figure, source, width, embeds_fonts=kind == "pdf") as (drawn, box):
+        drawn.savefig(file := io.BytesIO(), format=kind, metadata=_FORMATS[kind], bbox_inches=box)
+    return file.getvalue()
 
 
-def _axis(axis: Any, layout: Any) -> None:
-    axis.set_label_text(_plain(layout.title.text or ""))
-    if layout.tickvals is not None:
-        axis.set_ticks(layout.tickvals, [_plain(text) for text in layout.ticktext])
-    elif layout.type != "category":
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        if (layout.tickformat or "").endswith("%"):
-            axis.set_major_formatter(PercentFormatter(1))
+@contextmanager
+def redrawn(
+    figure: go.Figure, source: Sequence[str] = (), width: float | None = None, *, embeds_fonts: bool = False
+) -> Iterator[tuple[Figure, Bbox]]:
+    """Give `figure` in Matplotlib, as `content` writes it, and the box in inches that holds all of it."""
+    caption = Caption.read(figure)
+    about = printable(" · ".join(filter(None, [caption.title, *source])))
+    with lettering(f"{json.loads(figure.to_json())}{about}") as families:
+        sheet = Sheet(figure, width and width * INCH)
+        foot = _draw(sheet, caption)
+        foot.note(about)
+        texts = [text for text in sheet.drawn.findobj(Text) if text.get_visible() and text.get_text()]
+        if embeds_fonts and lacking("".join(text.get_text() for text in texts), families):
+            _logger.warning(_NO_FONT)
+            foot.note(_NO_FONT)
+        box = Bbox.union([_extent(sheet), Bbox([(0, foot.top), (foot.width, 0)])])
+        yield sheet.drawn, Bbox(box.get_points() / INCH)
 
 
-def _plain(text: str) -> str:
-    """Without Plotly's markup."""
-    return html.unescape(text.replace("<br>", "\n"))
+def _draw(sheet: Sheet, caption: Caption) -> Foot:
+    marks, labels = Marks(sheet), Labels(sheet)
+    sheet.set_limits()
+    ticks.set_rows(sheet)
+    labels.write_outside("x")
+    sheet.lay_out()
+    ticks.set_columns(sheet)
+    labels.write_outside("y")
+    sheet.lay_out()
+    draw_shapes(sheet)
+    labels.write_inside(marks.labels)
+    foot = Foot(sheet, _extent(sheet).y0)
+    foot.colour_bars(marks.scales.values())
+    foot.key(caption.key, labels.lettered)
+    return foot
+
+
+def _extent(sheet: Sheet) -> Bbox:
+    """The sheet, and any text that reaches past it."""
+    texts = [text for panel in sheet.panels.values() for text in panel.axes.texts]
+    return Bbox.union([sheet.drawn.bbox, *(text.get_window_extent().padded(1) for text in texts)])

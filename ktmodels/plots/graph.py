@@ -1,20 +1,17 @@
-"""The picture of a concept graph: its boxes, lines and regions, which the page's canvas and the SVG both draw."""
+"""The picture of a concept graph: its boxes, lines and regions, which the page's canvas and `graph_figure` draw."""
 
 import math
 import textwrap
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle
 from typing import NamedTuple, Self
-from xml.etree.ElementTree import Element, SubElement, tostring
 
-import numpy as np
 import pandas as pd
 
 from ktmodels.data.form import ACCEPTED, PREREQUISITE, PROPOSED, REJECTED, SET_ASIDE, STANDING
 from ktmodels.data.log import split_tags
-from ktmodels.graph.files.graphml import in_xml
-from ktmodels.graph.layout import Box, Item, Layout, Link, lay_out, updated
+from ktmodels.graph.layout import SCREEN, Box, Item, Layout, Link, lay_out, updated
 from ktmodels.graph.rules import DISPUTED, edge_name, shown_statuses
 from ktmodels.insights.teaching.answer_counts import NO_DOMAIN
 from ktmodels.insights.teaching.levels import mastery_colours
@@ -24,9 +21,10 @@ from ktmodels.wording import counted, percent
 
 FONT, FONT_SIZE = "Arial, Helvetica, sans-serif", 14
 QUESTION = "question "  # A question's box has this, its concept's key and its id as its key.
+MASTERY, TOO_FEW = "Mastery", "Too few answers to say"
 _INK, _UNKNOWN = "#111111", "#d5d7db"
 _LINE_LENGTHS = (12, 15, 18, 22)
-_MOST_QUESTIONS, _QUESTION_HEIGHT, _TRAY = 12, 20, 4
+_MOST_QUESTIONS, _TRAY = 12, 4
 
 
 class Stroke(NamedTuple):
@@ -47,7 +45,10 @@ STROKES = {
 
 @dataclass(frozen=True)
 class Node:
-    """A concept, a topic or a question. `title` is its tooltip, and `questions` are drawn under it."""
+    """A concept, a topic or a question. `title` is its tooltip, and `questions` are drawn under it.
+
+    `meaning` is that of its fill, unless that is its domain's. `name` is in the label as it is shown and as it is whole.
+    """
 
     key: str
     label: str
@@ -57,6 +58,16 @@ class Node:
     ink: str = _INK
     marked: bool = False
     questions: tuple["Node", ...] = ()
+    meaning: str = ""
+    name: tuple[str, str] = ("", "")
+
+    def whole(self) -> Self:
+        """Return it with nothing cut from its name, or from its questions'."""
+        shown, name = self.name
+        label = self.label
+        if "…" in shown:
+            label = label.replace(shown, "\n".join(textwrap.wrap(name, _LINE_LENGTHS[-1])), 1)
+        return replace(self, label=label, questions=tuple(each.whole() for each in self.questions))
 
 
 class Line(NamedTuple):
@@ -79,7 +90,14 @@ def concept_nodes(
 ) -> list[Node]:
     """Return a node for each of `concepts`, in its domain's colour or in that of its `mastery`, by name."""
     nodes = [
-        Node(key, _wrapped(name), f"{name}\n{domain or NO_DOMAIN}", domain, colours[domain])
+        Node(
+            key,
+            _wrapped(name),
+            f"{name}\n{domain or NO_DOMAIN}",
+            domain,
+            colours[domain],
+            name=(_wrapped(name), name),
+        )
         for key, name, domain in concepts[["key", "concept", "domain"]].to_numpy()
     ]
     if mastery is None:
@@ -94,14 +112,20 @@ def topic_nodes(
     nodes = []
     for topic in topics.itertuples():
         count = len(topic.members)
-        label = (
-            f"{_wrapped(topic.domain or NO_DOMAIN)}\n({counted(count, 'concept')})"
-            if topic.whole
-            else _wrapped(topic.members[0]) + f"\nand {count - 1:,} more" * (count > 1)
+        name = topic.domain or NO_DOMAIN if topic.whole else topic.members[0]
+        more = (
+            f"\n({counted(count, 'concept')})" if topic.whole else f"\nand {count - 1:,} more" * (count > 1)
         )
         title = "\n".join([*topic.members[:10], *["…"] * (count > 10)])
         region = "" if topics["whole"].all() else topic.domain
-        node = Node(topic.key, label, title, region, colours.get(topic.domain, _UNKNOWN))
+        node = Node(
+            topic.key,
+            _wrapped(name) + more,
+            title,
+            region,
+            colours.get(topic.domain, _UNKNOWN),
+            name=(_wrapped(name), name),
+        )
         nodes.append(node if mastery is None else _with_mastery(node, mastery.reindex(topic.members).mean()))
     return nodes
 
@@ -122,10 +146,12 @@ def with_questions(nodes: Sequence[Node], names: Mapping[str, str], questions: p
         boxes = [
             Node(
                 f"{QUESTION}{node.key} {row.question}",
-                _cut(" ".join(row.question.split()), 14),
+                label := _cut(" ".join(row.question.split()), 14),
                 "\n".join([row.question, *textwrap.wrap(row.text, 45, max_lines=4, placeholder="…")]),
                 node.domain,
                 "#ffffff" if row.main else _UNKNOWN,
+                meaning="A question" if row.main else "A question whose main concept is another",
+                name=(label, row.question),
             )
             for row in shown.itertuples()
         ]
@@ -180,6 +206,7 @@ class Picture:
     colours: Mapping[str, str]
     items: tuple[Item, ...]
     layout: Layout
+    together: bool = False
 
     @classmethod
     def of(
@@ -190,40 +217,57 @@ class Picture:
         *,
         together: bool = False,
         before: Self | None = None,
+        frame: tuple[float, float] = SCREEN,
+        measure: Callable[[str], float] | None = None,
     ) -> Self:
         """Lay out `nodes` and `lines`, as `lay_out` does. If the picture `before` had the same boxes, they stay.
 
-        Otherwise the layers still run the same way, and the regions keep their places.
+        Otherwise the layers still run the same way, and the regions keep their places. `measure` gives the width of a
+        label in another font than the canvas's.
         """
-        items = tuple(Item(node.key, node.domain, *_outer_size(node)) for node in nodes)
+        items = tuple(
+            Item(node.key, node.domain, *_outer_size(node, measure or _label_width)) for node in nodes
+        )
         links = tuple(line.link for line in lines)
         if before and before.items == items:
-            return cls(nodes, lines, colours, items, updated(before.layout, items, links))
+            return cls(nodes, lines, colours, items, updated(before.layout, items, links), together)
         plan = before.layout.plan if before else None
-        return cls(nodes, lines, colours, items, lay_out(items, links, together=together, plan=plan))
+        return cls(
+            nodes,
+            lines,
+            colours,
+            items,
+            lay_out(items, links, together=together, plan=plan, frame=frame),
+            together,
+        )
 
     def boxes(self) -> list[tuple[Node, Box]]:
         """Return every node that is drawn, questions too, with its box."""
         placed = []
         for node in self.nodes:
-            outer, height = self.layout.boxes[node.key], _size(node)[1]
+            outer, height = self.layout.boxes[node.key], _height(node)
             placed.append((node, outer._replace(height=height)))
-            columns = _columns(node)
+            columns, tall = _columns(node), _question_height(node)
             width = (outer.width - _TRAY) / columns
             for place, question in enumerate(node.questions):
                 row, column = divmod(place, columns)
-                top = outer.y + height + _TRAY + row * (_QUESTION_HEIGHT + _TRAY)
-                placed.append(
-                    (question, Box(outer.x + _TRAY + column * width, top, width - _TRAY, _QUESTION_HEIGHT))
-                )
+                top = outer.y + height + _TRAY + row * (tall + _TRAY)
+                placed.append((question, Box(outer.x + _TRAY + column * width, top, width - _TRAY, tall)))
         return placed
 
-    def regions(self) -> list[tuple[str, str, Box]]:
-        """Return the heading, colour and box of each domain, and of each tray of questions, which has no heading."""
+    def regions(self, *, whole: bool = False) -> list[tuple[str, str, Box]]:
+        """Return the heading, colour and box of each domain, and of each tray of questions, which has no heading.
+
+        Unless it is wanted `whole`, a heading is cut to fit.
+        """
         domains = self.layout.regions if any(self.layout.regions) else {}
         return [
             *(
-                (_cut(name or NO_DOMAIN, int(box.width / 8.5) - 1), self.colours.get(name, _UNKNOWN), box)
+                (
+                    name or NO_DOMAIN if whole else _cut(name or NO_DOMAIN, int(box.width / 8.5) - 1),
+                    self.colours.get(name, _UNKNOWN),
+                    box,
+                )
                 for name, box in domains.items()
             ),
             *(("", palette.NEUTRAL, self.layout.boxes[node.key]) for node in self.nodes if node.questions),
@@ -234,42 +278,17 @@ class Picture:
         forward = [line._replace(quiet=line.quiet and selected not in line.link[:3]) for line in self.lines]
         return replace(self, lines=forward)
 
-    def to_svg(self) -> bytes:
-        """Draw all but the quiet lines, in dark on white, as shapes and text that a drawing program can edit."""
-        lines = [line for line in self.lines if not line.quiet]
-        corners = [
-            (0, 0),
-            self.layout.size,
-            *(p for line in lines for p in self.layout.routes[line.link.key]),
-        ]
-        (left, top), (width, height) = np.min(corners, axis=0) - 4, np.ptp(corners, axis=0) + 8
-        svg = _element(None, "svg", xmlns="http://www.w3.org/2000/svg", width=width, height=height)
-        svg.attrib |= {"viewBox": f"{left:.1f} {top:.1f} {width:.1f} {height:.1f}", "font-family": FONT}
-        _rectangle(svg, Box(left, top, width, height), fill="#ffffff")
-        for heading, colour, box in self.regions():
-            _rectangle(svg, box, rx=8, fill=colour, fill_opacity=0.16, stroke=colour)
-            if heading:
-                _text(svg, heading, box.x + 10, box.y + 16, font_weight="bold", fill=_INK)
-        for line in lines:
-            _draw_line(svg, line, np.array(self.layout.routes[line.link.key]))
-        for node, box in self.boxes():
-            group, rows = _element(svg, "g", text_anchor="middle", fill=node.ink), node.label.split("\n")
-            _element(group, "title").text = in_xml(node.title)
-            _rectangle(group, box, rx=5, fill=node.fill, stroke=palette.NEUTRAL)
-            for place, row in enumerate(rows):
-                _text(group, row, box.centre[0], box.centre[1] + FONT_SIZE * (place - len(rows) / 2 + 0.85))
-        return tostring(svg, encoding="utf-8", xml_declaration=True)
-
 
 def _with_mastery(node: Node, mastery: float) -> Node:
     if pd.isna(mastery):
-        return replace(node, title=f"{node.title}\nToo few answers to say", fill=_UNKNOWN)
+        return replace(node, title=f"{node.title}\n{TOO_FEW}", fill=_UNKNOWN, meaning=TOO_FEW)
     colour, is_dark = mastery_colours(mastery)
     return replace(
         node,
         label=f"{node.label} {percent(mastery)}",
         title=f"{node.title}\nMastery {percent(mastery)}",
         fill=colour,
+        meaning=MASTERY,
         ink="#ffffff" if is_dark else _INK,
     )
 
@@ -288,59 +307,29 @@ def _cut(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 
 
-def _size(node: Node) -> tuple[int, int]:
-    lines = node.label.split("\n")
-    return math.ceil(label_width(lines, len(node.label)) * FONT_SIZE / 12) + 14, len(lines) * FONT_SIZE + 8
+def _label_width(label: str) -> float:
+    return label_width(label.split("\n"), len(label)) * FONT_SIZE / 12 + 14
+
+
+def _height(node: Node) -> int:
+    lines = node.label.count("\n") + 1
+    return lines * FONT_SIZE + 8 + 3 * max(lines - 2, 0)
+
+
+def _question_height(node: Node) -> int:
+    return max(map(_height, node.questions), default=0) - 2
 
 
 def _columns(node: Node) -> int:
     return 1 + (len(node.questions) > 3)
 
 
-def _outer_size(node: Node) -> tuple[int, int]:
-    width, height = _size(node)
+def _outer_size(node: Node, measure: Callable[[str], float]) -> tuple[int, int]:
+    width, height = math.ceil(measure(node.label)), _height(node)
     if not node.questions:
         return width, height
-    columns, widest = _columns(node), max(_size(question)[0] for question in node.questions)
+    columns, widest = _columns(node), max(math.ceil(measure(question.label)) for question in node.questions)
     rows = math.ceil(len(node.questions) / columns)
-    return max(width, columns * (widest + _TRAY) + _TRAY), height + rows * (_QUESTION_HEIGHT + _TRAY) + _TRAY
-
-
-def _element(parent: Element | None, tag: str, **attributes: object) -> Element:
-    written = {
-        name.replace("_", "-"): f"{value:.6g}" if isinstance(value, float) else str(value)
-        for name, value in attributes.items()
-    }
-    return Element(tag, written) if parent is None else SubElement(parent, tag, written)
-
-
-def _rectangle(parent: Element, box: Box, **looks: object) -> None:
-    _element(parent, "rect", **box._asdict(), **looks)
-
-
-def _text(parent: Element, text: str, x: float, y: float, **looks: object) -> None:
-    _element(parent, "text", x=x, y=y, font_size=FONT_SIZE, **looks).text = in_xml(text)
-
-
-def _draw_line(svg: Element, line: Line, route: np.ndarray) -> None:
-    def listed(points: Sequence[np.ndarray] | np.ndarray) -> str:
-        return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
-
-    colour, width, dashes = line.stroke
-    group = _element(svg, "g", fill=colour)
-    _element(group, "title").text = in_xml(line.title)
-    looks = {
-        "stroke": colour,
-        "stroke_width": width,
-        "stroke_dasharray": " ".join(map(str, dashes)) or "none",
-    }
-    _element(group, "polyline", points=listed(route), fill="none", **looks)
-    if line.directed:
-        tip = route[-1]
-        back = next((point for point in route[::-1] if math.dist(point, tip) > 8), route[0]) - tip
-        back *= (7 + 2 * width) / np.hypot(*back)
-        side = back[::-1] * (0.35, -0.35)
-        _element(group, "polygon", points=listed([tip, tip + back + side, tip + back - side]))
-    else:
-        for x, y in route[[0, -1]]:
-            _element(group, "circle", cx=x, cy=y, r=5)
+    return max(width, columns * (widest + _TRAY) + _TRAY), height + rows * (
+        _question_height(node) + _TRAY
+    ) + _TRAY
