@@ -11,7 +11,7 @@ from components.curriculum import details, reviewer
 from components.shell import bar
 from components.shell.text import plain, show_error
 from components.teach.briefings import briefing_of
-from components.widgets import downloads, figure, pickers
+from components.widgets import figure, pickers, subject
 from components.widgets.canvas import show_canvas
 from components.widgets.editing import saving
 from ktmodels.access.roles import Right
@@ -123,12 +123,8 @@ def explore(gateway: Gateway, graph: StoredGraph) -> None:
             on_tidy=place.tidy,
         )
         _show_details(gateway, graph, view, place)
-    downloads.button(
-        "Download the picture as SVG",
-        picture.around(place.selected).to_svg,
-        figure.file_name(gateway.course, "graph", "svg"),
-        mime="image/svg+xml",
-    )
+    title = "Concept graph" if topics is None else "Graph of topics"
+    figure.offer_graph(picture.around(place.selected), title, key="graph")
 
 
 def _choose_view(gateway: Gateway, graph: StoredGraph, place: _Place) -> _View:
@@ -347,6 +343,7 @@ def _mastery(gateway: Gateway, *, of_student: bool) -> pd.Series | None:
     with bar.row():
         student = pickers.student(students) if of_student else None
     st.html(legend_html())
+    subject.note_run(run)
     table = briefing_of(gateway, run, students).mastery
     chosen = table[table["student"] == student] if of_student else table
     return concept_averages(chosen).set_index("concept")["mastery"]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
+from components.widgets import figure
 from components.widgets.canvas import show_canvas
 from ktmodels.data.form import ACCEPTED, PREREQUISITE
 from ktmodels.graph.views import edges_among
@@ -55,6 +56,7 @@ def show_on_graph(graph: StoredGraph, path: Path, mastery: pd.DataFrame) -> None
     )
     st.html(legend_html())
     show_canvas(picture, key="path_graph", view=repr(picture.items), height=_HEIGHT)
+    figure.offer_graph(picture, "Learning path on the graph", key="path_graph")
 
 
 def _spans(numbers: list[int]) -> str:

@@ -1,28 +1,41 @@
-"""Putting a figure on the page, with the table behind it."""
+"""Putting a figure on the page, with its files for a paper and the table behind it."""
 
 import re
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from components.widgets import downloads
+from components.widgets import downloads, subject
+from ktmodels.plots.captions import Caption, course_source, file_stem
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import Course
 
+if TYPE_CHECKING:
+    from ktmodels.plots.graph import Picture
+
 _LAPTOP_WIDTH = 1000  # pixels, beside the navigation
 _ROWS_OF_A_SPREADSHEET = 2**20
-_TOOLBAR = {
-    "displaylogo": False,
-    "modeBarButtons": [["toImage"]],
-    "toImageButtonOptions": {"format": "svg"},
-}
+# The toolbar's camera would save the page's picture: in its theme, with names cut and heat maps as bitmaps.
+_TOOLBAR = {"displayModeBar": False}
+_FILES = {"pdf": "application/pdf", "svg": "image/svg+xml"}
 
 
-def show(figure: go.Figure, *, key: str, clickable: bool = False) -> Any:
-    """Returns the `customdata` of a clicked point. A figure that needs more width than there is scrolls sideways."""
+def show(
+    figure: go.Figure,
+    *,
+    key: str,
+    clickable: bool = False,
+    files: bool = True,
+    wide: Callable[[], go.Figure] | None = None,
+) -> Any:
+    """Returns the `customdata` of a clicked point. A figure that needs more width than there is scrolls sideways.
+
+    `wide` draws it for its files, if the page may have laid it out for a phone.
+    """
     if least_width := (figure.layout.meta or {}).get("least_width"):
         st.html(
             f"<style>.st-key-scroll_{key} {{overflow-x: auto}} "
@@ -30,12 +43,48 @@ def show(figure: go.Figure, *, key: str, clickable: bool = False) -> Any:
         )
         if least_width > _LAPTOP_WIDTH:
             st.caption("This is wider than a laptop's screen: scroll it sideways for the rest.")
-    with st.container(key=f"scroll_{key}"):
-        if not clickable:
-            st.plotly_chart(figure, key=key, config=_TOOLBAR)
-            return None
-        event = st.plotly_chart(figure, key=key, config=_TOOLBAR, on_select="rerun", selection_mode="points")
-    return next((point["customdata"] for point in event.selection.points if "customdata" in point), None)
+    with st.container(gap=None):
+        chart, points = st.container(key=f"scroll_{key}"), []
+        if clickable:
+            event = chart.plotly_chart(
+                figure, key=key, config=_TOOLBAR, on_select="rerun", selection_mode="points"
+            )
+            points = event.selection.points
+        else:
+            chart.plotly_chart(figure, key=key, config=_TOOLBAR)
+        if files:
+            offer_files(wide or (lambda: figure), Caption.read(figure), key=key)
+    return next((point["customdata"] for point in points if "customdata" in point), None)
+
+
+def offer_files(figure: Callable[[], go.Figure], caption: Caption, *, key: str) -> None:
+    """Buttons under a figure, for its files. These are made at the click, and name what the page has picked by now."""
+    course, facts = subject.picked(caption.of)
+    if course is None:
+        return
+    source = [*(fact.words for fact in facts), *course_source(course.name, course.simulated, course.credit)]
+    stem = file_stem(course.name, caption.title or key, *(fact.in_name for fact in facts))
+
+    def content(kind: str) -> bytes:
+        from ktmodels.plots import files  # Matplotlib is slow to import.
+
+        return files.content(figure(), kind, source)
+
+    with st.container(key=f"files_{key}", horizontal=True, horizontal_alignment="right", gap="small"):
+        for kind, mime in _FILES.items():
+            label, name = f"Figure as {kind.upper()}", f"{stem}.{kind}"
+            downloads.button(label, partial(content, kind), name, mime=mime, key=f"{kind}_{key}")
+
+
+def offer_graph(picture: "Picture", title: str, *, key: str) -> None:
+    """The same for a picture of the graph, which a canvas shows."""
+
+    def figure() -> go.Figure:
+        from ktmodels.plots.graph_figure import graph_figure  # It measures names with Matplotlib.
+
+        return graph_figure(picture, title)
+
+    offer_files(figure, Caption(title, {}, picture.subject), key=key)
 
 
 def download(

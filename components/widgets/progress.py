@@ -50,7 +50,7 @@ def watch(gateway: Gateway, job: Job, title: str, *, detailed: bool = False, key
             cancel = when_pressed(lambda: gateway.jobs.cancel(job))
             st.button("Cancel", key=f"cancel_{job.key}_{key}", on_click=cancel)
     if detailed and job.curve:
-        show(runs.learning_curves(job.curve), key=f"curve_{job.key}")
+        show(runs.learning_curves(job.curve), key=f"curve_{job.key}", files=False)
 
 
 def show_ending(job: Job, title: str) -> None:

@@ -44,6 +44,11 @@ def captioned(
     return figure
 
 
+def course_source(name: str, simulated: bool, credit: str) -> list[str]:
+    """What stands under a figure of the course with this `name`: that it is `simulated`, and its data's `credit`."""
+    return [name, "Simulated data" * simulated, credit]
+
+
 def file_stem(*parts: str) -> str:
     """Join these `parts` into a file's name that any system, and LaTeX, takes. A long part loses its end."""
     words = (re.sub(r"[\W_]+", "-", part).strip("-").encode()[:_LONGEST_PART] for part in parts)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import plotly.graph_objects as go
 from matplotlib.figure import Figure
+from matplotlib.patheffects import Normal
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
@@ -18,7 +19,7 @@ from ktmodels.plots.captions import Caption, file_stem
 from ktmodels.plots.paper import ticks
 from ktmodels.plots.paper.key import Foot
 from ktmodels.plots.paper.labels import Labels
-from ktmodels.plots.paper.lettering import lacking, lettering, printable
+from ktmodels.plots.paper.lettering import is_true_type, lacking, lettering, printable
 from ktmodels.plots.paper.marks import Marks, draw_shapes
 from ktmodels.plots.paper.panels import INCH, Sheet
 
@@ -94,6 +95,10 @@ def redrawn(
         if embeds_fonts and lacking("".join(text.get_text() for text in texts), families):
             _logger.warning(_NO_FONT)
             foot.note(_NO_FONT)
+        if embeds_fonts and not all(map(is_true_type, families)):
+            # Matplotlib would call such a font TrueType in the PDF, which strict readers refuse. So draw its outlines.
+            for text in (text for text in texts if lacking(text.get_text())):
+                text.set_path_effects([Normal()])
         box = Bbox.union([_extent(sheet), Bbox([(0, foot.top), (foot.width, 0)])])
         yield sheet.drawn, Bbox(box.get_points() / INCH)
 

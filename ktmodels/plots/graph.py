@@ -16,6 +16,7 @@ from ktmodels.graph.rules import DISPUTED, edge_name, shown_statuses
 from ktmodels.insights.teaching.answer_counts import NO_DOMAIN
 from ktmodels.insights.teaching.levels import mastery_colours
 from ktmodels.plots import palette
+from ktmodels.plots.captions import CLASS, RUN, STUDENT
 from ktmodels.plots.text import label_width
 from ktmodels.wording import counted, percent
 
@@ -47,7 +48,7 @@ STROKES = {
 class Node:
     """A concept, a topic or a question. `title` is its tooltip, and `questions` are drawn under it.
 
-    `meaning` is that of its fill, unless that is its domain's. `name` is in the label as it is shown and as it is whole.
+    `meaning` is that of its fill, unless that is its domain's. `name` is as the label has it, and whole.
     """
 
     key: str
@@ -240,6 +241,11 @@ class Picture:
             lay_out(items, links, together=together, plan=plan, frame=frame),
             together,
         )
+
+    @property
+    def subject(self) -> tuple[str, ...]:
+        """What its figure is of, besides the course. Only one that shows mastery has anything."""
+        return (RUN, CLASS, STUDENT) if any(node.meaning in (MASTERY, TOO_FEW) for node in self.nodes) else ()
 
     def boxes(self) -> list[tuple[Node, Box]]:
         """Return every node that is drawn, questions too, with its box."""

@@ -12,7 +12,7 @@ from ktmodels.data.form import STANDING
 from ktmodels.data.log import Log
 from ktmodels.errors import UserError
 from ktmodels.plots import palette
-from ktmodels.plots.captions import CLASS, RUN, STUDENT, Mark, area, captioned, dot, line
+from ktmodels.plots.captions import Mark, area, captioned, dot, line
 from ktmodels.plots.graph import (
     FONT_SIZE,
     MASTERY,
@@ -85,8 +85,7 @@ def graph_figure(picture: Picture, title: str = "Concept graph") -> go.Figure:
         textfont={"size": FONT_SIZE, "color": [node.ink for node, _ in boxes]},
     )
     figure = go.Figure([*_edges(lines, routes), names]).update_traces(hoverinfo="skip")
-    has_mastery = any(node.meaning == MASTERY for node in nodes)
-    if has_mastery:
+    if any(node.meaning == MASTERY for node in nodes):
         figure.add_scatter(
             x=[None], y=[None], mode="markers", marker={"color": [0.0], "coloraxis": "coloraxis"}
         )
@@ -106,7 +105,7 @@ def graph_figure(picture: Picture, title: str = "Concept graph") -> go.Figure:
     )
     if quiet := len(picture.lines) - len(lines):
         title += f", without {counted(quiet, 'further edge')}"
-    return captioned(figure, title, _key(page), of=(RUN, CLASS, STUDENT) if has_mastery else ())
+    return captioned(figure, title, _key(page), of=picture.subject)
 
 
 def _rectangle(
@@ -132,7 +131,7 @@ def _edges(lines: Sequence[Line], routes: Sequence[np.ndarray]) -> list[go.Scatt
         for parts, mark in (
             ([route for _, route in own], _line(stroke)),
             ([_arrowhead(route, stroke.width) for directed, route in own if directed], head),
-            ([route[[0, -1]] for directed, route in own if not directed], dot(stroke.colour)),
+            ([route[[0, -1]] for directed, route in own if not directed], dot(stroke.colour, size=7)),
         ):
             if parts:
                 x, y = np.vstack([points for part in parts for points in (part, _GAP)]).T

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 from ktmodels.errors import UserError
 from ktmodels.graph import layout
+from ktmodels.plots.files import content
 from ktmodels.plots.graph import Picture, concept_nodes, domain_colours, edge_lines, with_questions
+from ktmodels.plots.graph_figure import graph_figure
 
 ODD_NAME = '</text><script>"x" -> y; \\N \x01 面积'
 
@@ -115,13 +117,18 @@ def test_questions_stand_under_each_of_their_concepts():
     assert not any(overlap(*pair) for pair in combinations([box for _, box in drawn.boxes()], 2))
 
 
-def test_the_svg_shows_what_the_screen_does_and_keeps_names_as_text():
-    drawn = picture([ODD_NAME, "B", "C"], ["<X>", "<X>", "Y"], [(0, 1, 0.9), (0, 2, 0.9)])
-    svg = fromstring(drawn.to_svg())
-    assert {"<X>", "Y", "B", "C"} <= {text.text for text in svg.iterfind(".//{*}text")}
-    assert "</text><script>" in "".join(svg.itertext())
-    assert len(svg.findall(".//{*}polyline")) == 1
-    assert len(fromstring(drawn.around("c2").to_svg()).findall(".//{*}polyline")) == 2
+@pytest.mark.slow
+def test_the_file_has_the_edges_on_show_and_whole_names_as_text():
+    long, asked = "A name that goes on and on " * 4, "Quiz of the first week: question 12"
+    questions = pd.DataFrame({"question": [asked], "concepts": ["C"], "text": ""})
+    drawn = picture([ODD_NAME, long, "C"], [long, long, "<Y>"], [(0, 1, 0.9), (0, 2, 0.9)], questions)
+    written = "".join("".join(fromstring(content(graph_figure(drawn), "svg")).itertext()).split())
+    for text in ("<Y>", "</text><script>", asked, "Proposed", "without 1 further edge"):
+        assert text.replace(" ", "") in written
+    assert written.count(long.replace(" ", "")) == 2
+    assert "…" not in written
+    lines = [graph_figure(shown).data[0].x for shown in (drawn, drawn.around("c2"))]
+    assert [np.isnan(line).sum() for line in lines] == [1, 2]
 
 
 def test_a_layout_that_takes_too_long_is_given_up(monkeypatch):

@@ -42,7 +42,7 @@ class Foot:
             edges = np.linspace(*ends, _BAR_STEPS + 1)
             shades = [(edges[:-1] + edges[1:]) / 2]
             axes.pcolormesh(
-                edges, [0, 1], shades, cmap=colours.cmap, norm=colours.norm, edgecolors="face", linewidth=0.2
+                edges, [0, 1], shades, cmap=colours.cmap, norm=colours.norm, edgecolors="face", linewidth=0.7
             )
             ticks = (
                 MaxNLocator(5, steps=[1, 2.5, 5, 10]).tick_values(*ends)

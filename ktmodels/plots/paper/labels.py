@@ -13,7 +13,7 @@ from ktmodels.plots.paper.lettering import INK, NORMAL, SMALL, Words
 from ktmodels.plots.paper.marks import Label, rgba
 from ktmodels.plots.paper.panels import Panel, Sheet
 
-_BESIDE, _POINT_LABEL, _NARROWEST = 90, 75, 45  # widths
+_BESIDE, _POINT_LABEL, _HEADING, _NARROWEST = 90, 75, 60, 45  # widths
 _LEADER = {"color": "#777777", "linewidth": 0.35}
 # Where a label is tried, nearest first.
 _RADII, _ANGLES = np.meshgrid(
@@ -40,8 +40,9 @@ class Labels:
         """Write the annotations beside the panels (`side` x) or over and under them (y), before they are laid out."""
         for note in (note for note in self._notes if note.side == side):
             if note.turned:
-                taller = self.sheet.height_of(note.panel) / note.panel.box.height
-                words = self._in_span(note, self._span(note) * taller, most_lines=3)
+                # A heading of rows is set level, as it is seldom short enough to stand beside them whole.
+                room = self._span(note) * self.sheet.height_of(note.panel) / note.panel.box.height
+                words = self._within(note.words, _HEADING, room)
             else:
                 words = note.words.within(max(note.panel.box.width, _NARROWEST) if side == "y" else _BESIDE)
             note.write(words).set_in_layout(True)
@@ -79,7 +80,7 @@ class Labels:
             note.panel.has_cells and note.align[0] == "center" and note.given.xref != "paper"
         ):
             room = note.given.width * self.sheet.pixel if note.given.width else self._span(note)
-            note.write(self._in_span(note, room, most_lines=1))
+            note.write(self._within(note.words, room, note.words.size))
         elif self.sheet.to_scale or not note.words.text:
             note.write(note.words)
         else:
@@ -99,13 +100,14 @@ class Labels:
         ]
         return 2 * np.abs(np.r_[rules, note.panel.box.get_points()[:, side]] - note.point[side]).min() - 1
 
-    def _in_span(self, note: "_Note", room: float, most_lines: int) -> Words:
-        for size in (note.words.size, min(SMALL, note.words.size)):
-            words = note.words._replace(size=size).within(room)
-            if words.width <= room and words.lines <= most_lines:
+    def _within(self, heading: Words, width: float, height: float) -> Words:
+        """The `heading` at a size that fits, or else a letter."""
+        for size in (heading.size, min(SMALL, heading.size)):
+            words = heading._replace(size=size).within(width)
+            if words.width <= width and words.height <= height:
                 return words
         letter = next(self._letters)
-        self.lettered[letter] = note.words.text
+        self.lettered[letter] = heading.text
         return words._replace(text=letter)
 
     def _take(self, low: np.ndarray, high: np.ndarray) -> None:
@@ -183,8 +185,7 @@ class _Note:
             textcoords="offset points",
             ha=self.align[0],
             va=self.align[1],
-            multialignment="center" if self.turned else self.align[0],
-            rotation=-(given.textangle or 0),
+            rotation=0 if self.turned and self.side else -(given.textangle or 0),
             color=rgba(colour),
             annotation_clip=False,
             in_layout=False,

@@ -111,6 +111,10 @@ def lacking(text: Iterable[str], families: Iterable[str] = (FONT,)) -> frozenset
     return frozenset(each for each in letters if not any(font.get_char_index(ord(each)) for font in fonts))
 
 
+def is_true_type(family: str) -> bool:
+    return get_font(findfont(FontProperties(family=[family]))).get_sfnt_table("maxp")["version"][0] == 1
+
+
 @lru_cache(32)
 def _other_families(letters: frozenset[str]) -> list[str]:
     """Find fonts of this computer that have the `letters`, such as Chinese ones, and make them known to Matplotlib."""

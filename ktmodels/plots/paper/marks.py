@@ -128,8 +128,6 @@ class Marks:
         kinds = {"scatter": self._scatter, "scattergl": self._scatter, "bar": self._bars}
         kinds |= {"heatmap": self._cells, "contour": self._contours}
         for place, trace in enumerate(sheet.traces):
-            if trace.type not in kinds:
-                raise UserError(f"A {trace.type} trace can't be saved. These can: {', '.join(kinds)}.")
             kinds[trace.type](sheet.panel_of(trace), trace, place)
 
     def _scale(self, owner: Any, values: np.ndarray, letter: str) -> ScalarMappable:
@@ -276,7 +274,7 @@ class Marks:
     def _cells(self, panel: Panel, trace: Any, place: int) -> None:
         values = np.array(trace.z, float)
         x, y = panel.numbers(trace, "x", values.shape[1]), panel.numbers(trace, "y", values.shape[0])
-        (left, right), (low, high) = _edges(x, trace.xgap), _edges(y, trace.ygap)
+        (left, right), (low, high) = _edges(x, 1), _edges(y, 0.92 if trace.ygap and not trace.xgap else 1)
         shades = self._scale(trace, values, "z").to_rgba(values)
         # Laid on white, since the seams between cells that show through would be lines.
         shades = np.round(255 * (1 - shades[..., 3:] * (1 - shades[..., :3]))).astype(int)
@@ -290,8 +288,8 @@ class Marks:
         cells = PathCollection(
             [Path.make_compound_path_from_polys(boxes[codes == code]) for code in used],
             facecolors=[f"#{code:06x}" for code in used],
-            edgecolors="face",
-            linewidths=0 if trace.xgap else 0.15,
+            edgecolors="white" if trace.xgap else "face",
+            linewidths=PIXEL * trace.xgap if trace.xgap else 0.15,
             zorder=_CELLS + place / 1e4,
         )
         panel.axes.add_collection(cells, autolim=False)
@@ -383,9 +381,8 @@ def _boxes(x: Sequence[np.ndarray], y: Sequence[np.ndarray]) -> np.ndarray:
     return np.stack([np.column_stack([x[i], y[j]]) for i, j in ((0, 0), (1, 0), (1, 1), (0, 1))], axis=1)
 
 
-def _edges(middles: np.ndarray, gap: float | None) -> tuple[np.ndarray, np.ndarray]:
-    halves = np.gradient(middles) / 2 if len(middles) > 1 else np.array([0.5])
-    halves *= 0.95 if gap else 1
+def _edges(middles: np.ndarray, filled: float) -> tuple[np.ndarray, np.ndarray]:
+    halves = filled / 2 * (np.gradient(middles) if len(middles) > 1 else 1)
     return middles - halves, middles + halves
 
 

@@ -13,11 +13,13 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import Bbox
 
+from ktmodels.errors import UserError
 from ktmodels.plots.paper.lettering import NORMAL, PIXEL, SMALL
 
 INCH = 72
+_KINDS = "scatter", "scattergl", "bar", "heatmap", "contour"
 COLUMN, PAGE = 3.3 * INCH, 6.5 * INCH  # of a paper in two columns
-_LONG_SERIES, _MANY_POINTS = 40, 300
+_LONG_SERIES, _MANY_POINTS, _MANY_LETTERS = 30, 300, 50
 _SCALED_TEXT = 14  # pixels, in a figure that is drawn to scale
 
 Span = tuple[float, float]
@@ -62,7 +64,11 @@ class Panel:
     x: Axis
     y: Axis
     axes: Axes
-    has_cells: bool
+    kinds: frozenset[str]  # of its traces
+
+    @property
+    def has_cells(self) -> bool:
+        return "heatmap" in self.kinds
 
     @property
     def box(self) -> Bbox:
@@ -88,6 +94,8 @@ class Sheet:
     def __init__(self, figure: go.Figure, width: float | None) -> None:
         self.layout = figure.layout
         self.traces = [trace for trace in figure.data if trace.visible in (None, True)]
+        if unknown := [trace.type for trace in self.traces if trace.type not in _KINDS]:
+            raise UserError(f"A {unknown[0]} trace can't be saved. These can: {', '.join(_KINDS)}.")
         self.to_scale = bool((self.layout.meta or {}).get("to_scale"))
         pairs = sorted({_pair(trace) for trace in self.traces} or {("x", "y")})
         self.axes = {name: self._axis(name) for pair in pairs for name in pair}
@@ -130,7 +138,8 @@ class Sheet:
             return sum(
                 max(axis.domain[0] - at, at - axis.domain[1], 0)
                 if ref == "paper"
-                else 10 * (axis.name != (ref or axis.letter).split()[0])
+                else 10 * ((ref or axis.letter).split()[0] not in (axis.name, axis.given.matches))
+                + (axis.name != (ref or axis.letter).split()[0]) / 100
                 for axis, ref, at in zip((panel.x, panel.y), (xref, yref), place, strict=True)
             )
 
@@ -138,6 +147,7 @@ class Sheet:
 
     def on_paper(self, panel: Panel, xref: str | None, yref: str | None, points: np.ndarray) -> np.ndarray:
         """Give the places on the sheet of `points` that have these references."""
+        panel.axes.apply_aspect()
         placed = np.empty(np.shape(points))
         for side, ref in enumerate((xref or "", yref or "")):
             if ref == "paper":
@@ -194,7 +204,7 @@ class Sheet:
         """Make room for what stands around the panels, and make the sheet so tall that each has its height."""
         if self.to_scale:
             return
-        engine = ConstrainedLayoutEngine(h_pad=2 / INCH, w_pad=2 / INCH, hspace=0, wspace=0.03)
+        engine = ConstrainedLayoutEngine(h_pad=3 / INCH, w_pad=2 / INCH, hspace=0, wspace=0.03)
         for _ in range(3):
             self._grid.set_height_ratios(self.heights)
             engine.execute(self.drawn)
@@ -253,8 +263,9 @@ class Sheet:
         axes = self.drawn.add_subplot(self._grid[covered(self.rows, up), covered(self.columns, across)])
         axes.set(facecolor="none", axisbelow=True)
         axes.set(**{f"{axis.letter}scale": "log" for axis in (across, up) if axis.given.type == "log"})
-        has_cells = any(trace.type == "heatmap" and _pair(trace) == (x, y) for trace in self.traces)
-        panel = Panel(across, up, axes, has_cells)
+        panel = Panel(
+            across, up, axes, frozenset(trace.type for trace in self.traces if _pair(trace) == (x, y))
+        )
         if _is_square(panel):
             axes.set_aspect("equal")
         return panel
@@ -268,6 +279,7 @@ class Sheet:
             and up is not None
             and not (up.is_list or up.given.scaleanchor)
             and np.ptp(across.given.range or 0) <= _LONG_SERIES
+            and len("".join(across.names[1] if across.names else [])) <= _MANY_LETTERS
             and all(trace.type != "heatmap" for trace in self.traces)
             and sum(np.size(trace.x) for trace in self.traces if getattr(trace, "mode", "") == "markers")
             <= _MANY_POINTS
@@ -276,7 +288,7 @@ class Sheet:
 
 
 def _pair(trace: Any) -> tuple[str, str]:
-    return getattr(trace, "xaxis", None) or "x", getattr(trace, "yaxis", None) or "y"
+    return trace.xaxis or "x", trace.yaxis or "y"
 
 
 def _rows(panel: Panel) -> list[int]:

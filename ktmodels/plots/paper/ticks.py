@@ -27,8 +27,10 @@ def set_rows(sheet: Sheet) -> None:
         places, labels = _ticks(first, "y", height)
         size = SMALL if first.y.is_list and len(labels) > _MANY_ROWS else NORMAL
         labels = [label._replace(size=size).within(_NAMES_SHARE * sheet.width) for label in labels]
-        needs = np.array([label.height + 2 for label in labels])
+        needs = np.array([label.height + (2 if label.lines == 1 else 5) for label in labels])
         if first.y.is_list:
+            # A thicker bar would look like a larger number.
+            needs = np.full_like(needs, needs.max(initial=0)) if "bar" in first.kinds else needs
             sheet.need_height(first, _stretch(panels, "y", needs, height))
         else:
             places, labels = _thinned(places, labels, needs, _along(first, "y", places) * height)
@@ -57,7 +59,7 @@ def set_columns(sheet: Sheet) -> None:
             labels = (
                 [each._replace(size=SMALL).within(_LONGEST_TURNED) for each in labels] if turned else upright
             )
-        needs = np.array([label.height + 0.4 if turned else label.width + 4 for label in labels])
+        needs = np.array([label.height + 0.4 if turned else label.width + 5 for label in labels])
         if turned and first.x.is_list:
             sheet.widen(_stretch(panels, "x", needs, width, share_out=True) - width)
         elif turned or first.x.names is None:
@@ -91,7 +93,9 @@ def _ticks(panel: Panel, letter: str, length: float) -> tuple[np.ndarray, list[W
             places = MaxNLocator(most, steps=[1, 2, 5, 10], integer=given.tickformat == "d").tick_values(
                 *limits
             )
-        texts = [number_text(place, given.tickformat) + (given.ticksuffix or "") for place in places]
+        decimals = max((len(f"{place:.9f}".rstrip("0").partition(".")[2]) for place in places), default=0)
+        form = given.tickformat or f",.{decimals}f"
+        texts = [number_text(place, form) + (given.ticksuffix or "") for place in places]
     slack = 1e-9 * (limits[1] - limits[0])
     shown = np.flatnonzero((places >= limits[0] - slack) & (places <= limits[1] + slack))
     return places[shown], [Words.of(texts[at]) for at in shown]
