@@ -9,9 +9,10 @@ from streamlit.delta_generator import DeltaGenerator
 from components.curriculum import edge_review, reviewer
 from components.shell.text import plain
 from ktmodels.access.roles import Right
-from ktmodels.data.form import PREREQUISITE, STANDING
+from ktmodels.data.form import ACCEPTED, PREREQUISITE, STANDING
 from ktmodels.data.lists import split_list
 from ktmodels.data.log import split_tags
+from ktmodels.graph.rules import shown_statuses
 from ktmodels.insights.teaching.answer_counts import NO_DOMAIN
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import StoredGraph
@@ -54,12 +55,15 @@ def show_concept(concept: pd.Series, graph: StoredGraph) -> None:
     name, edges = concept["concept"], graph.edges
     st.markdown(f"**{plain(name)}**  \n:gray[{plain(concept['domain'] or NO_DOMAIN)}]")
     edges = edges[(edges["kind"] == PREREQUISITE) & edges["status"].isin(STANDING)]
+    accepted, open_ = edges[edges["status"] == ACCEPTED], edges[edges["status"] != ACCEPTED]
     tags = split_tags(graph.questions)
     questions = graph.questions.loc[tags.index[tags["concept"] == name]]
     lists = {
         "Description": [concept["description"]] if concept["description"] else [],
-        "prerequisite": _with_status(edges[edges["target"] == name], "source"),
-        "later concept": _with_status(edges[edges["source"] == name], "target"),
+        "prerequisite": _with_status(accepted[accepted["target"] == name], "source"),
+        "proposed prerequisite": _with_status(open_[open_["target"] == name], "source"),
+        "later concept": _with_status(accepted[accepted["source"] == name], "target"),
+        "proposed later concept": _with_status(open_[open_["source"] == name], "target"),
         "question": (questions["question"] + ": " + questions["text"]).str.removesuffix(": ").tolist(),
     }
     for noun, lines in lists.items():
@@ -76,4 +80,4 @@ def show_question(question: pd.Series) -> None:
 
 
 def _with_status(edges: pd.DataFrame, end: str) -> list[str]:
-    return (edges[end] + " (" + edges["status"] + ")").tolist()
+    return (edges[end] + " (" + shown_statuses(edges) + ")").tolist()

@@ -44,7 +44,7 @@ def _show_disk(gateway: Gateway) -> None:
     learned = gateway.model(run, LearnsHierarchy).hierarchy()
     names = st.toggle("Label the concepts", len(learned.places) <= _MOST_NAMES)
     figure.show(
-        disk_figure(learned.places, gateway.syllabus.edges, curved=learned.curvature < 0, names=names),
+        disk_figure(learned.places, gateway.graph.read().edges, curved=learned.curvature < 0, names=names),
         key="disk",
     )
     st.caption(_caption(learned))

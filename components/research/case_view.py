@@ -1,130 +1,164 @@
-"""The Case study page: choosing a case, and the panels under its figure (one answer, what if, another run)."""
+"""The Case study page: the case on show, which the URL keeps, its controls, and the panels under its figure."""
 
+import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
+from typing import Any, Self
 
 import pandas as pd
+import plotly.graph_objects as go
 import streamlit as st
 
-from components.shell import selection
+from components.shell import selection, viewing
 from components.shell.text import plain
-from components.widgets import analysis, figure
-from components.widgets.editing import when_pressed
-from ktmodels.data.form import PREREQUISITE
+from components.widgets import analysis, figure, subject, tables
+from components.widgets.editing import edits_saved, saving, when_pressed
+from ktmodels.caches import COURSES_CACHED, cached
 from ktmodels.data.log import Log
 from ktmodels.insights.research.cases import (
     ANALYSIS,
     OVERLOAD,
+    STATUSES,
     SURPRISE,
     TRANSFER,
     Case,
     View,
+    found_cases,
     largest_change,
-    replay,
+    links,
+    opening_case,
     side_by_side,
-    what_if,
 )
-from ktmodels.models.abilities.attention import AttendsToEdges
-from ktmodels.models.contract import TracesMastery
-from ktmodels.plots.cases import case_figure
+from ktmodels.models.contract import Model, TracesMastery
+from ktmodels.plots.captions import RUN
+from ktmodels.plots.cases import case_figure, cells_title
+from ktmodels.services.cases import LONGEST_NOTE
 from ktmodels.services.gateway import Gateway
-from ktmodels.services.values import StoredRun
+from ktmodels.services.values import LOADED, StoredRun
 from ktmodels.wording import percent
 
 _MEANINGS = {
     TRANSFER: "a concept rises without practice",
     OVERLOAD: "a miss on a strong concept after switching",
-    SURPRISE: "the least expected results",
+    SURPRISE: "one of the least expected results",
 }
+# Student, first, last and chosen answer, concept, other run, flipped answers, and the ends of dropped edges.
+_STEP = r"[1-9][0-9]{0,8}"
+_KEPT = re.compile(rf"(\w+)\.({_STEP})\.({_STEP})\.({_STEP})\.(\w*)\.(\w*)\.((?:-{_STEP})*)\.((?:-\w+-\w+)*)")
+_SAVED_LIST = "saved_cases"
 
 
 def open_case(gateway: Gateway, run: str, student: str, view: View) -> None:
-    """Select all that the Case study page needs to show this view."""
-    selection.choose("run", run)
-    selection.choose("student", gateway.roster.set_index("student").at[student, "key"])
-    st.session_state["opened_case"] = (selection.chosen("student"), view)
-    st.session_state["cases_opened"] = st.session_state.get("cases_opened", 0) + 1
+    """Select all that the Case study page needs to show this view. Teachers' pages keep their run."""
+    key = gateway.roster.set_index("student").at[student, "key"]
+    selection.choose(selection.RESEARCH_RUN, run)
+    selection.choose("student", key)
+    _keep(gateway, key, view)
 
 
-def widget_key(name: str) -> str:
-    """Another student or an opened case starts the controls afresh."""
-    return f"case_{name}_{selection.chosen('student')}_{st.session_state.get('cases_opened', 0)}"
+def found_cases_of(gateway: Gateway, run: StoredRun) -> pd.DataFrame:
+    """The run's found cases, once it has any. The first visit opens on one, unless a student was picked."""
+    if not (stored := analysis.results(gateway, run, ANALYSIS, "Looking for cases")):
+        return pd.DataFrame(columns=["student", "step", "concept"])
+    found = found_cases(gateway.model(run, Model), stored, gateway.graph.read().edges)
+    # Other pages start on a class's first student by themselves.
+    unpicked = [None, *gateway.groups.students.drop_duplicates("group")["key"]]
+    if len(found) and not selection.chosen("case") and selection.chosen("student") in unpicked:
+        first = opening_case(found)
+        open_case(gateway, run.key, first["student"], _view_of(first))
+    return found
 
 
-def pick_view(answers: int) -> View:
-    """The span and the step, starting from the case that was opened."""
-    student, view = st.session_state.get("opened_case", (None, None))
-    view = (view if student == selection.chosen("student") else View.around(1)).within(answers)
-    if answers == 1:
-        return view
-    spanning, stepping = st.columns(2, gap="large", vertical_alignment="bottom")
-    first, last = spanning.slider(
-        "Answers shown", 1, answers, (view.first, view.last), key=widget_key(f"span_{answers}")
+def show_found(gateway: Gateway, found: pd.DataFrame) -> None:
+    tables.show(
+        found.assign(status=found["status"].map(STATUSES).fillna("")),
+        column_order=["kind", "student", "step", "status", "finding"],
+        columns={
+            "kind": "Kind",
+            "student": "Student",
+            "step": "Answer",
+            "status": "Its edge is",
+            "finding": st.column_config.TextColumn("Finding", width=1100),
+        },
     )
-    key = widget_key("step")
-    step = st.session_state[key] = min(max(st.session_state.get(key, view.step), first), last)
-    with stepping.container(horizontal=True, vertical_alignment="bottom"):
-        st.button(
-            "Previous", on_click=st.session_state.update, args=({key: step - 1},), disabled=step == first
-        )
-        st.number_input("Answer", first, last, key=key, width=130)
-        st.button("Next", on_click=st.session_state.update, args=({key: step + 1},), disabled=step == last)
-    return replace(view, first=first, last=last, step=step)
-
-
-def show_found(gateway: Gateway, run: StoredRun) -> None:
-    if not (tables := analysis.results(gateway, run, ANALYSIS, "Looking for cases")):
-        return
-    kind = st.radio("Kind", list(_MEANINGS), horizontal=True, captions=list(_MEANINGS.values()))
-    cases = tables["cases"][tables["cases"]["kind"] == kind].sort_values("size", ascending=False)
-    if cases.empty:
-        st.info("None of this kind was found. Transfer needs edges in the graph, and overload two domains.")
-        return
-    labels = cases["student"] + ", answer " + cases["step"].astype("str") + ": " + cases["finding"]
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        found = cases.loc[st.selectbox("Case", cases.index, format_func=labels.get)]
-        view = View.around(int(found["step"]), found["concept"])
-        st.button("Show this case", on_click=open_case, args=(gateway, run.key, found["student"], view))
     st.caption(
-        "The most striking moments among held-out students, if the run has any. They illustrate what the "
-        "model does and prove nothing: a miss after a switch may be chance."
+        " ".join(f"{kind}: {meaning}." for kind, meaning in _MEANINGS.items())
+        + " Transfer needs edges in the graph, and overload two domains. Cases on accepted edges come first. Each "
+        "is the most striking of many, so it illustrates what the model does and proves nothing."
     )
-    figure.download(tables["cases"], gateway.course, "found cases")
-
-
-def show_saved(gateway: Gateway) -> None:
-    cases = gateway.cases.all()
-    if cases.empty:
-        st.info("No case has been saved yet. Save one with a note, at the foot of this page.")
-    for case in cases.itertuples():
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            with st.container():
-                st.markdown(
-                    f"**{plain(case.student)}**, answers {case.view.first} to {case.view.last}, "
-                    f"saved {case.created[:10]}"
-                )
-                st.text(case.note)
-                if case.dated:
-                    st.caption("The course's answers have changed since, so it may look different now.")
-            arguments = (gateway, case.run, case.student, case.view)
-            st.button("Reopen", key=f"open_{case.key}", on_click=open_case, args=arguments)
-            with st.popover("Delete"):
-                delete = when_pressed(partial(gateway.cases.delete, case.key))
-                st.button("Delete for good", key=f"delete_{case.key}", on_click=delete)
+    figure.download(found, gateway.course, "found cases")
 
 
 @dataclass(frozen=True, eq=False)
-class Panels:
-    """`log` and `load` are the student's."""
+class CasePage:
+    """`key`, `log` and `load` are the student's. Each control shows `view`, and changes it in the selection."""
 
     gateway: Gateway
     run: StoredRun
+    student: str
+    key: str
+    found: pd.DataFrame
     log: Log
     load: pd.DataFrame
+    view: View
     case: Case
 
-    def show_answer(self, step: int) -> None:
+    @classmethod
+    def of(cls, gateway: Gateway, run: StoredRun, student: str, found: pd.DataFrame) -> Self:
+        key, log = gateway.roster.set_index("student").at[student, "key"], gateway.log_of(student)
+        own = found[found["student"] == student]
+        view = _kept(gateway, key) or (_view_of(opening_case(own)) if len(own) else View.of_results(log))
+        view = view.within(len(log.answers))
+        with st.spinner("Replaying this student's answers…"):
+            case = gateway.cases.replay(run, student, view)
+        # Another run may not have the same edges.
+        dropped = [sorted(pair) for pair in view.dropped if frozenset(pair) in links(case.edges)]
+        view = replace(view, dropped=dropped)
+        return cls(gateway, run, student, key, found, log, gateway.load.table([student]), view, case)
+
+    def show_controls(self) -> None:
+        view, answers = self.view, len(self.log.answers)
+        row = st.container(horizontal=True, vertical_alignment="center", key="case_controls")
+        with row:
+            finding = self._pick_found()
+            with st.popover("Saved cases", key=_SAVED_LIST, on_change="rerun"):
+                self._show_saved()
+            with st.popover("Span"):
+                if answers > 1:
+                    span = self._control("span", (view.first, view.last), _with_span)
+                    st.slider("Answers shown", 1, answers, **span)
+                st.selectbox(
+                    "Marked concept",
+                    self.case.mastery.columns,
+                    index=None,
+                    **self._control(
+                        "focus", self.case.focus or None, lambda view, name: replace(view, focus=name or "")
+                    ),
+                )
+        with row.container(horizontal=True, vertical_alignment="center", width="content", gap="xsmall"):
+            st.button("Previous", on_click=self._step_by, args=(-1,), disabled=view.step == 1)
+            step = self._control("step", view.step, View.at)
+            st.number_input("Answer", 1, answers, label_visibility="collapsed", width=80, **step)
+            st.button("Next", on_click=self._step_by, args=(1,), disabled=view.step == answers)
+        st.markdown(f"{finding} :small[{self._training()}]")
+
+    def show_figure(self) -> None:
+        _show(partial(case_figure, self.case, self.view.step, self.load), "case")
+        st.caption(
+            "Each half of an arc is as thick as the attention that the concept at its end pays to the other. "
+            "Attention is a weight inside the model, not a measured effect. The run uses every edge that is "
+            "drawn, whatever its status, which is as the review stands now."
+        )
+        with st.container(horizontal=True):
+            course = self.gateway.course
+            figure.download(lambda: self.case.table().merge(self.load), course, "case", "Download the states")
+            figure.download(self.case.attention_table, course, "case attention", "Download the attention")
+
+    def show_answer(self) -> None:
+        step = self.view.step
         answer, load = (table.set_index("step").loc[step] for table in (self.case.answers, self.load))
         asked, attending = st.columns((2, 3), gap="large")
         with asked:
@@ -137,77 +171,235 @@ class Panels:
         if senders.empty:
             attending.caption("This question's concepts receive nothing along the run's graph.")
             return
-        attending.dataframe(
-            senders[["receiver", "layer", "sender", "weight"]].assign(
-                sender=senders["sender"].mask(senders["sender"] == senders["receiver"], "(itself)"),
-                weight=100 * senders["weight"],
-            ),
-            hide_index=True,
-            column_config={
-                "receiver": "Concept",
-                "layer": "Layer",
-                "sender": "Attends to",
-                "weight": st.column_config.NumberColumn("Attention", format="%.0f%%"),
-            },
-        )
+        with attending:
+            tables.show(
+                senders[["receiver", "sender", "weight", "status", "layer"]].assign(
+                    sender=senders["sender"].mask(senders["sender"] == senders["receiver"], "(itself)"),
+                    weight=100 * senders["weight"],
+                    status=senders["status"].map(STATUSES).fillna(""),
+                ),
+                columns={
+                    "receiver": "Concept",
+                    "sender": "Attends to",
+                    "weight": st.column_config.NumberColumn("Attention", format="%.0f%%"),
+                    "status": "Their edge is",
+                    "layer": "Layer",
+                },
+            )
 
-    def compare(self, view: View) -> View:
-        """Returns the view with the run that was chosen."""
-        runs = {run.key: run for run in self.gateway.runs.all(TracesMastery) if run != self.run}
-        if not runs:
-            analysis.offer_training(self.gateway, "lens", label="Train a run to compare with")
-            return replace(view, other_run="")
-        key = st.selectbox(
-            "Other run",
-            list(runs),
-            list(runs).index(view.other_run) if view.other_run in runs else None,
-            lambda key: runs[key].label,
-            key=widget_key("other_run"),
-            placeholder="Choose a run to see the same answers through it",
-        )
-        if key:
-            other = replay(self.gateway.model(runs[key], TracesMastery), self.log, view, self.case.concepts)
-            self._show_beside(other, view.step, "other run", difference_first=False)
-        return replace(view, other_run=key or "")
-
-    def what_if(self, view: View) -> View:
-        """Returns the view with the changes that were chosen."""
-        results = self.log.answers["correct"].tolist()
-        edges = {
-            (source, target): f"{source} {'→' if kind == PREREQUISITE else '↔'} {target}"
-            for source, target, kind in self.case.edges.itertuples(index=False)
-        }
+    def show_what_if(self) -> None:
+        view, results = self.view, self.log.answers["correct"].tolist()
+        edges = {tuple(sorted(pair)): words for pair, (words, _) in links(self.case.edges).items()}
         flipping, dropping = st.columns(2, gap="large")
-        flipped = flipping.multiselect(
+        flipping.multiselect(
             "Flip answers",
-            view.steps,
-            [step for step in view.flipped if step in view.steps],
-            lambda step: f"Answer {step}: {'right to wrong' if results[step - 1] else 'wrong to right'}",
-            key=widget_key("flipped"),
+            sorted({*view.steps, *view.flipped}),
+            format_func=lambda step: (
+                f"Answer {step}: {'right to wrong' if results[step - 1] else 'wrong to right'}"
+            ),
+            **self._control("flipped", list(view.flipped), lambda view, steps: replace(view, flipped=steps)),
         )
-        dropped = dropping.multiselect(
+        dropping.multiselect(
             "Drop edges",
             list(edges),
-            [pair for pair in edges if list(pair) in map(list, view.dropped)],
-            edges.__getitem__,
-            key=widget_key("dropped"),
+            format_func=edges.__getitem__,
+            **self._control(
+                "dropped", list(map(tuple, view.dropped)), lambda view, pairs: replace(view, dropped=pairs)
+            ),
         )
-        view = replace(view, flipped=flipped, dropped=dropped)
-        if flipped or dropped:
-            changed = what_if(self.gateway.model(self.run, AttendsToEdges), self.log, view, self.case)
+        if view.flipped or view.dropped:
+            changed = self.gateway.cases.what_if(self.run, self.student, view)
             st.markdown(plain(largest_change(self.case, changed)))
-            self._show_beside(changed, view.step, "what-if", difference_first=True)
+            self._show_beside(changed, "what-if", ("Predicted, actual", "Predicted, what-if"))
         st.caption(
             "This shows how the trained model responds, not what the student would have done. "
             "Nothing stored is changed."
         )
-        return view
 
-    def _show_beside(self, other: Case, step: int, name: str, *, difference_first: bool) -> None:
-        views = (f"Mastery in the {name}", "Its difference from the case above")
-        shown = st.radio("Cells show", views, int(difference_first), horizontal=True)
-        against, key = None if shown == views[0] else self.case, re.sub(r"\W", "_", name)
-        chances = {"The case above": self.case, f"The {name}": other}
-        figure.show(case_figure(other, step, self.load, chances, against), key=f"case_{key}")
-        table = side_by_side(self.case, other, key)
+    def show_comparison(self) -> None:
+        runs = {run.key: run for run in self.gateway.runs.all(TracesMastery) if run.key != self.run.key}
+        if not runs:
+            analysis.offer_training(self.gateway, "lens", label="Train a run to compare with")
+            return
+        other = runs.get(self.view.other_run)
+        st.selectbox(
+            "Other run",
+            list(runs),
+            index=None,
+            format_func=lambda key: runs[key].label,
+            placeholder="Choose a run to see the same answers through it",
+            **self._control(
+                "other_run", other and other.key, lambda view, key: replace(view, other_run=key or "")
+            ),
+        )
+        if other:
+            seen = self.gateway.cases.through(other, self.student, self.view, self.case)
+            words = f"Other run: {other.label}. First run: {self.run.label}"
+            subject.note(RUN, words, f"{other.report.model} and {self.run.report.model}")
+            self._show_beside(seen, "other run", ("Predicted, first run", "Predicted, other run"))
+
+    def show_saving(self) -> None:
+        with st.form("save_case", border=False):
+            # A note is about one student, and must not pass to whoever takes a deleted one's place.
+            note = f"case_note_{self.key}_{edits_saved()}"
+            st.text_area(
+                "Note",
+                key=note,
+                max_chars=LONGEST_NOTE,
+                help="Only you and owners see it. It is shown as typed, also when names are hidden.",
+            )
+            save = partial(self.gateway.cases.save, self.run, self.student, self.view)
+            done = "Saved, with its span, what-if and comparison. It is under Saved cases, at the top."
+            st.form_submit_button("Save case", on_click=saving(save, note, done=done))
+
+    def _pick_found(self) -> str:
+        """Returns, as Markdown, what was found in the case on show."""
+        found, view = self.found, self.view
+        labels = {
+            row.Index: f"{row.kind}: {row.concept}, {row.student}, answer {row.step}"
+            + (f" (edge {STATUSES[row.status]})" if row.status else "")
+            for row in found.itertuples()
+        }
+        # By its words, not its place: a review can reorder the list between two clicks.
+        rows = {label: found.loc[row] for row, label in labels.items()}
+        here = (
+            (found["student"] == self.student)
+            & (found["concept"] == view.focus)
+            & found["step"].isin(view.steps)
+        )
+        matching = [labels[row] for row in found.index[here]]
+        picked = st.session_state.get("case_found")
+        st.session_state["case_found"] = shown = picked if picked in matching else next(iter(matching), None)
+
+        def chosen() -> None:
+            if (row := rows.get(st.session_state["case_found"])) is not None:
+                open_case(self.gateway, self.run.key, row["student"], _view_of(row))
+
+        st.selectbox(
+            "Found case",
+            list(rows),
+            index=None if shown is None else 0,
+            key="case_found",
+            on_change=chosen,
+            placeholder="Open a found case",
+            label_visibility="collapsed",
+        )
+        if shown is None:
+            return f"Answers {view.first:,} to {view.last:,} of {len(self.log.answers):,}."
+        return f"**{rows[shown]['kind']} at answer {rows[shown]['step']}.** {plain(rows[shown]['finding'])}"
+
+    def _training(self) -> str:
+        if self.run.origin == LOADED:
+            return "Whether the run learned from this student is unknown: it came from a file, which names no one."
+        if self.key in self.run.seen_students:
+            return (
+                "This student was in the run's training or validation set, so it may fit them unusually well."
+            )
+        return "The run never learned from this student."
+
+    def _show_saved(self) -> None:
+        def reopen(run: str, student: str, view: View) -> None:
+            open_case(self.gateway, run, student, view)
+            st.session_state[_SAVED_LIST] = False
+
+        cases = self.gateway.cases.all()
+        if cases.empty:
+            st.info("No case has been saved yet. Save one with a note, further down this page.")
+        for case in cases.itertuples():
+            with st.container(border=True):
+                st.markdown(
+                    f"**{plain(case.student)}**, answers {case.view.first} to {case.view.last}, "
+                    f"saved {case.created[:10]}"
+                )
+                st.text(case.note)
+                if case.dated:
+                    st.caption("The course's answers have changed since, so it may look different now.")
+                buttons = st.container(horizontal=True)
+            buttons.button(
+                "Reopen", key=f"open_{case.key}", on_click=reopen, args=(case.run, case.student, case.view)
+            )
+            with buttons.popover("Delete", key=f"ask_{case.key}"):
+                delete = when_pressed(partial(self.gateway.cases.delete, case.key))
+                st.button("Delete for good", key=f"delete_{case.key}", on_click=delete)
+
+    def _show_beside(self, other: Case, name: str, predictions: tuple[str, str]) -> None:
+        key, titles = (
+            re.sub(r"\W", "_", name),
+            {False: cells_title(other), True: cells_title(other, self.case)},
+        )
+        as_difference = st.radio(
+            "Cells show",
+            list(titles),
+            int(other.is_what_if),
+            titles.__getitem__,
+            key=f"cells_of_{key}",
+            horizontal=True,
+            persist_state="session",
+        )
+        chances = dict(zip(predictions, (self.case, other), strict=True))
+        against = self.case if as_difference else None
+        _show(partial(case_figure, other, self.view.step, self.load, chances, against), f"case_{key}")
+        table = partial(side_by_side, self.case, other, key)
         figure.download(table, self.gateway.course, f"case {name}", f"Download the {name}")
+
+    def _control(self, name: str, value: object, change: Callable[[View, Any], View]) -> dict[str, Any]:
+        """The arguments of a widget that shows this `value`, and makes this `change` to the view."""
+        widget = f"case_control_{name}"
+        st.session_state[widget] = value
+        return {
+            "key": widget,
+            "on_change": lambda: self._change(lambda view: change(view, st.session_state[widget])),
+        }
+
+    def _step_by(self, steps: int) -> None:
+        self._change(lambda view: view.at(min(max(view.step + steps, 1), len(self.log.answers))))
+
+    def _change(self, change: Callable[[View], View]) -> None:
+        """From the view as it is kept, since two controls can change between two drawings of the page."""
+        view = _kept(self.gateway, self.key) or self.view
+        _keep(self.gateway, self.key, change(view.within(len(self.log.answers))))
+
+
+def _show(draw: Callable[..., go.Figure], key: str) -> None:
+    figure.show(draw(narrow=viewing.on_phone()), key=key, wide=draw)
+
+
+def _view_of(found: pd.Series) -> View:
+    return View.around(int(found["step"]), found["concept"])
+
+
+def _with_span(view: View, span: tuple[int, int]) -> View:
+    first, last = span
+    return replace(view, first=first, last=last, step=min(max(view.step, first), last))
+
+
+def _keep(gateway: Gateway, student: str, view: View) -> None:
+    """Put the view in the selection, and so in the URL, with keys in place of all names."""
+    keys = _concept_keys(gateway)
+    ends = chain(*([keys[end] for end in pair] for pair in view.dropped if keys.keys() >= set(pair)))
+    lists = ("".join(f"-{item}" for item in items) for items in (view.flipped, ends))
+    parts = (student, view.first, view.last, view.step, keys.get(view.focus, ""), view.other_run, *lists)
+    selection.choose("case", ".".join(map(str, parts)))
+
+
+def _kept(gateway: Gateway, student: str) -> View | None:
+    """None if it is of another student, or a link was mangled."""
+    if not (match := _KEPT.fullmatch(selection.chosen("case") or "")) or match[1] != student:
+        return None
+    first, last, step = map(int, match.group(2, 3, 4))
+    names = {key: name for name, key in _concept_keys(gateway).items()}
+    flipped, ends = (match[place].split("-")[1:] for place in (7, 8))
+    pairs = zip(ends[::2], ends[1::2], strict=True)
+    dropped = [[names[one], names[other]] for one, other in pairs if one in names and other in names]
+    view = View(first, last, step, names.get(match[5], ""), match[6], sorted(set(map(int, flipped))), dropped)
+    return view if first <= step <= last else None
+
+
+@cached(COURSES_CACHED)
+def _concept_keys(gateway: Gateway) -> dict[str, str]:
+    """By name. An untagged question, which stands in for a concept, has no key of its own."""
+    digests = {
+        name: hashlib.sha256(f"{gateway.course.key}{name}".encode()).hexdigest()[:16]
+        for name in gateway.syllabus.tags["concept"].unique()
+    }
+    return digests | gateway.graph.read().concepts.set_index("concept")["key"].to_dict()

@@ -1,11 +1,14 @@
-"""The course, class, student, run and hiding of names, which stay selected across pages and stand in the URL."""
+"""The course, class, student, run, case and hiding of names, which stay selected across pages and stand in the URL."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import streamlit as st
 
-_OF_A_COURSE = ("class", "student", "run", "study")
+# Teachers' pages follow "run", which the Models page picks. The other research pages start from that, and keep
+# their own choice under this name.
+RESEARCH_RUN = "research_run"
+_OF_A_COURSE = ("class", "student", "run", RESEARCH_RUN, "study", "case")
 _NAMES = ("course", *_OF_A_COURSE, "names", "role")
 
 
@@ -14,6 +17,8 @@ def chosen(name: str) -> str | None:
 
 
 def choose(name: str, key: str | None) -> None:
+    if name == "run" and key not in (None, chosen(name)):
+        _remember(RESEARCH_RUN, None)
     _remember(name, key)
     _write_url()
 

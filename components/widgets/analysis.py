@@ -12,7 +12,9 @@ from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import DONE, RUNNING, TRAIN, StoredRun
 
 
-def pick_run(gateway: Gateway, ability: type, *, model: str, choice: str = "run") -> StoredRun | None:
+def pick_run(
+    gateway: Gateway, ability: type, *, model: str, choice: str = selection.RESEARCH_RUN
+) -> StoredRun | None:
     """A select box of the runs that offer this. Without one, a button that trains `model`."""
     gateway.require(Right.RESEARCH)
     runs = {run.key: run for run in gateway.runs.all(ability)}
@@ -22,10 +24,11 @@ def pick_run(gateway: Gateway, ability: type, *, model: str, choice: str = "run"
     # Someone else's new run must not take the place of the one on show, unless that one is out of date.
     shown = runs.get(st.session_state.get(f"pick_{choice}", ""))
     stays = shown.key if shown and not shown.changes_since(gateway.course) else None
+    from_models = selection.chosen("run") if selection.chosen("run") in runs else None
     labels = {key: run.label for key, run in runs.items()}
     # A second run belongs to one section of its page.
-    with bar.row() if choice == "run" else st.container():
-        run = runs[selection.pick(choice, "Run", labels, stays)]
+    with bar.row() if choice == selection.RESEARCH_RUN else st.container():
+        run = runs[selection.pick(choice, "Run", labels, from_models or stays)]
     subject.note_run(run)
     warn_if_behind(gateway, run)
     return run

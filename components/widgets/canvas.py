@@ -15,7 +15,8 @@ from pyvis.network import Network
 from pyvis.node import Node
 
 from ktmodels.plots import palette
-from ktmodels.plots.graph import FONT, FONT_SIZE, QUESTION, STROKES, Picture
+from ktmodels.plots.graph import FONT, FONT_SIZE, QUESTION, Picture
+from ktmodels.plots.strokes import statuses_among
 
 _HTML = """<div class="frame"><div class="canvas"></div><div class="foot"><div class="key"></div>
     <span class="part">Only a part is in view</span>
@@ -106,10 +107,9 @@ def _key(picture: Picture) -> list[tuple[str, str]]:
     strokes, directions = {line.stroke for line in picture.lines}, {line.directed for line in picture.lines}
     kinds = {True: "A → B: learn A first", False: "A ●—● B: correlated"}
     entries = [(meaning, "") for directed, meaning in kinds.items() if directed in directions]
-    for standing, stroke in STROKES.items():
-        if stroke in strokes:
-            style = "solid" if not stroke.dashes else "dotted" if stroke.dashes[0] < 3 else "dashed"
-            entries.append((standing.capitalize(), f"{stroke.width + 0.6}px {style} {stroke.colour}"))
+    for standing, stroke in statuses_among(strokes).items():
+        style = "solid" if not stroke.dashes else "dotted" if stroke.dashes[0] < 3 else "dashed"
+        entries.append((standing.capitalize(), f"{stroke.width + 0.6}px {style} {stroke.colour}"))
     if quiet := sum(line.quiet for line in picture.lines):
         entries.append((f"{quiet:,} more on selection", ""))
     return entries

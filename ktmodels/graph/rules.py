@@ -79,8 +79,11 @@ def with_statuses(
 
 
 def shown_statuses(edges: pd.DataFrame) -> pd.Series:
-    """Return the status of each of `edges`, with disputes told apart from other proposals."""
-    return edges["status"].mask(edges["disputed"], DISPUTED)
+    """Return the status of each of `edges`, with disputes told apart from other proposals.
+
+    A log's edges don't say which are `disputed`.
+    """
+    return edges["status"].mask(edges["disputed"], DISPUTED) if "disputed" in edges else edges["status"]
 
 
 def implying_chains(edges: pd.DataFrame) -> pd.Series:

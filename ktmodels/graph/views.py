@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import networkx as nx
 import pandas as pd
 
-from ktmodels.data.form import CORRELATION, PREREQUISITE, PROPOSED, STANDING
+from ktmodels.data.form import ACCEPTED, CORRELATION, PREREQUISITE, PROPOSED, STANDING
 from ktmodels.graph.rules import prerequisite_graph
 
 LIKELY = 0.6
@@ -87,17 +87,21 @@ def topics(concepts: pd.DataFrame, edges: pd.DataFrame) -> pd.DataFrame:
 
 
 def topic_links(topics: pd.DataFrame, edges: pd.DataFrame) -> pd.DataFrame:
-    """Count the prerequisites among `edges` that lead from one of `topics` to another.
+    """Count the prerequisites among `edges` that lead from one of `topics` to another, and the `accepted`.
 
     The `main` links are the fewest and strongest that join the topics, apart from slight ones.
     """
     topic_of = topics.explode("members").set_index("members")["key"]
-    pairs = pd.DataFrame(list(prerequisite_graph(edges).edges), columns=["source", "target"], dtype="str")
+    pairs = edges[(edges["kind"] == PREREQUISITE) & edges["status"].isin(STANDING)]
     ends = pairs.assign(source=pairs["source"].map(topic_of), target=pairs["target"].map(topic_of))
-    links = ends[ends["source"] != ends["target"]].value_counts().reset_index()
+    between = ends.assign(accepted=ends["status"] == ACCEPTED)[ends["source"] != ends["target"]]
+    links = between.groupby(["source", "target"], sort=False)["accepted"].agg(count="size", accepted="sum")
+    links = links.sort_values("count", ascending=False, kind="stable").reset_index()
     # Of two opposite links, the stronger is added last, and stays.
     rows = links[::-1].itertuples(name=None)
-    graph = nx.Graph((source, target, {"weight": count, "row": row}) for row, source, target, count in rows)
+    graph = nx.Graph(
+        (source, target, {"weight": count, "row": row}) for row, source, target, count, _ in rows
+    )
     main = links.index.isin([about["row"] for *_, about in nx.maximum_spanning_edges(graph)])
     return links.assign(main=main & (links["count"] > _SLIGHT * links["count"].max()))
 

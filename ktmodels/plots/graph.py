@@ -9,14 +9,15 @@ from typing import NamedTuple, Self
 
 import pandas as pd
 
-from ktmodels.data.form import ACCEPTED, PREREQUISITE, PROPOSED, REJECTED, SET_ASIDE, STANDING
+from ktmodels.data.form import ACCEPTED, PREREQUISITE, PROPOSED, STANDING
 from ktmodels.data.log import split_tags
 from ktmodels.graph.layout import SCREEN, Box, Item, Layout, Link, lay_out, updated
-from ktmodels.graph.rules import DISPUTED, edge_name, shown_statuses
+from ktmodels.graph.rules import edge_name, shown_statuses
 from ktmodels.insights.teaching.answer_counts import NO_DOMAIN
 from ktmodels.insights.teaching.levels import mastery_colours
 from ktmodels.plots import palette
 from ktmodels.plots.captions import CLASS, RUN, STUDENT
+from ktmodels.plots.strokes import STROKES, Stroke
 from ktmodels.plots.text import label_width
 from ktmodels.wording import counted, percent
 
@@ -26,22 +27,6 @@ MASTERY, TOO_FEW = "Mastery", "Too few answers to say"
 _INK, _UNKNOWN = "#111111", "#d5d7db"
 _LINE_LENGTHS = (12, 15, 18, 22)
 _MOST_QUESTIONS, _TRAY = 12, 4
-
-
-class Stroke(NamedTuple):
-    colour: str
-    width: float
-    dashes: tuple[int, ...]
-
-
-# Colour, width and dashes all differ, so that a status can be told without colour.
-STROKES = {
-    ACCEPTED: Stroke(palette.NEUTRAL, 1.6, ()),
-    PROPOSED: Stroke(palette.SERIES[1], 1.6, (7, 5)),
-    DISPUTED: Stroke(palette.SERIES[3], 3.2, (12, 6, 2, 6)),
-    SET_ASIDE: Stroke(palette.SERIES[2], 1.6, (2, 5)),
-    REJECTED: Stroke(palette.NEUTRAL, 1.0, (1, 6)),
-}
 
 
 @dataclass(frozen=True)
@@ -186,15 +171,18 @@ def edge_lines(
 
 
 def topic_lines(links: pd.DataFrame) -> list[Line]:
-    """Return a line for each of the `links` between topics, the wider the more prerequisites it stands for."""
+    """Return a line for each of the `links` between topics, the wider the more prerequisites it stands for.
+
+    One that stands for no accepted prerequisite is drawn as a proposal.
+    """
     return [
         Line(
             Link(f"{source} to {target}", source, target, main),
-            counted(count, "prerequisite"),
-            STROKES[ACCEPTED]._replace(width=min(1 + math.log2(count) / 2, 3.5)),
+            f"{counted(accepted, 'accepted prerequisite')}, {count - accepted:,} proposed",
+            STROKES[ACCEPTED if accepted else PROPOSED]._replace(width=min(1 + math.log2(count) / 2, 3.5)),
             quiet=not main,
         )
-        for source, target, count, main in links.itertuples(index=False)
+        for source, target, count, accepted, main in links.itertuples(index=False)
     ]
 
 

@@ -16,16 +16,15 @@ from ktmodels.plots.captions import Mark, area, captioned, dot, line
 from ktmodels.plots.graph import (
     FONT_SIZE,
     MASTERY,
-    STROKES,
     Line,
     Picture,
-    Stroke,
     concept_nodes,
     domain_colours,
     edge_lines,
 )
 from ktmodels.plots.mastery import COLOUR_AXIS
 from ktmodels.plots.paper.lettering import FONT, Words, lettering
+from ktmodels.plots.strokes import STROKES, Stroke, statuses_among
 from ktmodels.plots.text import in_figure
 from ktmodels.wording import counted
 
@@ -140,7 +139,7 @@ def _edges(lines: Sequence[Line], routes: Sequence[np.ndarray]) -> list[go.Scatt
 
 
 def _line(stroke: Stroke) -> Mark:
-    return line(stroke.colour, stroke.width, ",".join(f"{length}px" for length in stroke.dashes) or "solid")
+    return {"mode": "lines", "line": stroke.line(stroke.width)}
 
 
 def _arrowhead(route: np.ndarray, width: float) -> np.ndarray:
@@ -158,9 +157,8 @@ def _key(picture: Picture) -> dict[str, Mark]:
         False: ("Correlation, with a dot at each end", dot(palette.NEUTRAL)),
     }
     key = dict(mark for directed, mark in ends.items() if directed in directions)
-    if strokes <= set(STROKES.values()):
-        key |= {status.capitalize(): _line(stroke) for status, stroke in STROKES.items() if stroke in strokes}
-    else:
+    key |= {status.capitalize(): _line(stroke) for status, stroke in statuses_among(strokes).items()}
+    if not strokes <= set(STROKES.values()):
         key["The wider, the more prerequisites between two topics"] = line(palette.NEUTRAL, 3)
     for node, _ in picture.boxes():
         if node.meaning not in ("", MASTERY):

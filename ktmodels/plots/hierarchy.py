@@ -4,29 +4,36 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ktmodels.graph.rules import prerequisite_graph
+from ktmodels.data.form import ACCEPTED, PROPOSED
+from ktmodels.graph.rules import DISPUTED, prerequisite_graph, shown_statuses
 from ktmodels.plots import palette
 from ktmodels.plots.captions import captioned
+from ktmodels.plots.strokes import STROKES
 from ktmodels.plots.text import in_figure
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up")
 _POINTS_ON_A_LINE = 12
+_EDGE_NAMES = {ACCEPTED: "Accepted prerequisite", PROPOSED: "Proposed, unreviewed", DISPUTED: "In dispute"}
 
 
 def disk_figure(
     places: pd.DataFrame, edges: pd.DataFrame, *, curved: bool = True, names: bool = True
 ) -> go.Figure:
-    """Draw the `places` of a model's `hierarchy()`, joined by the prerequisites among `edges`.
+    """Draw the `places` of a model's `hierarchy()`, joined by the prerequisites among `edges`, each by its status.
 
     `curved` says whether the model's space is hyperbolic, and `names` whether to label the concepts.
     """
     point = dict(zip(places["concept"], places["x"] + 1j * places["y"], strict=True))
-    ends = [(point[a], point[b]) for a, b in prerequisite_graph(edges).edges if a in point and b in point]
-    path = np.ravel([[*shortest_line(*pair, curved=curved), complex(np.nan, np.nan)] for pair in ends])
-    rule = {"color": palette.RULE, "width": 0.7}
-    drawn = go.Figure(
-        go.Scatter(x=path.real, y=path.imag, mode="lines", line=rule, name="Prerequisite", hoverinfo="skip")
-    )
+    edges = edges[edges["source"].isin(point) & edges["target"].isin(point)]
+    drawn = go.Figure()
+    for status, name in _EDGE_NAMES.items():
+        pairs = prerequisite_graph(edges[shown_statuses(edges) == status]).edges
+        lines = [
+            [*shortest_line(point[a], point[b], curved=curved), complex(np.nan, np.nan)] for a, b in pairs
+        ]
+        if (path := np.ravel(lines)).size:
+            line = STROKES[status].line(0.8, scale=0.6)
+            drawn.add_scatter(x=path.real, y=path.imag, mode="lines", line=line, name=name, hoverinfo="skip")
     for level, rows in places.groupby("level"):
         drawn.add_scatter(
             x=rows["x"],

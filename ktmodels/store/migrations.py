@@ -176,6 +176,8 @@ def m005_names_and_erasures(db: Database) -> None:
     for statement in (
         f"ALTER TABLE runs ADD COLUMN name {_TEXT}",
         f"ALTER TABLE studies ADD COLUMN name {_TEXT}",
+        # Found cases are sought again, now with the edge that each rests on. Saved cases have their own table.
+        "DELETE FROM results WHERE analysis = 'cases'",
         # A digest of each deleted student's random key. It outlasts the course, which a restore can bring back.
         "CREATE TABLE erasures (digest TEXT PRIMARY KEY)",
         # A student whose row an undo or a restore took away, by digests of their id and of the key that they had.

@@ -1,4 +1,9 @@
+import subprocess
+import sys
+
 import pandas as pd
+import pytest
+from playwright.sync_api import expect
 
 from harness.quizzes import add, now
 from ktmodels.insights.research import cases
@@ -6,9 +11,12 @@ from ktmodels.jobs.analyses import analyse
 from ktmodels.jobs.training import train_course
 from ktmodels.models.lt_mkt.model import LTMKT
 from ktmodels.training.checks.courses import course
+from ktmodels.training.trainer import train
+from tests.conftest import CHECKOUT
 
 
-def test_a_what_if_is_saved_and_reopened(visit, workspace):
+@pytest.fixture
+def run(workspace, monkeypatch):
     log = course()
     answers = log.answers[["student", "question", "correct"]]
     answers = answers.assign(
@@ -17,22 +25,107 @@ def test_a_what_if_is_saved_and_reopened(visit, workspace):
     add(
         workspace, *(table.to_csv(index=False) for table in (answers, log.questions, log.concepts, log.edges))
     )
+    train_course(workspace, now(workspace).course.key, settings={})
     run = train_course(workspace, now(workspace).course.key, model=LTMKT.name, settings=LTMKT.quick_settings)
+    monkeypatch.setattr(cases, "_LEAST_RISE", 1e-6)  # Two epochs teach little transfer.
     analyse(workspace, run, cases.ANALYSIS)
-    tab = visit(workspace).open("case_study")
-    tab.choose("Flip answers", "Answer").sees("The largest change is in")
-    tab.type("Note", "Worth a look").press("Save case").sees("Saved, with")
+    return run
 
-    tab.open("case_study").page.get_by_text("Saved cases", exact=True).click()
-    tab.sees("Worth a look").press("Reopen")
-    table = pd.read_csv(tab.sees("The largest change is in").download("Download the what-if"))
+
+def value(tab, name, role="combobox"):
+    return tab.page.get_by_role(role, name=name).first.input_value()
+
+
+def work(tab):
+    """All that must be kept: the span and both figures' numbers, the step and the student."""
+    tab.sees("The largest change is in")
+    tables = [tab.download(f"Download the {name}").read_text() for name in ("what-if", "other run")]
+    return [*tables, value(tab, "Answer", "spinbutton"), value(tab, "Student")]
+
+
+def test_it_opens_on_a_found_case_and_shows_the_review_as_it_stands(visit, workspace, run):
+    tab = visit(workspace)
+    tab.page.set_viewport_size({"width": 1366, "height": 768})
+    tab.open("case_study").sees("Transfer at answer").sees("(accepted)").sees(
+        "never learned from this student"
+    )
+    figure = tab.page.locator(".st-key-case")
+    for part in (figure, tab.page.get_by_role("button", name="Next")):
+        expect(part).to_be_in_viewport(ratio=1)
+    assert figure.locator(".ytick [style*=bold]").text_content() in value(tab, "Found case")
+    assert set(pd.read_csv(tab.download("Download the states"))["correct"]) == {0, 1}
+    tab.sees("Edge proposed, unreviewed")
+
+    edges = now(workspace).graph.read().edges["key"].tolist()
+    now(workspace).review("First").decide(edges, "accepted")
+    now(workspace).review("Second").decide(edges, "rejected")
+    tab.press("Previous").sees("(in dispute)").sees("Edge in dispute")
+    assert not tab.page.get_by_text("Edge accepted").count()
+    for table in ("Download the attention", "Download this table"):
+        assert set(pd.read_csv(tab.download(table))["status"].dropna()) == {"in dispute"}
+
+    tab.choose("Student", "pupil-000").sees("in the run's training or validation set")
+    loaded = now(workspace).runs.upload(train_elsewhere(workspace))
+    analyse(workspace, loaded, cases.ANALYSIS)
+    tab.open(f"case_study?research_run={loaded.key}").sees("learned from this student is unknown")
+
+    tab.page.set_viewport_size({"width": 390, "height": 844})
+    tab.open("case_study").sees("Surprise at answer")  # Every transfer now rests on a disputed edge.
+    assert figure.bounding_box()["width"] <= 390
+
+
+def train_elsewhere(workspace):
+    return train(now(workspace).log, LTMKT.name, settings=LTMKT.quick_settings, seed=3).to_bytes()
+
+
+def test_work_on_a_case_is_kept_and_two_people_save_theirs(visit, workspace, run):
+    tab, other = visit(workspace).open(), visit(workspace).open("case_study")
+    tab.go("Case study").press("Span").page.get_by_role("slider").first.press("ArrowRight")
+    tab.settle().page.keyboard.press("Escape")
+    tab.press("Previous").choose("Flip answers", "Answer").choose("Drop edges", "Ratios → Speed")
+    kept = work(tab.choose("Other run", "lens").sees("Mastery: what-if minus actual"))
+    table = pd.read_csv(tab.download("Download the what-if"))
     assert table.loc[table["correct"] != table["correct_what_if"], "step"].nunique() == 1
+    assert table["step"].nunique() == 11
+    assert not any(name in tab.page.url for name in ("pupil", "Ratios", "Speed"))
 
-    tab.open("case_study").type("Note", "About this student")
-    shown = tab.page.get_by_role("combobox", name="Run").first.input_value()
+    tab.page.go_back()
+    expect(tab.page.locator("h1")).not_to_have_text("Case study")
+    assert work(tab.go("Case study")) == kept
+    tab.go("Class").page.reload()
+    assert work(tab.sees("Case study").go("Case study")) == kept
+
+    for person, note in ((tab, "Worth a look"), (other, "Mine too")):
+        person.type("Note", note)
+    other.press("Save case").sees("Saved, with")
+    tab.press("Save case").sees("Saved, with")
+    assert now(workspace).cases.all()["note"].tolist() == ["Worth a look", "Mine too"]
+    other.press("Next").press("Saved cases").sees("Worth a look").press("Reopen")
+    assert work(other) == kept
+    assert not other.go("Class").page.get_by_text("not what teachers see").count()
+
+    tab.type("Note", "About this student")
+    shown = value(tab, "Run")
     train_course(workspace, run.course, model=LTMKT.name, settings=LTMKT.quick_settings, seed=1)
-    assert tab.press("Next").page.get_by_role("combobox", name="Run").first.input_value() == shown
-    student = tab.page.get_by_role("combobox", name="Student").input_value()
-    now(workspace).students.delete(now(workspace).roster.set_index("student").at[student, "key"])
+    assert value(tab.press("Next"), "Run") == shown
+    now(workspace).students.delete(now(workspace).roster.set_index("student").at[kept[-1], "key"])
     tab.press("Next").sees("This is someone else")
-    assert tab.page.get_by_role("textbox", name="Note").input_value() == ""
+    assert value(tab, "Note", "textbox") == ""
+
+
+@pytest.mark.slow
+def test_a_found_case_is_drawn_without_torch(workspace, run):
+    script = """
+import sys, pathlib
+from components.research.case_view import *
+from harness.quizzes import now
+from ktmodels.store.workspace import Workspace
+gateway = now(Workspace.open(pathlib.Path(sys.argv[1])))
+run = gateway.runs.choose("lt-mkt")
+first = opening_case(found_cases(gateway.model(run, Model), gateway.results(run, ANALYSIS), gateway.syllabus.edges))
+view = View.around(int(first.step), first.concept).within(len(gateway.log_of(first.student).answers))
+case_figure(gateway.cases.replay(run, first.student, view), view.step, gateway.load.table([first.student]))
+print(*{"torch", "umap", "sklearn"} & set(sys.modules))
+"""
+    command = [sys.executable, "-c", script, workspace.folder]
+    assert subprocess.run(command, cwd=CHECKOUT, capture_output=True, check=True).stdout.split() == []

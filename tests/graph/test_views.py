@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from ktmodels.graph.views import is_doubtful, neighbourhood, topic_links, topics
+from ktmodels.plots.graph import topic_lines
 
 
 def accepted(pairs, kind="prerequisite"):
@@ -43,9 +44,15 @@ def test_topics_are_the_closely_linked_groups_and_their_links_are_counted():
     found = topics(concepts(80), edges)
     assert sorted(sorted(map(int, members)) for members in found["members"]) == list(map(list, groups))
     first = found.set_index("key")["members"].map(lambda members: min(map(int, members)))
+    edges.loc[edges["target"] == "32", "status"] = ["proposed"] * 2 + ["accepted"]
     links = topic_links(found, edges)
     counted = {(first[source], first[target]): rest for source, target, *rest in links.to_numpy()}
-    assert counted == {(0, 16): [2, True], (16, 32): [2, True], (0, 32): [1, False]}
+    assert counted == {(0, 16): [2, 2, True], (16, 32): [2, 0, True], (0, 32): [1, 1, False]}
+    assert {line.title: bool(line.stroke.dashes) for line in topic_lines(links)} == {
+        "2 accepted prerequisites, 0 proposed": False,
+        "0 accepted prerequisites, 2 proposed": True,
+        "1 accepted prerequisite, 0 proposed": False,
+    }
 
 
 @pytest.mark.parametrize("domains", [1, 3, 10, 100])

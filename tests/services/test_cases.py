@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from harness.quizzes import add, now, quiz
@@ -5,6 +7,7 @@ from ktmodels.access.pseudonyms import HIDDEN
 from ktmodels.errors import NotFoundError
 from ktmodels.insights.research.cases import View
 from ktmodels.jobs.training import train_course
+from ktmodels.services.values import Edit
 from ktmodels.store.erasing import delete_student
 
 VIEW = View(2, 5, 3, "A", flipped=[4], dropped=[["A", "B"]])
@@ -37,3 +40,15 @@ def test_a_deleted_student_leaves_no_case_or_note(workspace, run):
     assert not any(b"Looks like transfer" in path.read_bytes() for path in files)
     with pytest.raises(NotFoundError):
         before.cases.save(run, "s1", VIEW, "")
+
+
+@pytest.mark.parametrize("before_format_5", [False, True])
+def test_a_saved_case_follows_the_rename_of_a_concept(workspace, run, before_format_5):
+    if before_format_5:
+        with workspace.writing() as db:
+            db.execute("UPDATE cases SET view = json_remove(view, '$.concepts')")
+    key = now(workspace).graph.read().concepts.set_index("concept").at["A", "key"]
+    now(workspace).review("Expert").edit_concepts({(key, "concept"): Edit("A", "Adding")})
+    assert now(workspace).cases.all()["view"].item() == replace(
+        VIEW, focus="Adding", dropped=[["Adding", "B"]]
+    )

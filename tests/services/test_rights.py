@@ -41,7 +41,8 @@ METHODS_BY_RIGHT = {
     Right.NAMES: "Planning.mark_sheet",
     Right.RETEACH: "ReteachingMarks.add ReteachingMarks.remove",
     Right.CORRECT: "Marking.correct Marking.name_misconception Marking.undo",
-    Right.RESEARCH: """Cases.all Cases.delete Cases.save Imports.leaks Load.overview Load.switch_effect Runs.download
+    Right.RESEARCH: """Cases.all Cases.delete Cases.replay Cases.save Cases.through Cases.warm_up Cases.what_if
+        Imports.leaks Load.overview Load.switch_effect Runs.download
         Runs.train Runs.upload Studies.all Studies.delete Studies.latest_job Studies.pykt_export Studies.results
         Studies.import_predictions Studies.imported Studies.remove_predictions Studies.start Studies.update_tables""",
     Right.UPLOAD: "Imports.all Imports.layouts Imports.undo",

@@ -2,17 +2,20 @@
 
 import pandas as pd
 
+from ktmodels.data.form import ACCEPTED, PROPOSED
 from ktmodels.data.log import Log
 from ktmodels.wording import counted
 
 
 def course_counts(log: Log) -> dict[str, int]:
+    links = {"Accepted links": ACCEPTED, "Proposed links": PROPOSED}
+    statuses = log.edges["status"].value_counts()
     return {
         "Students": len(log.students),
         "Answers": len(log.answers),
         "Questions": len(log.questions),
         "Concepts": len(log.concepts),
-    } | ({"Links between concepts": len(log.edges)} if len(log.edges) else {})
+    } | {label: int(statuses[status]) for label, status in links.items() if status in statuses}
 
 
 def describe_answers(answers: pd.DataFrame) -> str:

@@ -1,17 +1,27 @@
+from copy import copy
 from dataclasses import replace
+from functools import cache
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from ktmodels.insights.research import cases
 from ktmodels.insights.research.cases import (
+    ABSENT,
     SURPRISE,
+    TRANSFER,
     View,
     analyse,
+    found_cases,
     largest_change,
+    links,
+    opening_case,
     overloads,
     replay,
     side_by_side,
+    stored_replay,
     transfers,
     what_if,
 )
@@ -55,6 +65,8 @@ def test_a_model_without_attention_can_be_compared():
     other = replay(Lens().fit(TRAINING), LOG, VIEW, actual.concepts)
     assert other.attention.empty
     assert other.mastery.columns.equals(actual.mastery.columns)
+    assert set(actual.edges["status"]) == {"accepted", "proposed"}
+    assert set(other.edges["status"]) == {"accepted"}
 
 
 def test_transfer_is_a_rise_that_needs_the_graph():
@@ -75,8 +87,113 @@ def test_overload_is_a_miss_on_a_strong_concept_straight_after_a_switch():
 
 def test_the_largest_surprise_is_found_among_held_out_students():
     held_out = VALIDATION.students[:3].tolist()
-    cases = analyse(fitted(), VALIDATION, held_out, silent)["cases"]
+    cases = found_cases(fitted(), analyse(fitted(), VALIDATION, held_out, silent), VALIDATION.edges)
     log = VALIDATION.of_students(held_out)
     assert set(cases["student"]) == set(held_out)
     largest = (log.answers["correct"] - fitted().predict(log)).abs().max()
     assert cases.loc[cases["kind"] == SURPRISE, "size"].iloc[0] == pytest.approx(largest)
+
+
+@cache
+def stored():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cases, "_LEAST_RISE", 1e-6)  # Two epochs teach little transfer.
+        return analyse(fitted(), VALIDATION, VALIDATION.students[:3].tolist(), silent)
+
+
+def found_transfers(edges):
+    return found_cases(fitted(), stored(), edges).loc[lambda found: found["kind"] == TRANSFER]
+
+
+@pytest.mark.slow
+def test_a_transfer_is_measured_against_the_loss_of_its_own_edge():
+    candidates = stored()["cases"][stored()["cases"]["kind"] == TRANSFER]
+    assert len(candidates) > 1
+    for found in candidates.itertuples():
+        log = VALIDATION.of_students([found.student])
+        rise, anyway = (
+            model.timeline(log)[found.concept].diff()[found.step]
+            for model in (fitted(), fitted().without_edges([(found.practised, found.concept)]))
+        )
+        assert found.size == pytest.approx(rise - max(anyway, 0), abs=1e-6)
+
+
+@pytest.mark.slow
+def test_found_cases_follow_a_later_review_and_put_accepted_edges_first():
+    edges = VALIDATION.edges.assign(status="accepted", disputed=False)
+    before = found_transfers(edges)
+    edge = before["edge"].iloc[0].removesuffix(" (accepted)")
+    it = [f"{a} {'→' if kind == 'prerequisite' else '↔'} {b}" == edge for a, b, kind, *_ in edges.to_numpy()]
+    for graph, words in (
+        (edges.assign(status=np.where(it, "proposed", "accepted")), "proposed, unreviewed"),
+        (edges.assign(status=np.where(it, "proposed", "accepted"), disputed=it), "in dispute"),
+        (edges.assign(status=np.where(it, "rejected", "accepted")), "rejected"),
+        (edges[~np.array(it)], "not in the course's graph"),
+    ):
+        after = found_transfers(graph)
+        assert after["status"].iloc[0] == opening_case(after)["status"] == "accepted"
+        assert after["finding"].iloc[-1].endswith(f"It rests on {edge} ({words}).")
+
+
+def test_a_pair_with_two_edges_counts_as_its_less_trusted_one():
+    edges = pd.DataFrame([("A", "B", "prerequisite", "proposed"), ("B", "A", "correlation", "accepted")])
+    words = "A → B (proposed, unreviewed) and B ↔ A (accepted)"
+    assert links(edges) == {frozenset("AB"): (words, "proposed")}
+
+
+def test_an_edge_that_was_reversed_is_not_taken_for_its_opposite():
+    swapped = LOG.edges.rename(columns={"source": "target", "target": "source"})
+    case = replay(fitted(), LOG, VIEW).reviewed(swapped)
+    assert dict(case.edges[["kind", "status"]].to_numpy()) == {
+        "prerequisite": ABSENT,
+        "correlation": "accepted",
+    }
+
+
+def test_attention_says_which_edge_it_lies_on():
+    senders = replay(fitted(), answering("q0"), View(1, 1, 1)).senders_at(1)
+    assert dict(senders[["sender", "status"]].to_numpy()) == {
+        "Sums": "",
+        "Ratios": "accepted",
+        "Loops": "proposed",
+    }
+
+
+def test_the_page_opens_on_right_and_wrong_answers():
+    found = pd.DataFrame({"mixed": [False, True, True], "status": ["accepted", "proposed", ""]})
+    assert opening_case(found).name == 2
+    log = answering(*["q0"] * 30, "q3", *["q0"] * 30, correct=[1] * 30 + [0] * 31)
+    assert View.of_results(log) == View(23, 34, 31, "Speed")
+
+
+def test_the_span_follows_a_step_beyond_it():
+    assert [VIEW.at(step) for step in (1, 9, 10)] == [View(1, 7, 1), View(3, 9, 9), View(4, 10, 10)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("names", [{}, {"Sums": "{Adding}", "Speed": "Sums"}])
+def test_a_stored_replay_is_the_live_one_also_after_a_rename(names):
+    model = copy(fitted())
+    model.curriculum = model.curriculum.renamed(names)
+    questions = VALIDATION.questions.assign(
+        concepts=[
+            "|".join(names.get(tag, tag) for tag in tags.split("|"))
+            for tags in VALIDATION.questions["concepts"]
+        ]
+    )
+    course = VALIDATION.explained_by(
+        questions, VALIDATION.concepts.replace(names), VALIDATION.edges.replace(names), {}
+    )
+    for found in found_cases(model, stored(), course.edges).groupby("kind").head(2).itertuples():
+        log = course.of_students([found.student])
+        view = View.around(found.step, found.concept).within(len(log.answers))
+        own = {
+            name: table[table["student"] == found.student] if "student" in table else table
+            for name, table in stored().items()
+        }
+        kept, live = stored_replay(model, log, view, own), replay(model, log, view)
+        assert kept.focus == found.concept
+        assert found.concept in found.finding
+        for table in (cases.Case.table, cases.Case.attention_table):
+            pd.testing.assert_frame_equal(table(kept), table(live), check_dtype=False, check_like=True)
+        assert stored_replay(model, log, replace(view, first=view.step, last=view.step), own) is None
