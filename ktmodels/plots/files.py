@@ -14,12 +14,13 @@ from matplotlib.patheffects import Normal
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
+from ktmodels.data.saving import save_files
 from ktmodels.errors import UserError
 from ktmodels.plots.captions import Caption, file_stem
 from ktmodels.plots.paper import ticks
 from ktmodels.plots.paper.key import Foot
 from ktmodels.plots.paper.labels import Labels
-from ktmodels.plots.paper.lettering import is_true_type, lacking, lettering, printable
+from ktmodels.plots.paper.lettering import INK, is_true_type, lacking, lettering, printable
 from ktmodels.plots.paper.marks import Marks, draw_shapes
 from ktmodels.plots.paper.panels import INCH, Sheet
 
@@ -56,7 +57,7 @@ def save(
         path /= f"{file_stem(Caption.read(figure).title or 'figure', report.model if report else '')}.pdf"
     changed = "" if not report or report.default_settings else ", not its default settings"
     source = [f"Run: {report.model}, seed {report.seed}{changed}" if report else "", data]
-    path.write_bytes(content(figure, path.suffix.removeprefix(".").lower(), source, width))
+    save_files({path: content(figure, path.suffix.removeprefix(".").lower(), source, width)})
     return path
 
 
@@ -116,7 +117,8 @@ def _draw(sheet: Sheet, caption: Caption) -> Foot:
     labels.write_inside(marks.labels)
     foot = Foot(sheet, _extent(sheet).y0)
     foot.colour_bars(marks.scales.values())
-    foot.key(caption.key, labels.lettered)
+    foot.key(caption.key | labels.key)
+    foot.note("; ".join(labels.numbered), INK)
     return foot
 
 

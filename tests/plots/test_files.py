@@ -28,7 +28,7 @@ from ktmodels.plots.files import content, redrawn
 from ktmodels.plots.paper import lettering
 from ktmodels.plots.paper.marks import number_text
 from ktmodels.plots.text import as_typed, in_figure
-from tests.conftest import missing
+from tests.conftest import CHECKOUT, missing
 from tests.plots import gallery
 
 slow = pytest.mark.slow
@@ -171,6 +171,26 @@ def test_points_and_bars_are_the_table_s():
             bar, point = left.collections[2 * place : 2 * place + 2]
             assert bar.get_segments()[0].ravel() == pytest.approx([row.low, place, row.high, place])
             assert point.get_offsets().tolist() == [[row.value, place]]
+
+
+@slow
+def test_the_manual_s_example_saves_a_file(tmp_path, monkeypatch):
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (CHECKOUT / "docs/reference/figures.md").read_text("utf-8"), re.DOTALL
+    )
+    monkeypatch.chdir(tmp_path)
+    exec(example.replace("sample_data", (CHECKOUT / "sample_data").as_posix()).replace(".pdf", ".svg"), {})
+    written = " ".join(fromstring((tmp_path / "graph.svg").read_bytes()).itertext())
+    assert all(text in written for text in ("Fractions", "Mastery", "Run: lens, seed 0", "Simulated data"))
+
+
+@slow
+def test_a_crowd_of_named_points_is_numbered():
+    x, y = np.random.default_rng(0).normal(size=(2, 70))
+    names = [f"A concept with the number {number}" for number in range(70)]
+    figure = go.Figure(go.Scatter(x=x, y=y, mode="markers+text", text=names, textposition="top center"))
+    assert not any(faults_in_print(figure).values())
+    assert "70:Aconceptwiththenumber69" in squeezed("".join(fromstring(content(figure, "svg")).itertext()))
 
 
 def colours_at(figure, places):

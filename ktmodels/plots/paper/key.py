@@ -55,8 +55,8 @@ class Foot:
             axes.tick_params(length=1.5, pad=1, width=0.5)
             self.top -= max(title.height, _BAR_THICKNESS + 4 + SMALL) + _GAP
 
-    def key(self, more: Mapping[str, Mark], lettered: Mapping[str, str]) -> None:
-        """Key the traces and shapes that have names, `more` marks, and the names that are `lettered`."""
+    def key(self, more: Mapping[str, Mark]) -> None:
+        """Key the traces and shapes that have names, and `more` marks."""
         layout, samples = self.sheet.layout, dict[str, Artist]()
         # A figure that has no legend, because its rows have the names, needs none on paper.
         rows = {
@@ -69,7 +69,7 @@ class Foot:
         for place, each in enumerate([*self.sheet.traces, *layout.shapes, *extra]):
             if (name := Words.of(each.name or "").text) and name not in rows and name not in samples:
                 samples[name] = _sample(each, place)
-        entries = [*samples.items(), *((name, _letter(letter)) for letter, name in lettered.items())]
+        entries = list(samples.items())
         if not entries:
             return
         around = (_SAMPLE + _AFTER_SAMPLE + _BETWEEN) * NORMAL
@@ -99,10 +99,10 @@ class Foot:
             written.set_text(text)
         self.top = legend.get_window_extent().y0 - _GAP
 
-    def note(self, text: str) -> None:
+    def note(self, text: str, colour: str = _GREY) -> None:
         if text:
             words = Words(text, SMALL).within(self.width)
-            self._write(words, _GREY)
+            self._write(words, colour)
             self.top -= words.height + _GAP
 
     def _write(self, words: Words, colour: str) -> None:

@@ -9,12 +9,15 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.text import Annotation
 
+from ktmodels.plots.captions import Mark, line
 from ktmodels.plots.paper.lettering import INK, NORMAL, SMALL, Words
 from ktmodels.plots.paper.marks import Label, rgba
 from ktmodels.plots.paper.panels import Panel, Sheet
+from ktmodels.plots.text import in_figure
 
 _BESIDE, _POINT_LABEL, _HEADING, _NARROWEST = 90, 75, 60, 45  # widths
-_LEADER = {"color": "#777777", "linewidth": 0.35}
+_MOST_POINT_LABELS = 60
+_LEADER: dict[str, Any] = {"color": "#555555", "linewidth": 0.5, "linestyle": (0, (1, 2))}
 # Where a label is tried, nearest first.
 _RADII, _ANGLES = np.meshgrid(
     np.arange(3, 240, 3), np.linspace(0, 2 * np.pi, 24, endpoint=False), indexing="ij"
@@ -25,11 +28,15 @@ _MOVES = np.vstack(
 
 
 class Labels:
-    """Writes on a `sheet`. `lettered` has the names that had no room, by the letter that stands for each."""
+    """Writes on a `sheet`.
+
+    The `key` gains the headings that became letters, and `numbered` lists the points' names that became numbers.
+    """
 
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
-        self.lettered: dict[str, str] = {}
+        self.key: dict[str, Mark] = {}
+        self.numbered: list[str] = []
         self._letters = (
             "".join(each) for length in count(1) for each in product(ascii_uppercase, repeat=length)
         )
@@ -61,9 +68,12 @@ class Labels:
         for label, point in zip(movable, points, strict=True):
             reach = np.abs(label.beside).max() - 1
             self._take(point - reach, point + reach)
-        for label, point in zip(movable, points, strict=True):
-            text = _annotated(label, label.words.within(_POINT_LABEL))
-            self._move_clear(text, label.panel, point)
+        for number, (label, point) in enumerate(zip(movable, points, strict=True), 1):
+            words = label.words.within(_POINT_LABEL)
+            if len(movable) > _MOST_POINT_LABELS:
+                self.numbered.append(f"{number}: {label.words.text}")
+                words = words._replace(text=str(number))
+            self._move_clear(_annotated(label, words), label.panel, point)
 
     def _write_in_place(self, label: Label) -> None:
         if label.inside is not None:
@@ -106,9 +116,10 @@ class Labels:
             words = heading._replace(size=size).within(width)
             if words.width <= width and words.height <= height:
                 return words
-        letter = next(self._letters)
-        self.lettered[letter] = heading.text
-        return words._replace(text=letter)
+        name = in_figure(heading.text)
+        if name not in self.key:
+            self.key[name] = {"mode": "text", "text": next(self._letters)}
+        return words._replace(text=self.key[name]["text"])
 
     def _take(self, low: np.ndarray, high: np.ndarray) -> None:
         self._taken = np.vstack([self._taken, np.r_[low, high]])
@@ -117,15 +128,23 @@ class Labels:
         """To the nearest free place, in the panel if there is one, with a line back to its `point`."""
         text.update_positions(self.sheet.drawn.canvas.get_renderer())
         box = super(Annotation, text).get_window_extent().padded(0.5)
-        lows, highs, frame = box.min + _MOVES, box.max + _MOVES, panel.box.padded(3)
-        covers = ((lows[:, None] < self._taken[:, 2:]) & (highs[:, None] > self._taken[:, :2])).all(axis=2)
-        outside = ((lows < frame.min) | (highs > frame.max)).any(axis=1)
-        best = np.argmin(2 * covers.sum(axis=1) + outside)
-        text.xyann = tuple(text.xyann + _MOVES[best])
-        self._take(lows[best], highs[best])
-        if point is not None and np.hypot(*_MOVES[best]) > NORMAL / 2:
+        frame, tried = panel.box.padded(3), []
+        for moves in np.split(_MOVES, [1, 100, 500]):  # Most find a place close by.
+            lows, highs = box.min + moves, box.max + moves
+            covers = ((lows[:, None] < self._taken[:, 2:]) & (highs[:, None] > self._taken[:, :2])).all(
+                axis=2
+            )
+            tried += list(2 * covers.sum(axis=1) + ((lows < frame.min) | (highs > frame.max)).any(axis=1))
+            if min(tried) == 0:
+                break
+        move = _MOVES[np.argmin(tried)]
+        low, high = box.min + move, box.max + move
+        text.xyann = tuple(text.xyann + move)
+        self._take(low, high)
+        if point is not None and np.hypot(*move) > NORMAL / 2:
+            self.key["Line to a name"] = line(_LEADER["color"], 1, "dot")
             on_sheet = self.sheet.drawn.transFigure
-            ends = on_sheet.inverted().transform([point, np.clip(point, lows[best], highs[best])])
+            ends = on_sheet.inverted().transform([point, np.clip(point, low, high)])
             panel.axes.add_artist(Line2D(*ends.T, transform=on_sheet, clip_on=False, zorder=1.59, **_LEADER))
 
 

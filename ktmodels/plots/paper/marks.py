@@ -210,6 +210,9 @@ class Marks:
         symbols = np.broadcast_to("circle" if marker.symbol is None else marker.symbol, len(points))
         # Points with no colour only take the pointer.
         seen = np.isfinite(points).all(axis=1) & ((fills[:, 3] > 0) | np.any(marker.line.width))
+        for axis, at in zip((panel.x, panel.y), points.T, strict=True):
+            if axis.given.range is not None and axis.given.type != "log":
+                seen &= (at >= min(axis.given.range)) & (at <= max(axis.given.range))
         for symbol in pd.unique(symbols[seen]):
             own = seen & (symbols == symbol)
             looks = marker_looks(marker, symbol, fills) | {
@@ -220,7 +223,10 @@ class Marks:
                     # With one look for all, a file describes the marker once.
                     values = np.asarray(values)[own]
                     looks[name] = values[:1] if (values == values[0]).all() else values
-            panel.axes.scatter(*points[own].T, zorder=_POINTS + place / 1e4, **looks)
+            # One on the panel's edge is drawn whole.
+            panel.axes.scatter(
+                *points[own].T, clip_on=False, in_layout=False, zorder=_POINTS + place / 1e4, **looks
+            )
 
     def _error_bars(self, panel: Panel, trace: Any, x: np.ndarray, y: np.ndarray, colour: str) -> None:
         for bars, at, across, draw in (

@@ -20,6 +20,7 @@ INCH = 72
 _KINDS = "scatter", "scattergl", "bar", "heatmap", "contour"
 COLUMN, PAGE = 3.3 * INCH, 6.5 * INCH  # of a paper in two columns
 _LONG_SERIES, _MANY_POINTS, _MANY_LETTERS = 30, 300, 50
+_TALLEST = 7.8 * INCH  # leaves room for the key and a caption
 _SCALED_TEXT = 14  # pixels, in a figure that is drawn to scale
 
 Span = tuple[float, float]
@@ -106,7 +107,13 @@ class Sheet:
         self.heights = np.array([PIXEL * pixels * (high - low) for low, high in self.rows])
         self.pixel, size = PIXEL, (width or self._natural_width(), self.heights.sum() + 6 * INCH)
         if self.to_scale:
-            self.pixel = float(np.clip((width or PAGE) / self.layout.width, SMALL / _SCALED_TEXT, PIXEL))
+            self.pixel = float(
+                np.clip(
+                    min((width or PAGE) / self.layout.width, _TALLEST / self.layout.height),
+                    SMALL / _SCALED_TEXT,
+                    PIXEL,
+                )
+            )
             size = self.pixel * self.layout.width, self.pixel * self.layout.height
         self.drawn = Figure((size[0] / INCH, size[1] / INCH), dpi=INCH, facecolor="white")
         FigureCanvasAgg(self.drawn)  # It only measures.
