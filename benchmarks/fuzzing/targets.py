@@ -30,7 +30,7 @@ from ktmodels.services.account import Account
 from ktmodels.services.data import read_upload
 from ktmodels.services.gateway import Gateway
 from ktmodels.store.backup import back_up, restore
-from ktmodels.store.importing import undo_import
+from ktmodels.store.undoing import undo_import
 from ktmodels.store.workspace import Workspace
 from ktmodels.training.checks.courses import course
 from ktmodels.training.run import Run

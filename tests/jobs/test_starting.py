@@ -48,7 +48,7 @@ def test_a_failed_job_says_why(workspace, course):
 
 
 def test_on_windows_a_job_leaves_the_console_and_its_ctrl_c(workspace, course, monkeypatch):
-    monkeypatch.setattr(psutil, "WINDOWS", True)
+    monkeypatch.setattr(starting, "psutil", Mock(WINDOWS=True))
     monkeypatch.setattr(starting.subprocess, "Popen", started := Mock(return_value=Mock(pid=2**22 + 1)))
     starting.start_job(workspace, course, jobs.TRAIN)
     # CREATE_NO_WINDOW, BELOW_NORMAL_PRIORITY_CLASS and CREATE_NEW_PROCESS_GROUP.
