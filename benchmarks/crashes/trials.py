@@ -1,4 +1,4 @@
-"""One trial: a forked child does a scenario and is cut short, and what it left is examined."""
+"""One trial: a forked child does one step and is cut short, and what it left is examined."""
 
 import json
 import os
@@ -10,11 +10,10 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from benchmarks.crashes.moments import TIME, Tripwire
-from benchmarks.crashes.scenarios import Scenario, Scene
+from benchmarks.crashes.scenarios import REPORT, Scenario, Scene
 from benchmarks.crashes.states import State, require, state_of
 from ktmodels.errors import UserError
 from ktmodels.store.courses import list_courses
@@ -33,23 +32,26 @@ class Ending:
 
 
 class Trials:
-    """Rehearses the scenario undisturbed, to learn its state at each acknowledgement and count its moments."""
+    """Of one step of a scenario, from the folder `start`. A rehearsal leaves its result in the scene `end`.
 
-    def __init__(self, scenario: Scenario, scenes: Path, endpoint: str, disk: Path | None = None) -> None:
-        self.scenario, self._start, self._endpoint = scenario, scenes / scenario.start, endpoint
-        self._disk = disk
+    It learns the state at each acknowledgement, and another counts the moments.
+    """
+
+    def __init__(
+        self, scenario: Scenario, step: str, start: Path, end: Scene, disk: Path | None = None
+    ) -> None:
+        self.scenario, self.step = scenario, step
+        self._start, self._end, self._disk = start, end, disk
         with self._scene() as scene:
             self._states: list[State] = [state_of(scene.folder)]
-        # The step that leads to each state after the first.
-        self._steps: list[int] = []
-        with self._scene() as scene:
-            for number, step in enumerate(scenario.steps):
-                record = partial(self._record, scene, number)
-                step(replace(scene, acknowledge=record))
-                record()
+        shutil.copytree(start, end.folder)
+        rehearsal = replace(end, acknowledge=lambda: self._states.append(state_of(end.folder)))
+        scenario.steps[step](rehearsal)
+        rehearsal.acknowledge()
         with self._scene() as scene:
             report = self._in_child(scene, Tripwire()).report
         require(not report["error"], report["error"])
+        require(report["passed"], f"{scenario.name}: {step} writes nothing")
         self.moments: dict[str, float] = report["passed"] | {TIME: report["seconds"]}
 
     def cut_short(self, kind: str, share: float, *, fills: bool = False) -> None:
@@ -66,28 +68,25 @@ class Trials:
         # This time the work was over sooner.
         self.cut_short(kind, share * 0.7, fills=fills)
 
-    def _record(self, scene: Scene, step: int) -> None:
-        self._states.append(state_of(scene.folder))
-        self._steps.append(step)
-
     def _examine(self, scene: Scene, ending: Ending) -> None:
         require(not ending.report.get("error"), ending.report.get("error", ""))
         state, done = state_of(scene.folder), ending.acknowledged
         allowed = self._states[done : done + 2]
-        differences = [sorted(name for name in state if state[name] != one.get(name)) for one in allowed]
-        require(state in allowed, f"Neither as before the step nor as after it: {differences}")
-        took_effect = state == allowed[-1]
-        if ending.report.get("refused"):
-            require(state == allowed[0] or self.scenario.is_job, "A step was refused, but took effect")
-        if done + took_effect < len(self._steps):
-            for step in self.scenario.steps[self._steps[done + took_effect] :]:
-                step(scene)
-        require(state_of(scene.folder) == self._states[-1], "Doing it again gave another result")
+        if self.step not in self.scenario.resumable:
+            differing = [sorted(name for name in state if state[name] != one.get(name)) for one in allowed]
+            require(state in allowed, f"Neither as before the step nor as after it: {differing}")
+            if ending.report.get("refused"):
+                require(state == allowed[0] or self.scenario.is_job, "A step was refused, but took effect")
+        if state != self._states[-1]:
+            self.scenario.steps[self.step](scene)
+            state = state_of(scene.folder)
+        differences = sorted(name for name in state if state[name] != self._states[-1].get(name))
+        require(not differences, f"Doing it again gave another result: {differences}")
 
     @contextmanager
     def _scene(self) -> Iterator[Scene]:
         with tempfile.TemporaryDirectory(dir=self._disk) as folder:
-            yield Scene(Path(shutil.copytree(self._start, Path(folder, "scene"))), self._endpoint)
+            yield replace(self._end, folder=Path(shutil.copytree(self._start, Path(folder, "scene"))))
 
     def _in_child(self, scene: Scene, wire: Tripwire, kill_after: float | None = None) -> Ending:
         listening, telling = os.pipe()
@@ -113,13 +112,14 @@ class Trials:
         started, error, refused = time.monotonic(), "", False
         try:
             try:
-                for step in self.scenario.steps:
-                    step(scene)
-                    scene.acknowledge()
-            except UserError as refusal:
-                if not (wire.tripped and "is full" in str(refusal)):
+                self.scenario.steps[self.step](scene)
+                scene.acknowledge()
+            except (UserError, OSError) as refusal:
+                # Only a command's own file gives an OSError, which the command puts into words.
+                is_of_a_file = getattr(refusal, "filename", None) == str(scene.folder / REPORT)
+                if not (wire.tripped and (is_of_a_file or "is full" in str(refusal))):
                     raise
-                refused = "could not be saved" in str(refusal)
+                refused = is_of_a_file or "could not be saved" in str(refusal)
                 self._use_while_full(scene, refused)
         except Exception:
             error = traceback.format_exc(limit=-4, chain=False)
@@ -137,6 +137,6 @@ class Trials:
         if self.scenario.start == "course":
             workspace = scene.workspace
             for course in list_courses(workspace):
-                require(len(course_log(workspace, course).answers), "A course can't be read")
+                course_log(workspace, course)
             with workspace.reading() as db:
                 require(not (refused and stray_files(workspace.folder, db)), "A partial file is left")
