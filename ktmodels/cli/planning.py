@@ -18,7 +18,7 @@ from ktmodels.cli.terminal import (
     print_table,
     progress_bar,
     workspace_option,
-    write_file,
+    write_files,
 )
 from ktmodels.insights.research.load_estimate import ANALYSIS
 from ktmodels.models.contract import TracesMastery
@@ -140,8 +140,7 @@ def practice(
     }
     if kind == PAPER:
         files[_mark_sheet_beside(out)] = gateway.planning.mark_sheet(handout)
-    for path, content in files.items():
-        write_file(path, content)
+    write_files(files)
     print_table(_who_gets_what(gateway, handout))
     _note_what_to_do(handout, *files)
 

@@ -13,7 +13,7 @@ from ktmodels.cli.terminal import (
     open_course_run,
     run_option,
     workspace_option,
-    write_file,
+    write_files,
 )
 from ktmodels.insights.teaching import reports
 from ktmodels.wording import counted
@@ -44,7 +44,7 @@ def report(course: str, class_name: str | None, out: Path, model: str | None) ->
         if kind == ".zip"
         else reports.student_reports(details, briefings).encode()
     )
-    write_file(out, content)
+    write_files({out: content})
     note(
         f"Wrote {counted(len(roster), 'report')} to {out}. It holds students' names and marks: keep it private."
     )

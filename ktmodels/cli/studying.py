@@ -14,6 +14,7 @@ from ktmodels.cli.terminal import (
     print_table,
     progress_bar,
     workspace_option,
+    write_files,
 )
 from ktmodels.data.readers import Source
 from ktmodels.data.spreadsheet import to_csv
@@ -108,7 +109,7 @@ def study(course: str, file: str | None, pykt: Path | None, dry_run: bool, **opt
     gateway = next(iter(gateways.values()))
     planned = _planned(file, options)
     if pykt:
-        pykt.write_bytes(gateway.studies.pykt_export(planned))
+        write_files({pykt: gateway.studies.pykt_export(planned)})
     if options["out"] and not dry_run:
         options["out"].mkdir(parents=True, exist_ok=True)
     if dry_run:
@@ -210,8 +211,7 @@ def _report_across(
         found[shown] = _results(gateway, stored, "differences", metric, folder)
     table, text = across(found), across_latex(found, finished[0][1].study.name, metric)
     if out:
-        (out / "across.csv").write_bytes(to_csv(table).encode())
-        (out / "across.tex").write_bytes(text.encode())
+        write_files({out / "across.csv": to_csv(table).encode(), out / "across.tex": text.encode()})
     if latex:
         click.echo(text.encode(), nl=False)
     else:
@@ -232,6 +232,6 @@ def _results(gateway: Gateway, stored: StoredStudy, table: str, metric: str, out
             stored.study, results, stored.title(gateway.course), metric, gateway.course.credit
         )
         figures = figure_files(all_figures(results, metric), "Simulated data" * gateway.course.simulated)
-        for name, content in ({name: text.encode() for name, text in texts.items()} | figures).items():
-            (out / name).write_bytes(content)
+        files = {name: text.encode() for name, text in texts.items()} | figures
+        write_files({out / name: content for name, content in files.items()})
     return results

@@ -1,10 +1,11 @@
 """What all commands share: the workspace, tables on standard output, and notes on standard error."""
 
+import os
 import re
 import sqlite3
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ import click
 import pandas as pd
 
 from ktmodels.access.pseudonyms import IDS
+from ktmodels.data.saving import save_files
 from ktmodels.data.spreadsheet import in_pieces
 from ktmodels.errors import AmbiguityError, UserError, is_lack_of_room
 from ktmodels.locations import HOME_VARIABLE
@@ -61,22 +63,55 @@ class Commands(click.Group):
             _take_names(command)
         return name, command, rest
 
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        with _whole_output():
+            return super().main(*arguments, **options)
+
+    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        with _in_words():  # --help and --version print from here.
+            return super().parse_args(context, arguments)
+
     def invoke(self, context: click.Context) -> Any:
-        try:
+        with _in_words():
             return super().invoke(context)
-        except AmbiguityError as error:
-            raise MistakeError(f"{error} {_cure(error)}") from error
-        except UserError as error:
-            raise MistakeError(str(error)) from error
-        except BrokenPipeError:
-            raise
-        except (OSError, sqlite3.OperationalError) as error:
-            if is_lack_of_room(error):
-                place = getattr(error, "filename", None) or "the output"
-                raise MistakeError(
-                    f"There is no room left to write {place}. Free some disk space, and try again."
-                ) from error
-            raise click.ClickException(str(error)) from error
+
+
+@contextmanager
+def _whole_output() -> Iterator[None]:
+    """Make redirected output UTF-8 with plain line ends, on Windows too, and make a short write to it an error.
+
+    With PYTHONUNBUFFERED, Python's own stream drops whatever the system did not take. A buffer writes on, and fails.
+    """
+    own = sys.stdout
+    if own is None or own is not sys.__stdout__ or own.isatty():
+        yield
+        return
+    sys.stdout = stream = os.fdopen(own.fileno(), "w", 1, "utf-8", "backslashreplace", "\n", closefd=False)
+    try:
+        yield
+    finally:
+        sys.stdout = own
+        with suppress(OSError):  # Every line was flushed, so its failure has been reported.
+            stream.close()
+
+
+@contextmanager
+def _in_words() -> Iterator[None]:
+    try:
+        yield
+    except AmbiguityError as error:
+        raise MistakeError(f"{error} {_cure(error)}") from error
+    except UserError as error:
+        raise MistakeError(str(error)) from error
+    except BrokenPipeError:
+        raise
+    except (OSError, sqlite3.OperationalError) as error:
+        if is_lack_of_room(error):
+            place = getattr(error, "filename", None) or "the output, which is cut short"
+            raise MistakeError(
+                f"There is no room left to write {place}. Free some disk space, and try again."
+            ) from error
+        raise click.ClickException(str(error)) from error
 
 
 def _cure(error: AmbiguityError) -> str:
@@ -109,6 +144,7 @@ def workspace_folder() -> str | None:
 
 
 def open_account(*, create: bool = True) -> Account:
+    click.get_current_context().with_resource(Account.leaving_no_empty_workspace(workspace_folder()))
     return Account.at_the_machine(workspace_folder(), create=create)
 
 
@@ -182,16 +218,24 @@ def print_table(table: pd.DataFrame) -> None:
 
 
 def print_parts(parts: Iterable[pd.DataFrame]) -> None:
+    if sys.stdout is None:
+        raise MistakeError("Standard output is closed, so the table has nowhere to go. Send it to a file.")
     for text in in_pieces(parts):
-        # Bytes, so that a redirected Windows console neither recodes names nor doubles line ends.
+        # Bytes, since click would take out of text what looks like a terminal's colours.
         click.echo(text.encode(), nl=False)
 
 
-def write_file(out: Path, content: bytes) -> None:
+def write_files(files: dict[Path, bytes]) -> None:
+    """All of them, or none."""
     try:
-        out.write_bytes(content)
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        raise MistakeError(f"{out} can't be written: {error.strerror}. Choose another --out.") from error
+        save_files(files)
+    except OSError as error:
+        if is_lack_of_room(error) or isinstance(error, BrokenPipeError):
+            raise
+        raise MistakeError(
+            f"{error.filename} can't be written: {error.strerror}. Choose another place, or close the program "
+            "that has it open."
+        ) from error
 
 
 def note(text: str) -> None:

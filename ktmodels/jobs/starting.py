@@ -99,9 +99,13 @@ def refresh_mastery(workspace: Workspace, course: str) -> Job:
 
 
 def refresh_if_behind(workspace: Workspace, course: str) -> None:
-    """Start a refresh if a new default run would change what teachers see."""
+    """Start a refresh if a new default run would change what teachers see.
+
+    The change that led here is stored, so a full disk must not make it look refused. Pages offer the refresh again.
+    """
     if is_behind(workspace, course):
-        refresh_mastery(workspace, course)
+        with suppress(DiskFullError):
+            refresh_mastery(workspace, course)
 
 
 def replace_old_run(workspace: Workspace, course: Course) -> None:

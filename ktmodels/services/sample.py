@@ -28,6 +28,8 @@ def install_sample_once(workspace: Workspace) -> None:
 
     At every start, the queue goes on from where a shutdown left it.
     """
+    if workspace.is_read_only:
+        return
     with suppress(DiskFullError), FileLock(workspace.folder / "sample.lock"):
         with workspace.reading() as db:
             is_installed = db.table("milestones").count_where("name = 'sample'")

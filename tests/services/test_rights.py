@@ -125,7 +125,10 @@ def test_every_service_checks_its_own_right_afresh(former_owner, monkeypatch, ki
             use(service_of(limited, kind), name)
 
 
-@pytest.mark.parametrize("name", sorted({*public(Account)} - {"at_the_machine", "has_workspace", "viewer"}))
+@pytest.mark.parametrize(
+    "name",
+    sorted({*public(Account)} - {"at_the_machine", "has_workspace", "leaving_no_empty_workspace", "viewer"}),
+)
 def test_an_account_does_nothing_once_its_role_is_taken_back(former_owner, name):
     account, _ = former_owner
     sound = {"grant": (["x@example.org"], OWNER)}
