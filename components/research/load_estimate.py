@@ -8,6 +8,7 @@ import streamlit as st
 from components.widgets import analysis, figure, pickers
 from ktmodels.insights.research import load_estimate
 from ktmodels.insights.research.load_estimate import ANALYSIS, driver_effects, over_time, scale_of, stretches
+from ktmodels.insights.research.runs import split_is_unknown
 from ktmodels.models.abilities.load import EstimatesLoad
 from ktmodels.plots.load_estimate import driver_bars, load_over_time
 from ktmodels.services.gateway import Gateway
@@ -27,7 +28,7 @@ def course_section(gateway: Gateway) -> None:
     st.markdown(load_estimate.source_note(scale))
     if scale:
         st.caption(
-            f"Light, moderate and heavy are the model's under, optimal and over. {load_estimate.check_note(check)}"
+            f"Light, moderate and heavy are the model's under, optimal and over. {load_estimate.check_note(results)}"
         )
     figure.download_by_students(
         lambda some: gateway.results(run, ANALYSIS, some)["answers"],
@@ -45,7 +46,7 @@ def course_section(gateway: Gateway) -> None:
         figure.download(effects, gateway.course, "load drivers")
     if len(check):
         with agreement:
-            _show_agreement(gateway, check)
+            _show_agreement(gateway, check, unknown=split_is_unknown(results))
 
     st.markdown("**One student**")
     with st.container(horizontal=True):
@@ -64,15 +65,18 @@ def student_section(gateway: Gateway, student: str) -> None:
         scale = scale_of(results)
         st.markdown(load_estimate.source_note(scale))
         if scale:
-            st.caption(load_estimate.check_note(results["check"]))
+            st.caption(load_estimate.check_note(results))
         _show_student(gateway, student, results)
 
 
-def _show_agreement(gateway: Gateway, check: pd.DataFrame) -> None:
+def _show_agreement(gateway: Gateway, check: pd.DataFrame, *, unknown: bool) -> None:
     st.markdown("**Agreement with ratings**")
-    st.caption(
-        "Rank correlation on held-out students of the whole course. An answer's own rating is never used."
+    whom = (
+        "the course's test students, whom this run may have been trained on"
+        if unknown
+        else "held-out students of the whole course"
     )
+    st.caption(f"Rank correlation on {whom}. An answer's own rating is never used.")
     table = pd.DataFrame(
         {
             "Estimate": check["earlier_ratings"].str.capitalize() + " earlier ratings",

@@ -11,14 +11,13 @@ import pandas as pd
 from ktmodels.data.cognitive_load import domains_of
 from ktmodels.data.log import Log, some_students
 from ktmodels.data.signals import KNOWLEDGE, MODALITIES, OPTIONAL_MODALITIES, completeness
-from ktmodels.insights.research.runs import held_out_students, model_with
+from ktmodels.insights.research.runs import held_out_students, model_with, split_is_unknown, whose_answers
 from ktmodels.insights.teaching.answer_counts import NO_DOMAIN
 from ktmodels.models import metrics
 from ktmodels.models.abilities.gates import WeighsModalities
 from ktmodels.progress import Progress, Step, silent
 from ktmodels.training.run import Run
 from ktmodels.training.splits import LEAST_ANSWERS_TO_SCORE
-from ktmodels.wording import counted
 
 MISSING_SHARES = (0.25, 0.5, 0.75, 1.0)
 SPREAD = (0.1, 0.9)
@@ -139,14 +138,13 @@ def _columns(model: WeighsModalities, log: Log) -> pd.DataFrame:
 
 def basis_sentence(tables: Mapping[str, pd.DataFrame]) -> str:
     """Say on whom the analysis with these `tables` was measured."""
-    basis = tables["basis"].iloc[0]
-    size = f"{counted(basis['answers'], 'answer')} of {counted(basis['students'], 'student')}"
-    if basis["held_out"]:
-        return f"Measured on {size} whom this run was not trained on."
-    return (
-        f"Too few students are held out, so this is measured on {size}, training students included. "
-        "The AUC, and what is lost without a modality, may be overstated."
-    )
+    doubt = "" if is_fair(tables) else " The AUC, and what is lost without a modality, may be overstated."
+    return f"Measured on {whose_answers(tables)}{doubt}"
+
+
+def is_fair(tables: Mapping[str, pd.DataFrame]) -> bool:
+    """Whether these `tables` are of students whom the run is known not to have learned from."""
+    return bool(tables["basis"]["held_out"].item()) and not split_is_unknown(tables)
 
 
 def exported(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

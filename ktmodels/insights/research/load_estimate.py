@@ -9,7 +9,7 @@ import pandas as pd
 from ktmodels.data.form import SIGNAL_PREFIX
 from ktmodels.data.log import Log
 from ktmodels.data.signals import AFFECT, CODE, HINTS
-from ktmodels.insights.research.runs import held_out_students, model_with
+from ktmodels.insights.research.runs import held_out_students, model_with, split_is_unknown
 from ktmodels.models.abilities.load import (
     LEVELS,
     OWN_RATINGS,
@@ -230,16 +230,20 @@ def source_note(scale: Scale) -> str:
     )
 
 
-def check_note(check: pd.DataFrame) -> str:
-    """Say how often the estimate was right, from the table `check`."""
+def check_note(results: Mapping[str, pd.DataFrame]) -> str:
+    """Say how often the estimate was right, from the `results` of `estimate_load`."""
+    check = results["check"]
     if check.empty:
         return "How often it is right is not known: too few students with ratings were set aside to check it."
     row, unrated = (check.set_index("earlier_ratings").loc[name] for name in ("with", "without"))
     ratings, students = (counted(int(row[f"{noun}s"]), noun) for noun in ("rating", "student"))
+    aside, doubt = " set aside for it", ""
+    if split_is_unknown(results):
+        aside, doubt = "", " It is not known whether the model learned from these students, which would flatter it."
     return (
-        f"In a check on {ratings} by {students} set aside for it, the level matched the student's own "
+        f"In a check on {ratings} by {students}{aside}, the level matched the student's own "
         f"{row['same_level']:.0%} of the time, or {unrated['same_level']:.0%} with no earlier ratings to go "
-        f"on. Always guessing the commonest level matches {row['commonest_level']:.0%}."
+        f"on. Always guessing the commonest level matches {row['commonest_level']:.0%}.{doubt}"
     )
 
 

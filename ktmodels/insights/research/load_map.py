@@ -1,29 +1,29 @@
-"""The map of student states (Figure 3 of LT-MKT's paper), how well it parts the load groups, and its clusters."""
+"""Maps of what a model holds before each answer, beside a twin's with the opposite setting of load.
 
-from collections.abc import Callable, Iterable, Mapping
+One is Figure 3 of LT-MKT's paper, of all that the prediction layer reads. The other is of the student's state alone.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from ktmodels.data.cognitive_load import FACTORS, HIGH
+from ktmodels.data.cognitive_load import HIGH
 from ktmodels.data.log import Log, some_students
-from ktmodels.errors import UserError
-from ktmodels.insights.research.runs import held_out_students, model_with
+from ktmodels.insights.research.maps import ANSWER_COLUMNS, LEAST_POINTS, MOST_POINTS, lay_out, shuffled_rows
+from ktmodels.insights.research.runs import held_out_students, model_with, whose_answers
 from ktmodels.models.abilities.states import StatesUnderLoad
 from ktmodels.models.contract import Model
 from ktmodels.progress import Progress, Step, silent, stage
 from ktmodels.training.run import Run
 
-PREVIEW, FULL = "load_preview", "load_map"
+OWN, TWIN = "load_map", "load_twin"
+BEFORE_PREDICTION, STATE = LAYERS = ("before prediction", "state")
 WITH_LOAD, WITHOUT_LOAD = "With load", "Without load"
-NEIGHBOURS = 15
-_MOST_POINTS = 3000  # UMAP takes a much slower path from 4,096.
 _MOST_ANSWERS = 100_000
-_LEAST_STUDENTS, _LEAST_POINTS = 3, 60
-_SPARED_ONE_IN, _VALIDATION_ONE_IN, _LEAST_TO_VALIDATE = 3, 8, 40
+_LEAST_STUDENTS = 3
+_VALIDATION_ONE_IN, _LEAST_TO_VALIDATE = 8, 40
 _CLUSTER_COUNTS = range(5, 9)  # Fewer only part the strong from the weak.
-_RESAMPLES = 500
-_SHOWN = ["student", "step", "question", "correct", "domain", *FACTORS, "load", "group"]
 
 # A cluster's mean must be this many standard deviations from everyone's to be worth a mention.
 _MARKED = 0.3
@@ -38,60 +38,81 @@ _TRAITS = {
 
 
 def state_map(
-    run: Run, log: Log, *, quick: bool = False, held_out: Iterable[str] | None = None
+    run: Run,
+    log: Log,
+    *,
+    before_prediction: bool = False,
+    quick: bool = False,
+    held_out: Iterable[str] | None = None,
 ) -> dict[str, pd.DataFrame]:
-    """Lay out in two dimensions what `run` holds of the students of `log` just before their answers.
+    """Lay out in two dimensions the state that `run` holds of the students of `log` just before their answers.
 
-    It trains a twin with the opposite setting of load, and maps both by UMAP. A `quick` map is of the run alone,
-    by PCA. `held_out` are the students to map, by default those whom `train` held out. The table `points` has a
-    row for each map and sampled answer, and `separation` says how well each map parts the load groups.
+    With `before_prediction` it is the paper's Figure 3: all that the prediction layer reads, which includes the
+    load factors. It trains a twin with the opposite setting of load, and maps both by UMAP. A `quick` map is of the
+    run alone, by PCA. `held_out` are the students to map, by default those whom `train` held out. With too few of
+    them, everyone is mapped, as the table `basis` says. `points` has a row for each map and sampled answer, and
+    `separation` says how well each map parts the load groups.
     """
     model = model_with(run, StatesUnderLoad, "student states to map")
-    return (preview if quick else analyse)(model, log, held_out_students(run, log, held_out), silent)
-
-
-def preview(
-    model: StatesUnderLoad, log: Log, held_out: list[str], progress: Progress
-) -> dict[str, pd.DataFrame]:
-    """Make the quick `state_map`, as a job stores it: the run's own states by PCA, which takes seconds."""
-    progress(Step(0.1, "Reading the states"))
-    if len(held_out) < _LEAST_STUDENTS:
-        held_out = _spared(log)
-        model = _fitted_twin(model, model.reads_load, log, held_out, stage(progress, 0.1, 0.9))
-    return _maps({model.reads_load: model}, log.of_students(held_out), _pca)
+    students, layer = held_out_students(run, log, held_out), BEFORE_PREDICTION if before_prediction else STATE
+    own = analyse(model, log, students, silent, [layer], quick=quick)
+    return side_by_side(own, {} if quick else analyse_twin(model, log, students, silent, [layer]), layer)
 
 
 def analyse(
-    model: StatesUnderLoad, log: Log, held_out: list[str], progress: Progress
+    model: StatesUnderLoad,
+    log: Log,
+    held_out: Sequence[str],
+    progress: Progress,
+    layers: Sequence[str] = LAYERS,
+    *,
+    quick: bool = False,
 ) -> dict[str, pd.DataFrame]:
-    """Make the full `state_map`, as a job stores it: the run and its twin, by UMAP.
+    """Map the run itself at these `layers`, as a job stores it."""
+    mapped, is_held_out = _mapped(log, held_out)
+    tables = _maps(model, model, mapped, layers, progress, quick=quick)
+    answers = tables["points"].drop_duplicates(["student", "step"])
+    basis = {"held_out": is_held_out, "students": answers["student"].nunique(), "answers": len(answers)}
+    return tables | {"basis": pd.DataFrame([basis | {"reads_load": model.reads_load}])}
 
-    Where the run holds nobody out, or never saw these students, both are fitted without a third of them.
+
+def analyse_twin(
+    model: StatesUnderLoad,
+    log: Log,
+    held_out: Sequence[str],
+    progress: Progress,
+    layers: Sequence[str] = LAYERS,
+) -> dict[str, pd.DataFrame]:
+    """Train the twin of `model` without the students on its map, if they are held out, and map the same answers."""
+    mapped, _ = _mapped(log, held_out)
+    students = log.students.difference(held_out, sort=False)
+    # A run from elsewhere leaves its twin no students of this log but those on the map.
+    students = students if len(students) else log.students
+    validation = students[::_VALIDATION_ONE_IN] if len(students) >= _LEAST_TO_VALIDATE else students[:0]
+    twin = model.twin(reads_load=not model.reads_load)
+    assert isinstance(twin, Model)
+    training = log.of_students(students.difference(validation, sort=False))
+    twin.fit(training, log.of_students(validation) if len(validation) else None, stage(progress, 0, 0.8))
+    tables = _maps(twin, model, mapped, layers, stage(progress, 0.8, 1), quick=False)
+    return tables | {"twin": pd.DataFrame([{"students": len(students), "saw_mapped": students.isin(mapped.students).any()}])}
+
+
+def side_by_side(
+    own: Mapping[str, pd.DataFrame], twin: Mapping[str, pd.DataFrame], layer: str
+) -> dict[str, pd.DataFrame]:
+    """Join the maps of one `layer` from a run's `own` tables and its `twin`'s, which may still be empty.
+
+    The run's clusters colour both, so that a colour means the same answers on each.
     """
-    if not _LEAST_STUDENTS <= len(held_out) < len(log.students):
-        held_out = _spared(log)
-        model = _fitted_twin(model, model.reads_load, log, held_out, stage(progress, 0, 0.2))
-    twin = _fitted_twin(model, not model.reads_load, log, held_out, stage(progress, 0.2, 0.5))
-    progress(Step(0.5, "Laying out the states"))
-    return _maps({model.reads_load: model, twin.reads_load: twin}, log.of_students(held_out), _umap)
 
+    def joined(name: str) -> pd.DataFrame:
+        table = pd.concat([tables[name] for tables in (own, twin) if tables])
+        table = table[table["layer"] == layer].drop(columns="layer")
+        return table.sort_values("map", kind="stable", ignore_index=True)
 
-def separation(places: np.ndarray, groups: np.ndarray, students: np.ndarray) -> dict[str, float]:
-    """`agreement`: the share of a point's nearest neighbours that are in its group, with a 95% interval.
-
-    Only other students' points count, since one student's neighbouring answers are alike in any case.
-    `chance` is the share on a shuffled map.
-    """
-    distances = np.linalg.norm(places[:, None] - places, axis=-1)
-    others = students[:, None] != students
-    nearest = np.argsort(np.where(others, distances, np.inf), axis=1)[:, :NEIGHBOURS]
-    counted = np.take_along_axis(others, nearest, axis=1)
-    agreed = ((groups[nearest] == groups[:, None]) & counted).sum(1) / counted.sum(1)
-    sums, counts = np.bincount(students, agreed), np.bincount(students)
-    drawn = np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))
-    low, high = np.quantile(sums[drawn].sum(1) / counts[drawn].sum(1), [0.025, 0.975])
-    chance = (groups[:, None] == groups)[others].mean()
-    return {"agreement": agreed.mean(), "low": low, "high": high, "chance": chance}
+    points = joined("points")
+    clusters = points.groupby(["student", "step"])["cluster"].transform("max")
+    return {**twin, **own, "points": points.assign(cluster=clusters), "separation": joined("separation")}
 
 
 def verdict(scores: pd.DataFrame) -> str:
@@ -103,6 +124,21 @@ def verdict(scores: pd.DataFrame) -> str:
         f"With load, the map separates the load groups {how} without: "
         f"{with_load['agreement']:.0%} against {without['agreement']:.0%}, "
         f"where chance gives {with_load['chance']:.0%} and a perfect map 100%."
+    )
+
+
+def basis_sentence(tables: Mapping[str, pd.DataFrame]) -> str:
+    """Say whose answers the maps with these `tables` show, and which of the models was trained for them."""
+    reads_load = tables["basis"]["reads_load"].item()
+    own, other = (WITH_LOAD, WITHOUT_LOAD) if reads_load else (WITHOUT_LOAD, WITH_LOAD)
+    sentence = f"The points are {whose_answers(tables)} “{own}” is this run."
+    if "twin" not in tables:
+        return sentence
+    twin = tables["twin"].iloc[0]
+    return (
+        f"{sentence} “{other}” is a twin that was newly trained for this comparison, on {twin['students']:,} "
+        f"students, {'including' if twin['saw_mapped'] else 'without'} those on the map. It has the run's seed and "
+        f"settings, {'but no load factors and no success rates' if reads_load else 'and the load factors too'}."
     )
 
 
@@ -123,54 +159,33 @@ def cluster_profiles(points: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def chosen_answers(points: pd.DataFrame, rows: list[int]) -> pd.DataFrame:
-    """Give the answers behind these `rows` of `points`, each once, by student and step."""
-    chosen = points.iloc[rows].drop(columns=["map", "x", "y"]).drop_duplicates(["student", "step"])
-    return chosen.sort_values(["student", "step"], ignore_index=True)
+def _mapped(log: Log, held_out: Sequence[str]) -> tuple[Log, bool]:
+    unseen = log.of_students(held_out)
+    enough = len(unseen.students) >= _LEAST_STUDENTS and len(unseen.answers) >= LEAST_POINTS
+    return some_students(unseen if enough else log, _MOST_ANSWERS), enough
 
 
 def _maps(
-    models: Mapping[bool, StatesUnderLoad], held_out: Log, lay_out: Callable[[np.ndarray], np.ndarray]
+    model: StatesUnderLoad,
+    original: StatesUnderLoad,
+    log: Log,
+    layers: Sequence[str],
+    progress: Progress,
+    *,
+    quick: bool,
 ) -> dict[str, pd.DataFrame]:
-    """The first model's states decide the clusters, so that a colour means the same on both maps."""
-    held_out = some_students(held_out, _MOST_ANSWERS)
-    rows = np.sort(np.random.default_rng(0).permutation(len(held_out.answers))[:_MOST_POINTS])
-    answers = next(iter(models.values())).load_index(held_out)[_SHOWN].iloc[rows]
-    if len(answers) < _LEAST_POINTS or answers["student"].nunique() < 2:
-        raise _too_small()
-    states = {reads_load: model.states(held_out)[rows] for reads_load, model in models.items()}
-    answers = answers.assign(cluster=_clusters(next(iter(states.values()))))
-    groups, students = (pd.factorize(answers[column])[0] for column in ("group", "student"))
-    points, scores = [], []
-    for reads_load in sorted(states, reverse=True):
-        name, places = WITH_LOAD if reads_load else WITHOUT_LOAD, lay_out(states[reads_load])
-        points.append(answers.assign(map=name, x=places[:, 0], y=places[:, 1]))
-        scores.append({"map": name, **separation(places, groups, students)})
-    return {"points": pd.concat(points), "separation": pd.DataFrame(scores)}
-
-
-def _fitted_twin(
-    model: StatesUnderLoad, reads_load: bool, log: Log, held_out: list[str], progress: Progress
-) -> StatesUnderLoad:
-    students = log.students.difference(held_out, sort=False)
-    validation = students[::_VALIDATION_ONE_IN] if len(students) >= _LEAST_TO_VALIDATE else students[:0]
-    twin = model.twin(reads_load=reads_load)
-    assert isinstance(twin, Model)
-    training = log.of_students(students.difference(validation, sort=False))
-    return twin.fit(training, log.of_students(validation) if len(validation) else None, progress)
-
-
-def _spared(log: Log) -> list[str]:
-    if len(log.students) < _LEAST_STUDENTS * _SPARED_ONE_IN:
-        raise _too_small()
-    return log.students[::_SPARED_ONE_IN].tolist()
-
-
-def _too_small() -> UserError:
-    return UserError(
-        f"The course is too small for a map, which takes {_LEAST_STUDENTS * _SPARED_ONE_IN} students and "
-        f"{_LEAST_POINTS} held-out answers. Import more answers."
-    )
+    """The load groups are those of the `original` run, and only its own points get clusters."""
+    answers = original.load_index(log)[ANSWER_COLUMNS]
+    rows = shuffled_rows(answers)[:MOST_POINTS]
+    maps = []
+    for place, layer in enumerate(layers):
+        progress(Step(place / len(layers), "Laying out the map"))
+        vectors = (model.states(log) if layer == STATE else model.representations(log))[rows]
+        shown = answers.iloc[rows].assign(cluster=_clusters(vectors) if model is original else 0)
+        laid_out = lay_out(shown, vectors, WITH_LOAD if model.reads_load else WITHOUT_LOAD, quick=quick)
+        maps.append([table.assign(layer=layer) for table in laid_out])
+    points, separation = (pd.concat(tables, ignore_index=True) for tables in zip(*maps, strict=True))
+    return {"points": points, "separation": separation}
 
 
 def _clusters(states: np.ndarray) -> np.ndarray:
@@ -182,20 +197,6 @@ def _clusters(states: np.ndarray) -> np.ndarray:
     tried = [KMeans(k, n_init=2, random_state=0).fit_predict(states) for k in _CLUSTER_COUNTS if k < distinct]
     labels = max(tried, key=lambda found: silhouette_score(states, found), default=np.zeros(len(states), int))
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels] + 1
-
-
-def _pca(states: np.ndarray) -> np.ndarray:
-    centred = states - states.mean(0)
-    return centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T
-
-
-def _umap(states: np.ndarray) -> np.ndarray:
-    from umap import UMAP  # Compiles for many seconds.
-
-    layout = UMAP(
-        n_neighbors=30, min_dist=0.3, init="pca", compatibility_layout=True, random_state=0, n_jobs=1
-    )
-    return layout.fit_transform(states)
 
 
 def _profile(members: pd.DataFrame, everyone: pd.DataFrame) -> str:

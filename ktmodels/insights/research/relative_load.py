@@ -24,11 +24,15 @@ def fit_index(log: Log) -> LoadIndex:
     """Scale the load index on the students of `log` whom a run with the default seed trains on."""
     if log.answers.empty:
         raise UserError("There are no answers, so there is no load. Import some first.")
+    return LoadIndex.fit(log.of_students(scaling_students(log)))
+
+
+def scaling_students(log: Log) -> list[str]:
+    """List the students of `log` whose answers set the scale of its load index."""
     try:
-        training = log.of_students(plan_splits(log, seed=0).final.train)
+        return list(plan_splits(log, seed=0).final.train)
     except UserError:  # The data's own split leaves nobody to train on.
-        training = log
-    return LoadIndex.fit(training)
+        return log.students.tolist()
 
 
 def group_profiles(load: pd.DataFrame) -> pd.DataFrame:

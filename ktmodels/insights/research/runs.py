@@ -1,20 +1,23 @@
 """What the analyses read from a run: its scores, what its model can do, and whom it held out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 import pandas as pd
 
 from ktmodels.data.log import Log
-from ktmodels.errors import NotFoundError, UserError
+from ktmodels.errors import NotFoundError, TrainingError, UserError
+from ktmodels.models import metrics
 from ktmodels.models.registry import models_offering
 from ktmodels.training.report import Report
 from ktmodels.training.run import Run
 from ktmodels.training.splits import plan_splits
-from ktmodels.wording import listed
+from ktmodels.wording import counted, listed
 
 Ability = TypeVar("Ability")
 
+UNKNOWN_SPLIT = "unknown_split"
+_SAME_SCORE = 1e-4  # A GPU and a CPU round differently.
 BASELINE = "Each question's success rate"
 METRICS = {
     "auc": "AUC",
@@ -55,10 +58,46 @@ def held_out_students(run: Run, log: Log, given: Iterable[str] | None = None) ->
         if unknown := [student for student in students if student not in log.students]:
             raise NotFoundError(f"The log has no student {listed(unknown, most=5)}. Check `held_out`.")
         return students
-    if len(log.answers) != run.report.answers:
+    if (found := recognised_held_out(run, log)) is None:
         raise UserError(
-            "This is not the log that the run was trained on, so its held-out students are not known. "
-            "Name them with `held_out=`, which is `log.students` if all are new."
+            "This is not the log that the run was trained on, or it was split differently, so its held-out "
+            "students are not known. Name them with `held_out=`, which is `log.students` if all are new."
         )
-    split = plan_splits(log, run.report.seed).final
-    return log.students.difference([*split.train, *split.validation], sort=False).tolist()
+    return found
+
+
+def recognised_held_out(run: Run, log: Log) -> list[str] | None:
+    """Repeat on `log` the split that `train` made for `run`, and list the held-out students. None if it can't.
+
+    They are the right ones only if their answers give the very scores that the run reports.
+    """
+    if len(log.answers) != run.report.answers:
+        return None
+    try:
+        split = plan_splits(log, run.report.seed).final
+    except TrainingError:
+        return None
+    students = log.students.difference([*split.train, *split.validation], sort=False).tolist()
+    if not students or not run.report.scores:
+        return students
+    unseen = log.of_students(students)
+    scores = metrics.score(unseen.answers["correct"].to_numpy(float), run.model.predict(unseen))
+    gaps = [(scores[name] or 0) - (run.report.scores[name] or 0) for name in ("auc", "rmse", "log_loss")]
+    return students if max(map(abs, gaps)) < _SAME_SCORE else None
+
+
+def split_is_unknown(tables: Mapping[str, pd.DataFrame]) -> bool:
+    """Whether a stored analysis, with these `tables`, is of a run whose training students could not be told."""
+    return UNKNOWN_SPLIT in tables
+
+
+def whose_answers(tables: Mapping[str, pd.DataFrame]) -> str:
+    """End a sentence with the answers on which an analysis rests, by the `basis` among its `tables`."""
+    basis = tables["basis"].iloc[0]
+    answers, students = (counted(basis[f"{noun}s"], noun) for noun in ("answer", "student"))
+    if split_is_unknown(tables):
+        among = " in the course's test split" if basis["held_out"] else ""
+        return f"{answers} of {students}{among}. It is not known whether this run was trained on them."
+    if basis["held_out"]:
+        return f"{answers} of {students} whom this run was not trained on."
+    return f"{answers} of {students}, training students included, since too few are held out."

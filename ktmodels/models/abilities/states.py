@@ -16,6 +16,13 @@ class StatesUnderLoad(ABC):
     def states(self, log: Log) -> np.ndarray:
         """Return (answers, width): what the model holds of the student just before each answer in `log`."""
 
+    def representations(self, log: Log) -> np.ndarray:
+        """Return (answers, width): all that the prediction layer reads for each answer in `log`.
+
+        By default that is the state. A model that also hands it the question and its load adds them here.
+        """
+        return self.states(log)
+
     @abstractmethod
     def load_index(self, log: Log) -> pd.DataFrame:
         """Return `LoadIndex.table` for `log`, scaled on this model's training students."""

@@ -223,6 +223,10 @@ class LTMKT(NeuralModel, TracesMastery, StatesUnderLoad, AttendsToEdges, ReadsPr
         """The fused state of the question's concepts, then the student-wide one."""
         return self.outputs(self.inputs_of(log), "state")["state"]
 
+    def representations(self, log: Log) -> np.ndarray:
+        """The input of Eq. 22: the question, its load and the state."""
+        return np.hstack(list(self.outputs(self.inputs_of(log), "asked", "state").values()))
+
     def load_index(self, log: Log) -> pd.DataFrame:
         domains = known_domains(self.curriculum.including(log), self.settings.linked_coverage)
         return LoadIndex.from_facts(self.facts["load_index"]).table(log, domains)

@@ -248,7 +248,7 @@ class Network(nn.Module):
 
     def predictions(self, batch: Batch, asked: Tensor, state: Tensor) -> dict[str, Tensor]:
         logits = self.logits(asked, state, batch["rates"])
-        found = {LOGIT: logits[..., RIGHT], "state": state}
+        found = {LOGIT: logits[..., RIGHT], "asked": asked, "state": state}
         if self.partial_credit:
             found[EXTRA_LOSS] = batch.log_loss(logits[..., CREDIT], "credit")
         return found
