@@ -1,12 +1,18 @@
 import streamlit as st
 
 from components.shell import text
-from components.widgets import analysis, figure, pickers
+from components.widgets import analysis, figure, pickers, tables
 from ktmodels.access.roles import Right
 from ktmodels.insights.research import gates
 from ktmodels.models.abilities.gates import WeighsModalities
-from ktmodels.plots.gates import auc_as_signals_go, weights_and_losses, weights_by_group, weights_over_answers
-from ktmodels.services.values import LOADED
+from ktmodels.plots.gates import (
+    LOSSES,
+    WEIGHTS,
+    auc_as_signals_go,
+    weights_and_losses,
+    weights_by_group,
+    weights_over_answers,
+)
 
 GROUPS_MEAN = {
     gates.PROFICIENCY: "The share of the student's earlier answers that were right.",
@@ -28,40 +34,39 @@ FEEDS_COLUMNS = {
 text.heading("Modality gates", "Which kinds of signal does the model lean on, and which does it really need?")
 gateway = pickers.course_with_answers(Right.RESEARCH)
 run = analysis.pick_run(gateway, WeighsModalities, model="cahf-lg")
-tables = analysis.results(gateway, run, "gates", "Hiding each modality in turn") if run else {}
-if run is None or not tables:
+found = analysis.results(gateway, run, "gates", "Hiding each modality in turn") if run else {}
+if run is None or not found:
     st.stop()
 
-(st.caption if tables["basis"]["held_out"].item() else st.warning)(gates.basis_sentence(tables))
-if run.origin == LOADED:
-    st.warning("This run came from a file. If it was trained on these students, the figures flatter it.")
-
 st.subheader("Weight is not importance", anchor=False)
+modalities = gates.with_verdicts(found)
+weights, losses = st.columns(2, gap="medium")
+with weights:
+    figure.show(weights_and_losses(modalities, [WEIGHTS]), key="gate_weights")
+with losses:
+    figure.show(weights_and_losses(modalities, [LOSSES]), key="gate_losses")
+(st.caption if gates.is_fair(found) else st.warning)(gates.basis_sentence(found))
 st.caption(
     "For each prediction, a gate shares out 100% between knowledge, which is earlier results, and the other "
-    "modalities recorded on the previous answer. Left: the mean, with a line over the middle 80% of "
-    "predictions. Right: the fall in AUC without that modality, with a 95% interval. One that adds nothing "
-    "to the others loses nothing, whatever its weight."
+    "modalities recorded on the previous answer. A weight is the mean, with a line over the middle 80% of "
+    "predictions. The AUC that is lost has a 95% interval. A modality that adds nothing to the others loses "
+    "nothing, whatever its weight."
 )
-modalities = gates.with_verdicts(tables)
-figure.show(weights_and_losses(modalities), key="gate_weights")
 figure.download(modalities, gateway.course, "modality weights")
 
 st.subheader("What feeds each modality", anchor=False)
-feeds = gates.feeds(tables["columns"])
-st.dataframe(
-    feeds, hide_index=True, height="content", column_config=FEEDS_COLUMNS, column_order=list(FEEDS_COLUMNS)
-)
+feeds = gates.feeds(found["columns"])
+tables.show(feeds[list(FEEDS_COLUMNS)], FEEDS_COLUMNS, height="content")
 figure.download(feeds, gateway.course, "modality columns")
 
-if tables["missing"]["auc"].count() > 1:
+if found["missing"]["auc"].count() > 1:
     st.subheader("As signals go missing", anchor=False)
     st.caption(
         "Each modality but knowledge is removed from a growing share of answers, at random. "
         "A bar is the 95% interval of the change from removing nothing."
     )
-    figure.show(auc_as_signals_go(tables["missing"]), key="gate_missing")
-    figure.download(tables["missing"], gateway.course, "auc with missing signals")
+    figure.show(auc_as_signals_go(found["missing"]), key="gate_missing")
+    figure.download(found["missing"], gateway.course, "auc with missing signals")
 
 st.subheader("When the weights shift", anchor=False)
 grouping = st.segmented_control("By", gates.GROUPINGS, default=gates.PROFICIENCY, required=True)
@@ -69,12 +74,12 @@ st.caption(
     f"{GROUPS_MEAN[grouping]} In brackets: the number of answers. "
     "A modality's weight also falls where it is seldom recorded."
 )
-groups = gates.weights_by(tables["answers"], gateway.syllabus, grouping)
+groups = gates.weights_by(found["answers"], gateway.syllabus, grouping)
 figure.show(weights_by_group(groups), key="gate_groups")
 figure.download(groups, gateway.course, f"weights by {grouping}")
 
 st.subheader("One student's answers", anchor=False)
-answers = tables["answers"]
+answers = found["answers"]
 everyone = gateway.groups.students
 students = everyone[everyone["student"].isin(answers["student"].unique())]
 if len(students) < len(everyone):

@@ -1,16 +1,19 @@
 import streamlit as st
 
 from components.research import load_estimate
-from components.research.load_map import show_map
-from components.shell import text
-from components.widgets import analysis, figure, pickers
+from components.research.load_kinds import show_kinds
+from components.research.load_map import show_states
+from components.shell import selection, text
+from components.widgets import figure, pickers, tables
 from ktmodels.access.roles import Right
 from ktmodels.data.cognitive_load import LEVELS, WINDOW
 from ktmodels.insights.load_switching import LEAST_STUDENTS
+from ktmodels.insights.research.load_map import BEFORE_PREDICTION, STATE
 from ktmodels.insights.research.relative_load import idle_factors
-from ktmodels.models.abilities.states import StatesUnderLoad
 from ktmodels.plots.load import load_histogram, switch_curve
 
+MAPS = {"kinds": "Kinds of load", "printed": "The paper's Figure 3", "state": "The state alone"}
+LAYERS = {"printed": BEFORE_PREDICTION, "state": STATE}
 PROFILE_COLUMNS = {
     "group": st.column_config.TextColumn("Group"),
     "answers": st.column_config.NumberColumn("Answers", format="localized"),
@@ -23,6 +26,28 @@ text.heading(
     "Cognitive load", "Which answers were demanding, and does switching between domains cost students?"
 )
 gateway = pickers.course_with_answers(Right.RESEARCH)
+
+
+def change_map() -> None:
+    selection.choose("map", st.session_state["pick_map"])
+    selection.choose("colour", None)
+
+
+st.session_state["pick_map"] = shown = next((key for key in MAPS if key == selection.chosen("map")), "kinds")
+st.segmented_control(
+    "Map",
+    MAPS,
+    format_func=MAPS.__getitem__,
+    required=True,
+    key="pick_map",
+    on_change=change_map,
+    label_visibility="collapsed",
+)
+with st.container():
+    if shown in LAYERS:
+        show_states(gateway, LAYERS[shown])
+    else:
+        show_kinds(gateway)
 
 st.subheader("Relative load", anchor=False)
 profiles, distribution = gateway.load.overview()
@@ -39,7 +64,7 @@ with parts:
         "answers, and **coverage**, the number of domains in the question. About a third of any course's "
         "answers are high, so high does not mean overloaded."
     )
-    st.dataframe(profiles[list(PROFILE_COLUMNS)], column_config=PROFILE_COLUMNS, hide_index=True)
+    tables.show(profiles[list(PROFILE_COLUMNS)], PROFILE_COLUMNS)
     if idle := idle_factors(profiles):
         st.caption(f"No variation in this course, so no part in its load: {', '.join(idle)}.")
     figure.download(profiles, gateway.course, "load groups")
@@ -61,13 +86,5 @@ else:
         f"These answers can't tell. That takes {LEAST_STUDENTS} students, concepts in at least two domains, "
         "and students who met the questions in different orders."
     )
-
-st.subheader("Map of student states", anchor=False)
-st.markdown(
-    "Each point is what the model holds of a student just before an answer; like states lie close together. "
-    "The load factors themselves are not part of a state."
-)
-if run := analysis.pick_run(gateway, StatesUnderLoad, model="lt-mkt"):
-    show_map(gateway, run)
 
 load_estimate.course_section(gateway)

@@ -3,17 +3,25 @@
 from pkgutil import resolve_name
 from typing import NamedTuple
 
+import pandas as pd
+
+from ktmodels.data.log import Log
+from ktmodels.insights.research.relative_load import scaling_students
+from ktmodels.insights.research.runs import UNKNOWN_SPLIT, recognised_held_out
 from ktmodels.models.abilities.attention import AttendsToEdges
 from ktmodels.models.abilities.gates import WeighsModalities
 from ktmodels.models.abilities.load import EstimatesLoad
 from ktmodels.models.abilities.states import StatesUnderLoad
+from ktmodels.models.contract import FollowsClasses
 from ktmodels.progress import Progress, silent
 from ktmodels.store.courses import course_with_key
+from ktmodels.store.journal import survivors
 from ktmodels.store.logs import read_course
 from ktmodels.store.results import save_results
-from ktmodels.store.runs import StoredRun, open_run
+from ktmodels.store.runs import LOADED, StoredRun, open_run
 from ktmodels.store.students import read_students
 from ktmodels.store.workspace import Workspace
+from ktmodels.training.splits import held_out_for_test
 
 
 class Analysis(NamedTuple):
@@ -22,17 +30,24 @@ class Analysis(NamedTuple):
     Students are known to it by their keys only, and a table names them in a column called `student`. It is
     made in the background for each run that `follows` this ability, once someone has trained or loaded that
     run on a page, and for the sample's runs. With None, it is made only when a page asks for it.
+
+    One that is `of_course` judges no model. Its `held_out` are those who don't set the scale of the load index.
     """
 
     code: str
     follows: type | None
+    of_course: bool = False
 
 
+_LOAD_KINDS = "ktmodels.insights.research.load_kinds:analyse"
 # In the order in which they are made.
 ANALYSES = {
     "cases": Analysis("ktmodels.insights.research.cases:analyse", AttendsToEdges),
-    "load_preview": Analysis("ktmodels.insights.research.load_map:preview", None),
+    # It reads nothing of the model. The default model's run, which every course has, only keeps it.
+    "load_kinds": Analysis(_LOAD_KINDS, FollowsClasses, of_course=True),
+    "load_kinds_with_estimate": Analysis(_LOAD_KINDS, EstimatesLoad, of_course=True),
     "load_map": Analysis("ktmodels.insights.research.load_map:analyse", StatesUnderLoad),
+    "load_twin": Analysis("ktmodels.insights.research.load_map:analyse_twin", StatesUnderLoad),
     "gates": Analysis("ktmodels.insights.research.gates:analyse", WeighsModalities),
     "load_estimate": Analysis("ktmodels.insights.research.load_estimate:analyse", EstimatesLoad),
 }
@@ -48,7 +63,22 @@ def analyse(workspace: Workspace, run: StoredRun, analysis: str, progress: Progr
     with workspace.reading() as db:
         course = course_with_key(db, run.course)
         keys = read_students(db, run.course).set_index("student")["key"]
-        log = read_course(workspace, db, run.course).relabelled(keys)
-    held_out = log.students.difference(run.seen_students, sort=False).tolist()
-    tables = resolve_name(ANALYSES[analysis].code)(open_run(workspace, run).model, log, held_out, progress)
+        log = read_course(workspace, db, run.course)
+        merged = survivors(db, "students", run.course)
+    opened, chosen = open_run(workspace, run), ANALYSES[analysis]
+    if chosen.of_course:
+        held_out: list[str] | None = log.students.difference(scaling_students(log), sort=False).tolist()
+    elif run.origin == LOADED:
+        held_out = recognised_held_out(opened, log)
+    else:
+        held_out = _never_seen(log, keys, [merged.get(key, "") for key in run.seen_students])
+    students = keys[held_out_for_test(log) if held_out is None else held_out].tolist()
+    tables = resolve_name(chosen.code)(opened.model, log.relabelled(keys), students, progress)
+    if held_out is None:
+        tables[UNKNOWN_SPLIT] = pd.DataFrame({"test_students": [len(students)]})
     save_results(workspace, course, run, analysis, tables)
+
+
+def _never_seen(log: Log, keys: pd.Series, seen: list[str]) -> list[str] | None:
+    """None if an undone import took away some who were `seen`, since they may be back under new keys."""
+    return log.students[~keys[log.students].isin(seen).to_numpy()].tolist() if all(seen) else None

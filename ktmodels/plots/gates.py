@@ -1,61 +1,87 @@
 """A gate's weights, and what predictions lose without each modality."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from ktmodels.data.signals import MODALITIES
 from ktmodels.plots import palette
+from ktmodels.plots.captions import RUN, STUDENT, captioned, dot, line
 from ktmodels.plots.text import in_figure
 
 COLOURS = dict(zip(MODALITIES, (palette.NEUTRAL, *palette.SERIES), strict=True))
+WEIGHTS, LOSSES = "Weight that the gate gives it", "AUC lost when it is hidden"
 _LEGEND = {"orientation": "h", "yanchor": "bottom", "y": 1.02, "traceorder": "normal"}
 _MARGIN = {"t": 40, "b": 10}
 _ROW_HEIGHT = 34
 _NAME_LENGTH = 32
 
 
-def weights_and_losses(modalities: pd.DataFrame) -> go.Figure:
-    """Draw each of the `modalities` of `modality_gates`: its weight on the left, and its AUC drop on the right."""
-    titles = ("Weight that the gate gives it", "AUC lost when it is hidden")
-    figure = make_subplots(cols=2, shared_yaxes=True, horizontal_spacing=0.05, subplot_titles=titles)
-    for place, row in enumerate(modalities.itertuples()):
-        if not row.present:
-            for panel in (1, 2):
-                _label(figure, panel, 0, place, f"<i>{row.verdict}</i>")
-            continue
-        weight = f"{row.weight:.0%}" + (
-            f" ({row.weight_when_present:.0%} when present)" * (row.present < 0.9)
-        )
-        drop = row.verdict if pd.isna(row.auc_drop) else f"{row.auc_drop:z.4f}, {row.verdict}"
-        for panel, values, label, digits in (
-            (1, [row.weight_low, row.weight, row.weight_high], weight, ".1%"),
-            (2, [row.auc_drop_low, row.auc_drop, row.auc_drop_high], drop, ".4f"),
-        ):
-            figure.add_scatter(
-                x=values,
-                y=[place] * len(values),
-                mode="lines+markers",
-                line={"color": COLOURS[row.modality], "width": 3},
-                marker={"size": [0, 13, 0], "opacity": 1, "line": {"width": 0}},
-                hovertemplate=f"%{{x:{digits}}}<extra></extra>",
-                row=1,
-                col=panel,
-            )
-            _label(figure, panel, pd.Series([0, *values]).max(), place, label)
+def weights_and_losses(modalities: pd.DataFrame, panels: Sequence[str] = (WEIGHTS, LOSSES)) -> go.Figure:
+    """Draw each of the `modalities` of `modality_gates` in these `panels`: its weight, and its AUC drop."""
+    figure = make_subplots(
+        cols=len(panels), shared_yaxes=True, horizontal_spacing=0.05, subplot_titles=panels
+    )
     drops = pd.concat([modalities[name] for name in ("auc_drop_low", "auc_drop", "auc_drop_high")])
     least, most = min(0, drops.min()), max(0.005, drops.max())
-    figure.update_xaxes(range=[-0.02, 1.2], tickvals=[0, 0.25, 0.5, 0.75, 1], tickformat=".0%", col=1)
-    figure.update_xaxes(range=[least - 0.03 * most, most + 0.6 * (most - least)], col=2)
-    figure.update_xaxes(showgrid=True, zeroline=True, zerolinecolor=palette.RULE)
+    for column, panel in enumerate(panels, 1):
+        for place, row in enumerate(modalities.itertuples()):
+            if panel == WEIGHTS:
+                values, digits = [row.weight_low, row.weight, row.weight_high], ".1%"
+                label = f"{row.weight:.0%}" + f" ({row.weight_when_present:.0%} when present)" * (
+                    row.present < 0.9
+                )
+            else:
+                values, digits = [row.auc_drop_low, row.auc_drop, row.auc_drop_high], ".4f"
+                label = row.verdict if pd.isna(row.auc_drop) else f"{row.auc_drop:z.4f}, {row.verdict}"
+            # Above the line, where a narrow screen has room for it.
+            figure.add_annotation(
+                x=0,
+                y=place,
+                text=label if row.present else f"<i>{row.verdict}</i>",
+                xanchor="left",
+                xshift=4,
+                yshift=16 if row.present else 0,
+                showarrow=False,
+                row=1,
+                col=column,
+            )
+            if row.present:
+                figure.add_scatter(
+                    x=values,
+                    y=[place] * len(values),
+                    mode="lines+markers",
+                    line={"color": COLOURS[row.modality], "width": 3},
+                    marker={"size": [0, 13, 0], "opacity": 1, "line": {"width": 0}},
+                    hovertemplate=f"%{{x:{digits}}}<extra></extra>",
+                    row=1,
+                    col=column,
+                )
+        if panel == WEIGHTS:
+            figure.update_xaxes(range=[-0.03, 1.03], dtick=0.25, tickformat=".0%", col=column)
+        else:
+            margin = 0.05 * (most - least)
+            figure.update_xaxes(range=[least - margin, most + margin], nticks=5, col=column)
+    figure.update_xaxes(showgrid=True, zeroline=True, zerolinecolor=palette.RULE, fixedrange=True)
     figure.update_yaxes(
         tickvals=list(range(len(modalities))),
         ticktext=modalities["modality"].str.capitalize(),
-        range=[len(modalities) - 0.5, -0.5],
+        range=[len(modalities) - 0.6, -0.7],
         showgrid=False,
         zeroline=False,
+        fixedrange=True,
     )
-    return figure.update_layout(height=300, margin=_MARGIN, showlegend=False)
+    figure.update_layout(height=350, margin=_MARGIN | {"r": 10}, showlegend=False)
+    spans = {WEIGHTS: "Middle 80% of predictions' weights", LOSSES: "95% interval of the AUC lost"}
+    key = {"Mean": dot(palette.NEUTRAL)} | {spans[panel]: line(palette.NEUTRAL, 3) for panel in panels}
+    title = (
+        panels[0].replace(" it", " a modality")
+        if len(panels) == 1
+        else "Weight and importance of each modality"
+    )
+    return captioned(figure, title, key)
 
 
 def auc_as_signals_go(missing: pd.DataFrame) -> go.Figure:
@@ -75,7 +101,9 @@ def auc_as_signals_go(missing: pd.DataFrame) -> go.Figure:
     )
     figure.update_xaxes(title="Share of signals removed", tickformat=".0%", tickvals=missing["missing"])
     figure.update_yaxes(title="AUC", tickformat=".4f")
-    return figure.update_layout(height=280, margin=_MARGIN | {"t": 10})
+    figure.update_layout(height=280, margin=_MARGIN | {"t": 10})
+    key = {"AUC": dot(palette.NEUTRAL), "95% interval of the change from none removed": line(palette.NEUTRAL)}
+    return captioned(figure, "AUC as signals go missing", key)
 
 
 def weights_by_group(groups: pd.DataFrame) -> go.Figure:
@@ -97,13 +125,14 @@ def weights_by_group(groups: pd.DataFrame) -> go.Figure:
     labels = [f"{in_figure(row.group, _NAME_LENGTH)} ({row.answers:,})" for row in groups.itertuples()]
     figure.update_xaxes(title="Mean weight", tickformat=".0%", range=[0, 1])
     figure.update_yaxes(tickvals=list(range(len(groups))), ticktext=labels, autorange="reversed")
-    return figure.update_layout(
+    figure.update_layout(
         barmode="stack",
         uniformtext={"minsize": 10, "mode": "hide"},
         height=130 + _ROW_HEIGHT * len(groups),
         margin=_MARGIN,
         legend=_LEGEND,
     )
+    return captioned(figure, "Mean weight of each modality, by group")
 
 
 def weights_over_answers(answers: pd.DataFrame) -> go.Figure:
@@ -133,7 +162,7 @@ def weights_over_answers(answers: pd.DataFrame) -> go.Figure:
         )
     figure.update_xaxes(title="Answer being predicted", tickformat="d", range=[0.5, len(answers) + 0.5])
     figure.update_yaxes(title="Weight", tickformat=".0%", tickvals=[0, 0.25, 0.5, 0.75, 1], range=[0, 1.15])
-    return figure.update_layout(
+    figure.update_layout(
         barmode="stack",
         bargap=0,
         hovermode="x unified",
@@ -142,11 +171,8 @@ def weights_over_answers(answers: pd.DataFrame) -> go.Figure:
         margin=_MARGIN,
         legend=_LEGEND,
     )
+    return captioned(figure, "Weight of each modality, answer by answer", of=(RUN, STUDENT))
 
 
 def _weighted(table: pd.DataFrame) -> list[str]:
     return [name for name in MODALITIES if table[name].any()]
-
-
-def _label(figure: go.Figure, panel: int, x: float, y: int, text: str) -> None:
-    figure.add_annotation(x=x, y=y, text=text, xanchor="left", xshift=10, showarrow=False, row=1, col=panel)

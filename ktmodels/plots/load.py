@@ -1,23 +1,42 @@
-"""Relative load: its spread, its parts answer by answer, the cost of switching, and the map of states."""
+"""Relative load: its spread, its parts answer by answer, the cost of switching, and the maps."""
 
+from collections.abc import Mapping
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
+from contourpy import contour_generator
+from plotly.colors import hex_to_rgb
+from scipy.ndimage import gaussian_filter
 
 from ktmodels.data.cognitive_load import GROUPS, PARTS
+from ktmodels.insights.research.load_kinds import steadiness
 from ktmodels.plots import palette
+from ktmodels.plots.captions import RUN, area, captioned, dot, line
 from ktmodels.plots.text import in_figure
 
 PART_NAMES = dict(zip(PARTS, ("Hard question", "Switching domains", "Spans domains"), strict=True))
 COLOURINGS = {"group": "Load group", "domain": "Domain", "correct": "Result", "cluster": "Cluster"}
 _PART_COLOURS = (palette.NEUTRAL, palette.SERIES[3], palette.SERIES[0])
-_GROUP_COLOURS = dict(zip(GROUPS, (palette.SERIES[2], palette.NEUTRAL, palette.SERIES[1]), strict=True))
+_GROUP_COLOURS = dict(zip(GROUPS, palette.LOAD, strict=True))
 _SYMBOLS = ("circle", "square", "triangle-up", "diamond", "cross")
 _STRIP_HEIGHT, _GAP = 80, 40
+# A map's panels, in shares of the figure.
+_MAIN, _SMALL, _BETWEEN_MAPS, _BETWEEN_GROUPS = (0.32, 1.0), (0.0, 0.26), 0.04, 0.012
+_BARE = {
+    "range": [-0.06, 1.06],
+    "showticklabels": False,
+    "showgrid": False,
+    "zeroline": False,
+    "showline": True,
+    "mirror": True,
+    "linecolor": palette.TOO_FEW,
+}
+# Contours are found on a grid that is wide enough for all of them to close. Smoothing is in its cells.
+_GRID, _SMOOTHING, _NEARLY_ALL = np.linspace(-0.12, 1.12, 100), 1.6, 0.97
+_DENSEST = {0.8: 0.35, 0.5: 0.95}  # share of a group: opacity
 _LAYOUT = {"height": 340, "margin": {"t": 30, "b": 10}, "legend": {"orientation": "h", "y": 1.12}}
 
 
@@ -28,7 +47,8 @@ def load_histogram(distribution: pd.DataFrame) -> go.Figure:
         bins = distribution[distribution["group"] == group]
         figure.add_bar(x=bins["load"], y=bins["answers"], name=group.capitalize(), marker_color=colour)
     figure.update_xaxes(title="Relative load (0 to 3)").update_yaxes(title="Answers")
-    return figure.update_layout(_LAYOUT, barmode="stack", bargap=0.05, legend_traceorder="normal")
+    figure.update_layout(_LAYOUT, barmode="stack", bargap=0.05, legend_traceorder="normal")
+    return captioned(figure, "Spread of relative load", of=())
 
 
 def load_bars(load: pd.DataFrame, **placement: Any) -> list[go.Bar]:
@@ -107,55 +127,181 @@ def switch_curve(bands: pd.DataFrame, window: int) -> go.Figure:
         tickvals=bands["mean_switches"],
         ticktext=bands["switches"],
     )
-    return figure.update_yaxes(title="Share answered right", tickformat=".1~%").update_layout(_LAYOUT)
+    figure.update_yaxes(title="Share answered right", tickformat=".1~%").update_layout(_LAYOUT)
+    return captioned(figure, "The cost of switching", of=())
+
+
+def kinds_map(tables: Mapping[str, pd.DataFrame], colouring: str = "cluster") -> go.Figure:
+    """Draw the map in the `tables` of `load_kinds`, with a `colouring` from `COLOURINGS`."""
+    return state_maps(tables["points"], tables["separation"], colouring)
 
 
 def state_maps(
     points: pd.DataFrame, separation: pd.DataFrame, colouring: str = "group", method: str = ""
 ) -> go.Figure:
-    """Draw a panel for each map, from the `points` and `separation` of `state_map`.
+    """Draw a panel for each map in `separation`, from its `points`, over a small one for each load group.
 
-    `colouring` is one of `COLOURINGS`, and `method` names the axes. A point's customdata is its row in `points`.
+    `colouring` is one of `COLOURINGS`. A `method` names the axes in place of the one that made the map.
     """
-    method = method or ("UMAP" if len(separation) > 1 else "PCA")
-    titles = [
-        f"<b>{row.map}</b>: separation {row.agreement:.0%} ({row.low:.0%} to {row.high:.0%}); "
-        f"chance {row.chance:.0%}"
-        for row in separation.itertuples()
-    ]
-    figure = make_subplots(cols=len(titles), subplot_titles=titles, horizontal_spacing=0.05)
-    points = points.reset_index(drop=True)
-    texts = pd.Series(
-        f"<b>{in_figure(row.student, 40)}</b>, answer {row.step}<br>{in_figure(row.question, 40)}: "
-        f"{'right' if row.correct else 'wrong'}<br>{row.group} load; cluster {row.cluster}"
-        for row in points.itertuples()
-    )
-    for panel, name in enumerate(separation["map"], 1):
+    figure, count = go.Figure(), len(separation)
+    width = (1 - _BETWEEN_MAPS * (count - 1)) / count
+    for place, row in enumerate(separation.itertuples()):
+        own, left = points[points["map"] == row.map], place * (width + _BETWEEN_MAPS)
+        title = f"<b>{row.map}</b> ({method or row.method}): separation {row.agreement:.0%}, chance {row.chance:.0%}"
+        main = _panel(figure, (left, left + width), _MAIN, title)
         for (value, label, colour), symbol in zip(_series(points, colouring), cycle(_SYMBOLS), strict=False):
-            shown = points[(points["map"] == name) & (points[colouring] == value)]
+            shown = own[own[colouring] == value]
             figure.add_scatter(
-                x=shown["x"],
-                y=shown["y"],
-                customdata=shown.index.tolist(),
-                hovertext=texts[shown.index],
+                x=shown["x"].to_numpy(np.float32),
+                y=shown["y"].to_numpy(np.float32),
+                hovertext=[_about(answer) for answer in shown.itertuples()],
                 hoverinfo="text",
                 name=label,
                 legendgroup=str(value),
-                showlegend=panel == 1,
+                showlegend=not place,
                 mode="markers",
-                marker={"color": colour, "symbol": symbol, "size": 4.5, "opacity": 0.75},
-                row=1,
-                col=panel,
+                marker={"color": colour, "symbol": symbol, "size": 4.5, "opacity": 0.7},
+                unselected={"marker": {"opacity": 0.7}},
+                **main,
             )
-    bare = {"showticklabels": False, "showgrid": False, "zeroline": False, "showline": True, "mirror": True}
-    figure.update_xaxes(bare, title=f"{method} 1", linecolor=palette.RULE)
-    figure.update_yaxes(bare, linecolor=palette.RULE).update_yaxes(title=f"{method} 2", col=1)
-    return figure.update_annotations(font_size=14, yshift=8).update_layout(
-        height=540,
-        margin={"t": 65, "b": 10, "r": 10},
-        dragmode="lasso",
-        legend={"orientation": "h", "y": -0.08, "itemsizing": "constant"},
+        if colouring == "cluster":
+            _number_clusters(figure, own, main)
+        outline, step = _densest(own, _NEARLY_ALL), (width + _BETWEEN_GROUPS) / len(GROUPS)
+        for column, (group, colour) in enumerate(_GROUP_COLOURS.items()):
+            members, start = own[own["group"] == group], left + column * step
+            across = start, start + step - _BETWEEN_GROUPS
+            small = _panel(figure, across, _SMALL, f"{group.capitalize()} load", fixedrange=True)
+            quiet = {"hoverinfo": "skip", "showlegend": False, **small}
+            figure.add_scatter(**outline, **line(palette.RULE, 1), **quiet)
+            for share, opacity in _DENSEST.items():
+                ink = _faded(colour if colouring == "group" else palette.NEUTRAL, opacity)
+                figure.add_scatter(**_densest(members, share), **area(ink), **quiet)
+    key = {
+        f"Densest {share:.0%} of a load group": area(_faded(palette.NEUTRAL, opacity))
+        for share, opacity in _DENSEST.items()
+    }
+    figure.update_layout(
+        height=520,
+        margin={"t": 26, "b": 4, "l": 2, "r": 2},
+        legend={"orientation": "h", "y": -0.01, "itemsizing": "constant", "traceorder": "normal"},
     )
+    is_of_kinds = "kind" in points
+    return captioned(
+        figure,
+        "Map of kinds of load" if is_of_kinds else "Map of student states",
+        key | {"Outline of all answers": line(palette.RULE, 1)},
+        of=() if is_of_kinds else (RUN,),
+    )
+
+
+def add_loop(figure: go.Figure, loop: np.ndarray) -> go.Figure:
+    """Draw a `loop` of (x, y) corners on the `figure` of one map."""
+    x, y = np.vstack([loop, loop[:1]]).T
+    return figure.add_scatter(x=x, y=y, name="The loop", hoverinfo="skip", **line(palette.LOW, 2.5, "dash"))
+
+
+def kind_rates(kinds: pd.DataFrame) -> go.Figure:
+    """Draw the success rate of each of the `kinds` of `load_kinds`, under its name, share and stability."""
+    figure = go.Figure()
+    for place, row in enumerate(kinds.itertuples()):
+        colour, symbol = palette.CLUSTERS[place], _SYMBOLS[place % len(_SYMBOLS)]
+        known = pd.notna(row.low)
+        figure.add_scatter(
+            x=[row.right],
+            y=[place],
+            error_x={"array": [row.high - row.right], "arrayminus": [row.right - row.low]} if known else None,
+            mode="markers",
+            marker={"color": colour, "symbol": symbol, "size": 11},
+            hoverinfo="skip",
+        )
+        doubt = f"{row.low:.0%} to {row.high:.0%}" if known else "too few students to say how surely"
+        figure.add_annotation(
+            text=f"<b>{row.cluster}. {row.name}</b><br>{row.right:.0%} right ({doubt}) · {row.share:.0%} of answers · "
+            f"{steadiness(row.stability)} ({row.stability:.2f})",
+            x=-0.03,
+            y=place,
+            xanchor="left",
+            yanchor="bottom",
+            yshift=4,
+            align="left",
+            showarrow=False,
+            font_size=12,
+        )
+    figure.update_xaxes(title="Share answered right", tickformat=".0%", range=[-0.03, 1.03], fixedrange=True)
+    figure.update_yaxes(
+        tickvals=list(range(len(kinds))),
+        range=[len(kinds) - 0.75, -0.85],
+        showticklabels=False,
+        zeroline=False,
+        fixedrange=True,
+    )
+    figure.update_layout(
+        height=min(70 + 76 * len(kinds), 520), margin={"t": 0, "b": 4, "l": 2, "r": 10}, showlegend=False
+    )
+    key = {"Success rate": dot(palette.NEUTRAL), "95% interval": line(palette.NEUTRAL)}
+    return captioned(figure, "Success rate of each kind of load", key, of=())
+
+
+def _panel(
+    figure: go.Figure, across: tuple[float, float], up: tuple[float, float], title: str, **looks: Any
+) -> dict[str, str]:
+    """Add a pair of bare axes under a `title`, and give the names by which a trace goes into them."""
+    count = sum(axis.domain is not None for axis in figure.select_xaxes())
+    number = count + 1 if count else ""
+    bare = _BARE | looks
+    figure.layout[f"xaxis{number}"] = bare | {"domain": np.clip(across, 0, 1), "anchor": f"y{number}"}
+    figure.layout[f"yaxis{number}"] = bare | {"domain": up, "anchor": f"x{number}"}
+    place = {"x": across[0], "y": up[1], "xref": "paper", "yref": "paper"}
+    figure.add_annotation(
+        text=title, xanchor="left", yanchor="bottom", showarrow=False, font_size=13, **place
+    )
+    return {"xaxis": f"x{number}", "yaxis": f"y{number}"}
+
+
+def _about(answer: Any) -> str:
+    return (
+        f"<b>{in_figure(answer.student, 40)}</b>, answer {answer.step}<br>{in_figure(answer.question, 40)}: "
+        f"{'right' if answer.correct else 'wrong'}<br>{answer.group} load; "
+        f"{getattr(answer, 'kind', f'cluster {answer.cluster}').lower()}"
+    )
+
+
+def _number_clusters(figure: go.Figure, points: pd.DataFrame, axes: Mapping[str, str]) -> None:
+    """Where each is densest, since its mean may lie in another."""
+    for cluster, members in points.groupby("cluster"):
+        y, x = np.unravel_index(_density(members).argmax(), (len(_GRID), len(_GRID)))
+        figure.add_annotation(
+            text=f"<b>{cluster}</b>",
+            x=_GRID[x],
+            y=_GRID[y],
+            xref=axes["xaxis"],
+            yref=axes["yaxis"],
+            showarrow=False,
+            font={"color": "black", "size": 12},
+            bgcolor="white",
+            bordercolor=palette.CLUSTERS[cluster - 1],
+            borderwidth=2,
+        )
+
+
+def _density(points: pd.DataFrame) -> np.ndarray:
+    half = (_GRID[1] - _GRID[0]) / 2
+    edges = np.append(_GRID - half, _GRID[-1] + half)
+    return gaussian_filter(np.histogram2d(points["y"], points["x"], edges)[0], _SMOOTHING, mode="constant")
+
+
+def _densest(points: pd.DataFrame, share: float) -> dict[str, np.ndarray]:
+    """The `x` and `y` of the contour around the densest `share` of the points, with gaps between its pieces."""
+    density = _density(points)
+    cells = np.sort(density, axis=None)[::-1]
+    level = cells[np.searchsorted(cells.cumsum(), share * cells.sum())]
+    (found,) = contour_generator(_GRID, _GRID, density, line_type="ChunkCombinedNan").lines(level)[0]
+    x, y = np.empty((2, 0)) if found is None else found.astype(np.float32).T
+    return {"x": x, "y": y}
+
+
+def _faded(colour: str, opacity: float) -> str:
+    return "rgba({}, {}, {}, {})".format(*hex_to_rgb(colour), opacity)
 
 
 def _series(points: pd.DataFrame, colouring: str) -> list[tuple[object, str, str]]:
@@ -164,8 +310,16 @@ def _series(points: pd.DataFrame, colouring: str) -> list[tuple[object, str, str
         return [(group, f"{group.capitalize()} load", colour) for group, colour in _GROUP_COLOURS.items()]
     if colouring == "correct":
         return [(1, "Right", palette.HIGH), (0, "Wrong", palette.LOW)]
-    colours = cycle([*palette.SERIES, palette.NEUTRAL, palette.HIGH, palette.LOW, palette.DOMAINS[1]])
+    if colouring == "cluster":
+        return [
+            (
+                row.cluster,
+                f"{row.cluster}. {row.kind}" if "kind" in points else f"Cluster {row.cluster}",
+                palette.CLUSTERS[row.cluster - 1],
+            )
+            for row in points.drop_duplicates("cluster").sort_values("cluster").itertuples()
+        ]
     return [
-        (value, f"Cluster {value}" if colouring == "cluster" else in_figure(value or "No domain", 40), colour)
-        for value, colour in zip(sorted(points[colouring].unique()), colours, strict=False)
+        (value, in_figure(value or "No domain", 40), colour)
+        for value, colour in zip(sorted(points[colouring].unique()), cycle(palette.CLUSTERS), strict=False)
     ]

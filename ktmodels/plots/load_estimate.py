@@ -10,8 +10,8 @@ from ktmodels.plots import palette
 from ktmodels.plots.captions import RUN, STUDENT, area, captioned
 from ktmodels.plots.text import in_figure
 
-_COLOURS = dict(zip(LEVELS, (palette.SERIES[2], palette.NEUTRAL, palette.SERIES[1]), strict=True))
-# Pink and grey look alike to some eyes.
+_COLOURS = dict(zip(LEVELS, palette.LOAD, strict=True))
+# So that the top level stands out without colour too.
 _HATCHING = {"shape": "/", "fillmode": "overlay", "fgcolor": "white", "size": 6}
 _BAR_HEIGHT = 28
 # The strip of levels lies above the scale, in shares of its height.

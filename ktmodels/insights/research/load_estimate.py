@@ -239,7 +239,10 @@ def check_note(results: Mapping[str, pd.DataFrame]) -> str:
     ratings, students = (counted(int(row[f"{noun}s"]), noun) for noun in ("rating", "student"))
     aside, doubt = " set aside for it", ""
     if split_is_unknown(results):
-        aside, doubt = "", " It is not known whether the model learned from these students, which would flatter it."
+        aside, doubt = (
+            "",
+            " It is not known whether the model learned from these students, which would flatter it.",
+        )
     return (
         f"In a check on {ratings} by {students}{aside}, the level matched the student's own "
         f"{row['same_level']:.0%} of the time, or {unrated['same_level']:.0%} with no earlier ratings to go "

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ktmodels.data.cognitive_load import FACTORS, WINDOW, LoadIndex, domains_of
+from ktmodels.data.cognitive_load import FACTORS, LoadIndex, domains_of
 from ktmodels.data.log import Log, some_students
 from ktmodels.data.signals import SignalScale
 from ktmodels.errors import UserError
@@ -22,7 +22,7 @@ from ktmodels.models.abilities.load import EstimatesLoad
 from ktmodels.models.metrics import LEAST_STUDENTS_TO_RESAMPLE
 from ktmodels.progress import Progress, Step, silent
 from ktmodels.training.run import Run
-from ktmodels.wording import counted, listed
+from ktmodels.wording import counted
 
 PLAIN, WITH_ESTIMATE = "load_kinds", "load_kinds_with_estimate"
 MAP = "Kinds of load"
@@ -53,10 +53,8 @@ class Trait(NamedTuple):
 # In the order in which a name gives them.
 TRAITS = {
     "difficulty": Trait("difficulty", ("difficulty",), "hard", "easy"),
-    "coverage": Trait("domains in the question", ("coverage",), "across domains"),
-    "switches": Trait(
-        f"switches of domain in the last {WINDOW} answers", ("switches",), "after switching", "after few switches"
-    ),
+    "coverage": Trait("coverage", ("coverage",), "across domains"),
+    "switches": Trait("switches of domain", ("switches",), "after switching", "after few switches"),
     "time": Trait("time taken", ("seconds",), "answered slowly", "answered quickly"),
     "hints": Trait("hints", ("hints",), "with hints"),
     "attempts": Trait("attempts", ("attempts",), "with retries"),
@@ -110,7 +108,9 @@ def _tables(
     order = np.argsort(-answers["correct"].groupby(labels).mean().to_numpy(), kind="stable")
     answers = answers.assign(cluster=np.argsort(order)[labels] + 1)
     names = kind_names(scores, answers["cluster"])
-    kinds = _success(answers).assign(stability=stability[order]).join(scores.groupby(answers["cluster"]).mean())
+    kinds = (
+        _success(answers).assign(stability=stability[order]).join(scores.groupby(answers["cluster"]).mean())
+    )
     kinds.insert(0, "name", names)
 
     progress(Step(0.5, "Laying out the map"))
@@ -146,7 +146,9 @@ def _standard_scores(values: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     scores = pd.DataFrame(
         {name: columns.reindex(columns=list(trait.columns)).mean(axis=1) for name, trait in TRAITS.items()}
     ).astype(float)
-    recorded = pd.Series({name: values[list(each.columns)].notna().any(axis=1).mean() for name, each in TRAITS.items()})
+    recorded = pd.Series(
+        {name: values[list(each.columns)].notna().any(axis=1).mean() for name, each in TRAITS.items()}
+    )
     used = (recorded >= _LEAST_RECORDED) & (scores.std() > 1e-6)
     if not used.any():
         raise UserError(
@@ -158,7 +160,9 @@ def _standard_scores(values: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return ((scores - scores.mean()) / scores.std()).clip(-_FURTHEST, _FURTHEST), traits
 
 
-def _clusters(vectors: np.ndarray, scores: pd.DataFrame, students: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _clusters(
+    vectors: np.ndarray, scores: pd.DataFrame, students: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Each answer's cluster by k-means, and each cluster's stability.
 
     k is the largest whose clusters are all stable, sizeable and differently named, or else the nearest to that.
@@ -195,7 +199,9 @@ def _stability(vectors: np.ndarray, students: np.ndarray, labels: np.ndarray, se
     for seed in seeds:
         count = students.max() + 1
         weights = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count))[students]
-        again = KMeans(labels.max() + 1, n_init=_STARTS, random_state=seed).fit(vectors, sample_weight=weights)
+        again = KMeans(labels.max() + 1, n_init=_STARTS, random_state=seed).fit(
+            vectors, sample_weight=weights
+        )
         both = contingency_matrix(labels, again.labels_)
         overlaps.append((both / (both.sum(0) + both.sum(1, keepdims=True) - both)).max(1))
     return np.mean(overlaps, axis=0)
@@ -293,11 +299,13 @@ def steadiness(stability: float) -> str:
 def inputs_sentence(tables: Mapping[str, pd.DataFrame], estimator: str = "the model") -> str:
     """Say what went into the map with these `tables`, and which `estimator` gave the estimate if there is one."""
     traits = tables["traits"]
-    labels = {name: trait.label for name, trait in TRAITS.items()} | {"estimate": f"{estimator}'s estimate of load"}
+    labels = {name: trait.label for name, trait in TRAITS.items()} | {
+        "estimate": f"{estimator}'s estimate of load"
+    }
     used = [labels[name] for name in traits.loc[traits["used"], "trait"]]
     if len(used) == 1:
         return f"These answers differ only in {used[0]}, so the kinds are bands of it."
-    return f"Answers are laid out by {listed(used)}."
+    return f"Answers are laid out by {_joined(used)}."
 
 
 def basis_sentence(tables: Mapping[str, pd.DataFrame]) -> str:
@@ -313,9 +321,13 @@ def basis_sentence(tables: Mapping[str, pd.DataFrame]) -> str:
         ("Left out, as always the same", unused & ~seldom),
     ):
         if chosen.any():
-            sentences.append(f"{opening}: {listed([TRAITS[name].label for name in traits.index[chosen]])}.")
+            sentences.append(f"{opening}: {_joined([TRAITS[name].label for name in traits.index[chosen]])}.")
     gaps = traits.loc[traits["used"] & (traits["recorded"] < 0.95), "recorded"]
     if len(gaps):
-        shares = listed([f"{TRAITS[name].label} ({1 - share:.0%})" for name, share in gaps.items()])
+        shares = _joined([f"{TRAITS[name].label} ({1 - share:.0%})" for name, share in gaps.items()])
         sentences.append(f"Missing on some answers, and then taken as typical: {shares}.")
     return " ".join(sentences)
+
+
+def _joined(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -22,6 +22,7 @@ BEFORE_PREDICTION, STATE = LAYERS = ("before prediction", "state")
 WITH_LOAD, WITHOUT_LOAD = "With load", "Without load"
 _MOST_ANSWERS = 100_000
 _LEAST_STUDENTS = 3
+_IDLE_UNIT = 1e-4
 _VALIDATION_ONE_IN, _LEAST_TO_VALIDATE = 8, 40
 _CLUSTER_COUNTS = range(5, 9)  # Fewer only part the strong from the weak.
 
@@ -94,7 +95,11 @@ def analyse_twin(
     training = log.of_students(students.difference(validation, sort=False))
     twin.fit(training, log.of_students(validation) if len(validation) else None, stage(progress, 0, 0.8))
     tables = _maps(twin, model, mapped, layers, stage(progress, 0.8, 1), quick=False)
-    return tables | {"twin": pd.DataFrame([{"students": len(students), "saw_mapped": students.isin(mapped.students).any()}])}
+    return tables | {
+        "twin": pd.DataFrame(
+            [{"students": len(students), "saw_mapped": students.isin(mapped.students).any()}]
+        )
+    }
 
 
 def side_by_side(
@@ -180,12 +185,17 @@ def _maps(
     maps = []
     for place, layer in enumerate(layers):
         progress(Step(place / len(layers), "Laying out the map"))
-        vectors = (model.states(log) if layer == STATE else model.representations(log))[rows]
+        vectors = model.states(log)[rows] if layer == STATE else _evened(model.representations(log)[rows])
         shown = answers.iloc[rows].assign(cluster=_clusters(vectors) if model is original else 0)
         laid_out = lay_out(shown, vectors, WITH_LOAD if model.reads_load else WITHOUT_LOAD, quick=quick)
         maps.append([table.assign(layer=layer) for table in laid_out])
     points, separation = (pd.concat(tables, ignore_index=True) for tables in zip(*maps, strict=True))
     return {"points": points, "separation": separation}
+
+
+def _evened(vectors: np.ndarray) -> np.ndarray:
+    """The next layer's weights undo any unit's scale, so it must not decide how far apart points are."""
+    return (vectors - vectors.mean(0)) / vectors.std(0).clip(_IDLE_UNIT)
 
 
 def _clusters(states: np.ndarray) -> np.ndarray:
