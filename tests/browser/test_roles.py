@@ -9,7 +9,7 @@ import pytest
 from harness.quizzes import now, quiz
 from ktmodels.access import grants
 from ktmodels.access.roles import AT_THE_MACHINE, RESEARCHER, TEACHER
-from ktmodels.insights.research import cases, load_estimate, load_map
+from ktmodels.insights.research import cases, load_estimate, load_kinds, load_map, maps
 from ktmodels.jobs.analyses import analyse
 from ktmodels.jobs.studies import run_stored_study
 from ktmodels.jobs.training import train_course
@@ -25,9 +25,9 @@ from tests.access.school import email
 TEACHING = ("class", "student", "questions", "path")
 RESEARCH = ("models", "compare", "case_study", "load", "gates")
 ANALYSES = {
-    "lt-mkt": (load_map.FULL, cases.ANALYSIS),
+    "lt-mkt": (load_map.OWN, load_map.TWIN, cases.ANALYSIS),
     "cahf-lg": ("gates",),
-    "dkt-cle": (load_estimate.ANALYSIS,),
+    "dkt-cle": (load_estimate.ANALYSIS, load_kinds.WITH_ESTIMATE),
 }
 REFUSED = "Your role does not let you"
 
@@ -40,7 +40,7 @@ def workspace(tmp_path_factory):
     key = now(workspace).course.key
     train_course(workspace, key)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(load_map, "_umap", load_map._pca)  # UMAP compiles for a minute.
+        patch.setattr(maps, "_umap", maps._pca)  # UMAP compiles for a minute.
         for model, analyses in ANALYSES.items():
             run = train_course(workspace, key, model=model, settings=model_class(model).quick_settings)
             for analysis in analyses:
@@ -113,6 +113,8 @@ def test_a_researcher_gets_only_pseudonyms(server, links, workspace):
     for page in (*RESEARCH, "class", "student"):
         researcher.tab.open(f"{page}?{to_7b}&names=names")
         researcher.take_downloads()
+    researcher.tab.open(f"load?{to_7b}&map=printed").sees("twin that was newly trained")
+    researcher.take_downloads()
     researcher.tab.open(f"models?{elsewhere}").press("Download the answers", role="tab")
     researcher.take_downloads()
     assert not researcher.tab.page.get_by_role("button", name="Publish").count()

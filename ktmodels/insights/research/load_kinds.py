@@ -93,8 +93,8 @@ def _tables(
     progress(Step(0.05, "Reading the answers"))
     log = some_students(whole, _MOST_ANSWERS)
     answers = index.table(log)[ANSWER_COLUMNS]
-    rows = shuffled_rows(answers)
-    values = answers[list(FACTORS)].join(log.answers.reindex(columns=_RECORDED))
+    recorded = log.answers.reindex(columns=_RECORDED).astype(float)
+    rows, values = shuffled_rows(answers.join(recorded)), answers[list(FACTORS)].join(recorded)
     values["difficulty"] = _fair_difficulty(answers, whole)
     if model:
         values["estimate"] = model.load(log)["load"]
@@ -123,7 +123,7 @@ def _tables(
         "points": points,
         "separation": separation,
         "kinds": kinds.reset_index(),
-        "students": _time_in_kinds(answers.assign(seconds=values["seconds"].astype(float))),
+        "students": _time_in_kinds(answers.assign(seconds=values["seconds"])),
         "traits": traits,
         "basis": pd.DataFrame([basis | {"tagging": tagging_of(whole)}]),
     }

@@ -24,7 +24,7 @@ def shuffled_rows(answers: pd.DataFrame) -> np.ndarray:
             f"The course is too small for a map, which takes {LEAST_POINTS} answers from at least 2 students. "
             "Import more answers."
         )
-    each = pd.util.hash_pandas_object(answers[["question", "step", "correct"]], index=False)
+    each = pd.util.hash_pandas_object(answers.drop(columns="student"), index=False)
     history = each.groupby(answers["student"], sort=False).transform("sum")
     return np.argsort(pd.util.hash_array((each ^ history).to_numpy()), kind="stable")
 

@@ -1,14 +1,14 @@
-import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from ktmodels.errors import UserError
-from ktmodels.insights.research import load_map
-from ktmodels.insights.research.load_map import chosen_answers, cluster_profiles
+from ktmodels.insights.research import load_map, maps
+from ktmodels.insights.research.load_map import cluster_profiles
 from ktmodels.models.lt_mkt.model import LTMKT
 from ktmodels.progress import silent
 from ktmodels.training.checks.courses import course
-from tests.models.lt_mkt.runs import TRAINING, fitted
+from tests.models.lt_mkt.runs import TRAINING, VALIDATION, fitted
 
 EVERYONE = course(30)
 
@@ -16,7 +16,7 @@ EVERYONE = course(30)
 @pytest.fixture
 def fits(monkeypatch):
     """Who each twin learns from. PCA stands in for UMAP, which compiles for a minute."""
-    monkeypatch.setattr(load_map, "_umap", load_map._pca)
+    monkeypatch.setattr(maps, "_umap", maps._pca)
     fitted()
     seen, fit = [], LTMKT.fit
 
@@ -29,36 +29,45 @@ def fits(monkeypatch):
 
 
 def test_both_maps_show_the_same_held_out_answers(fits):
-    held_out = EVERYONE.students.difference(TRAINING.students).tolist()
-    tables = load_map.analyse(fitted(), EVERYONE, held_out, silent)
+    given = fitted(), EVERYONE, EVERYONE.students.difference(TRAINING.students).tolist(), silent
+    own, twin = load_map.analyse(*given), load_map.analyse_twin(*given)
     assert fits == [(False, set(TRAINING.students))]
-    assert tables["separation"]["map"].tolist() == [load_map.WITH_LOAD, load_map.WITHOUT_LOAD]
+    for layer in load_map.LAYERS:
+        tables = load_map.side_by_side(own, twin, layer)
+        assert tables["separation"]["map"].tolist() == [load_map.WITH_LOAD, load_map.WITHOUT_LOAD]
+        first, second = (
+            points.drop(columns=["map", "x", "y"]).reset_index(drop=True)
+            for _, points in tables["points"].groupby("map")
+        )
+        pd.testing.assert_frame_equal(first, second)
+        assert set(first["student"]) == set(given[2])
+        assert cluster_profiles(tables["points"])["answers"].sum() == len(first)
     assert "about as well as" in load_map.verdict(tables["separation"])
-    first, second = (points.drop(columns=["map", "x", "y"]) for _, points in tables["points"].groupby("map"))
-    pd.testing.assert_frame_equal(first, second)
-    assert set(first["student"]) == set(held_out)
-    assert cluster_profiles(tables["points"])["answers"].sum() == len(first)
-    assert len(chosen_answers(tables["points"], [0, 1, len(first)])) == 2
+    words = load_map.basis_sentence(tables)
+    assert "6 students whom this run was not trained on. “With load” is this run." in words
+    assert (
+        "“Without load” is a twin that was newly trained for this comparison, on 24 students, without"
+        in words
+    )
 
 
-def test_a_run_that_holds_nobody_out_is_fitted_again_without_those_on_the_map(fits):
-    points = load_map.analyse(fitted(), TRAINING, [], silent)["points"]
-    assert [reads_load for reads_load, _ in fits] == [True, False]
-    assert all(students.isdisjoint(points["student"]) for _, students in fits)
+def test_a_run_that_holds_nobody_out_is_mapped_itself_and_says_so(fits):
+    own = load_map.analyse(fitted(), TRAINING, [], silent, [load_map.STATE])
+    assert not fits
+    words = load_map.basis_sentence(load_map.side_by_side(own, {}, load_map.STATE))
+    assert "training students included" in words
+    assert "twin" not in words
+
+
+def test_the_prediction_layer_reads_the_representation():
+    model = fitted(success_rates=False)
+    logits = model.network.head(torch.tensor(model.representations(VALIDATION)))
+    assert logits[:, 0].sigmoid().detach().numpy() == pytest.approx(model.predict(VALIDATION), abs=1e-5)
 
 
 def test_a_tiny_course_is_refused():
     with pytest.raises(UserError, match="too small"):
-        load_map.preview(fitted(), course(4), [], silent)
-
-
-def test_separation_is_about_groups_not_students():
-    random = np.random.default_rng(0)
-    students = np.arange(1200) // 10
-    groups, noise = random.integers(0, 3, 120)[students], random.normal(0, 0.01, (1200, 2))
-    assert load_map.separation(groups[:, None] + noise, groups, students)["agreement"] == 1
-    by_student = load_map.separation(random.normal(size=(120, 2))[students] + noise, groups, students)
-    assert by_student["low"] < by_student["chance"] < by_student["high"]
+        load_map.analyse(fitted(), course(1), [], silent)
 
 
 def test_a_profile_names_what_sets_a_cluster_apart():
