@@ -13,7 +13,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from components.research import case_view
-from components.shell import bar, navigation, selection
+from components.shell import bar, navigation, selection, viewing
 from components.widgets import figure, tables
 from ktmodels.insights.research.cases import View
 from ktmodels.insights.research.maps import NEIGHBOURS, answers_inside
@@ -75,7 +75,8 @@ def draw(drawn: go.Figure, points: pd.DataFrame, key: str) -> None:
         for lasso in st.session_state[widget].selection.lasso:
             selection.choose("loop", str(Loop(_layout(points), np.column_stack([lasso["x"], lasso["y"]]))))
 
-    drawn.update_layout(dragmode="lasso")
+    # On a phone a drag scrolls the page, until the lasso is picked above the map.
+    drawn.update_layout(dragmode=False if viewing.on_phone() else "lasso")
     st.plotly_chart(drawn, key=widget, config=_TOOLBAR, on_select=keep_loop, selection_mode="lasso")
 
 

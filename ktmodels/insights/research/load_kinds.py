@@ -50,7 +50,6 @@ class Trait(NamedTuple):
     below: str = ""
 
 
-# In the order in which a name gives them.
 TRAITS = {
     "difficulty": Trait("difficulty", ("difficulty",), "hard", "easy"),
     "coverage": Trait("coverage", ("coverage",), "across domains"),
@@ -62,6 +61,7 @@ TRAITS = {
     "boredom": Trait("boredom", ("bored",), "with signs of boredom"),
     "estimate": Trait("estimated load", ("estimate",), "estimated as heavier", "estimated as lighter"),
 }
+_IN_A_NAME = list(dict.fromkeys(["coverage", "time", *TRAITS]))
 _RECORDED = [column for name, trait in TRAITS.items() if name not in FACTORS for column in trait.columns]
 
 
@@ -224,7 +224,7 @@ def kind_names(scores: pd.DataFrame, clusters: pd.Series) -> pd.Series:
         }
         # The estimate sums up the others, so it says least about why.
         first = sorted(filter(words.get, words), key=lambda trait: trait == "estimate")[:most]
-        return _phrase({trait: words[trait] for trait in TRAITS if trait in first})
+        return _phrase({trait: words[trait] for trait in _IN_A_NAME if trait in first})
 
     short, long = (marked.apply(name, axis=1, most=most) for most in (2, 3))
     return short.mask(short.duplicated(keep=False), long)
