@@ -5,6 +5,7 @@ from components.widgets import analysis, figure, pickers, tables
 from ktmodels.access.roles import Right
 from ktmodels.insights.research import gates
 from ktmodels.models.abilities.gates import WeighsModalities
+from ktmodels.plots.captions import Caption
 from ktmodels.plots.gates import (
     LOSSES,
     WEIGHTS,
@@ -42,9 +43,11 @@ st.subheader("Weight is not importance", anchor=False)
 modalities = gates.with_verdicts(found)
 weights, losses = st.columns(2, gap="medium")
 with weights:
-    figure.show(weights_and_losses(modalities, [WEIGHTS]), key="gate_weights")
+    figure.show(weights_and_losses(modalities, [WEIGHTS]), key="gate_weights", files=False)
 with losses:
-    figure.show(weights_and_losses(modalities, [LOSSES]), key="gate_losses")
+    figure.show(weights_and_losses(modalities, [LOSSES]), key="gate_losses", files=False)
+both = weights_and_losses(modalities)
+figure.offer_files(lambda: both, Caption.read(both), key="gate_weights")
 (st.caption if gates.is_fair(found) else st.warning)(gates.basis_sentence(found))
 st.caption(
     "For each prediction, a gate shares out 100% between knowledge, which is earlier results, and the other "

@@ -8,11 +8,12 @@ import streamlit as st
 from components.research import map_view
 from components.shell import selection
 from components.shell.text import plain
-from components.widgets import analysis, figure, tables
+from components.widgets import analysis, figure, subject, tables
 from ktmodels.insights.research import load_kinds
 from ktmodels.insights.research.load_kinds import PLAIN, REFITS, STABLE, WITH_ESTIMATE
 from ktmodels.models.abilities.load import EstimatesLoad
 from ktmodels.models.registry import DEFAULT_MODEL
+from ktmodels.plots.captions import Caption
 from ktmodels.plots.load import kind_rates, kinds_map
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import StoredRun
@@ -58,13 +59,17 @@ def _show(
     estimator: StoredRun | None,
 ) -> None:
     points, kinds = found["points"], found["kinds"]
+    if estimator:
+        subject.note_run(estimator)
     inputs = load_kinds.inputs_sentence(found, estimator.report.model if estimator else "")
     st.markdown(f"{plain(inputs)} Load is relative to this course, so no kind means overload.")
     left, right = st.columns((3, 2), gap="medium")
     with left:
         # The figure beside it is the key to the kinds.
         drawn = kinds_map(found, colouring).update_layout(showlegend=colouring != "cluster")
-        map_view.draw(drawn, points, "map_of_kinds")
+        with st.container(gap=None):
+            map_view.draw(drawn, points, "map_of_kinds")
+            figure.offer_files(lambda: drawn, Caption.read(drawn), key="map_of_kinds")
     with right:
         figure.show(kind_rates(kinds), key="kind_rates")
     st.caption(map_view.SMALL_MAPS)

@@ -9,6 +9,7 @@ from ktmodels.insights.research import load_map
 from ktmodels.insights.research.load_map import BEFORE_PREDICTION, OWN, STATE, TWIN
 from ktmodels.insights.research.runs import split_is_unknown
 from ktmodels.models.abilities.states import StatesUnderLoad
+from ktmodels.plots.captions import Caption
 from ktmodels.plots.load import state_maps
 from ktmodels.services.gateway import Gateway
 
@@ -41,6 +42,7 @@ def show_states(gateway: Gateway, layer: str) -> None:
             with panels[place]:
                 drawn = state_maps(maps[name], scores[scores["map"] == name], colouring)
                 map_view.draw(drawn.update_layout(height=470), maps[name], f"state_map_{place}")
+    figure.offer_files(lambda: state_maps(points, scores, colouring), Caption.read(drawn), key="state_maps")
     verdict = f"**{load_map.verdict(scores)}** " if twin else ""
     (st.warning if split_is_unknown(found) else st.markdown)(verdict + load_map.basis_sentence(found))
     for each in maps.values():

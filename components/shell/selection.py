@@ -1,4 +1,4 @@
-"""The course, class, student, run, case and hiding of names, which stay selected across pages and stand in the URL."""
+"""The course, class, student, run, case, map and hiding of names, which stay selected across pages and stand in the URL."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,8 +8,8 @@ import streamlit as st
 # Teachers' pages follow "run", which the Models page picks. The other research pages start from that, and keep
 # their own choice under this name.
 RESEARCH_RUN = "research_run"
-_OF_A_COURSE = ("class", "student", "run", RESEARCH_RUN, "study", "case")
-_NAMES = ("course", *_OF_A_COURSE, "names", "role")
+_OF_A_COURSE = ("class", "student", "run", RESEARCH_RUN, "study", "case", "load_run", "loop", "kind")
+_NAMES = ("course", *_OF_A_COURSE, "names", "role", "map", "colour")
 
 
 def chosen(name: str) -> str | None:

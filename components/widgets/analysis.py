@@ -1,6 +1,6 @@
 """Research pages: choosing a run that offers something, and waiting for its stored analysis."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import pandas as pd
 import streamlit as st
@@ -58,12 +58,18 @@ def offer_training(gateway: Gateway, model: str, *, label: str = "", **settings:
 
 
 def results(
-    gateway: Gateway, run: StoredRun, analysis: str, title: str, students: Iterable[str] | None = None
+    gateway: Gateway,
+    run: StoredRun,
+    analysis: str,
+    title: str,
+    students: Iterable[str] | None = None,
+    *,
+    is_current: Callable[[dict[str, pd.DataFrame]], bool] = bool,
 ) -> dict[str, pd.DataFrame]:
-    """As `Gateway.results`. While there are none, its job is started and its progress is shown."""
+    """As `Gateway.results`. While they are missing or not current, its job is started and its progress is shown."""
     # The job is read first: one that ends in between then has its tables found.
     job = gateway.runs.analysis_job(run, analysis)
-    if tables := gateway.results(run, analysis, students):
+    if is_current(tables := gateway.results(run, analysis, students)):
         return tables
     if job and job.status not in (RUNNING, DONE):
         progress.show_ending(job, title)

@@ -13,8 +13,9 @@ from scipy.ndimage import gaussian_filter
 
 from ktmodels.data.cognitive_load import GROUPS, PARTS
 from ktmodels.insights.research.load_kinds import steadiness
+from ktmodels.insights.research.load_map import BEFORE_PREDICTION, STATE
 from ktmodels.plots import palette
-from ktmodels.plots.captions import RUN, area, captioned, dot, line
+from ktmodels.plots.captions import area, captioned, dot, line
 from ktmodels.plots.text import in_figure
 
 PART_NAMES = dict(zip(PARTS, ("Hard question", "Switching domains", "Spans domains"), strict=True))
@@ -33,6 +34,11 @@ _BARE = {
     "showline": True,
     "mirror": True,
     "linecolor": palette.TOO_FEW,
+}
+_ABOVE_CORNER = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom", "showarrow": False}
+_MAP_TITLES = {
+    BEFORE_PREDICTION: "Map of all that the prediction layer reads",
+    STATE: "Map of the state alone",
 }
 # Contours are found on a grid that is wide enough for all of them to close. Smoothing is in its cells.
 _GRID, _SMOOTHING, _NEARLY_ALL = np.linspace(-0.12, 1.12, 100), 1.6, 0.97
@@ -141,14 +147,16 @@ def state_maps(
 ) -> go.Figure:
     """Draw a panel for each map in `separation`, from its `points`, over a small one for each load group.
 
-    `colouring` is one of `COLOURINGS`. A `method` names the axes in place of the one that made the map.
+    `colouring` is one of `COLOURINGS`. A `method` is written on the map in place of the one that made it.
     """
     figure, count = go.Figure(), len(separation)
     width = (1 - _BETWEEN_MAPS * (count - 1)) / count
     for place, row in enumerate(separation.itertuples()):
         own, left = points[points["map"] == row.map], place * (width + _BETWEEN_MAPS)
-        title = f"<b>{row.map}</b> ({method or row.method}): separation {row.agreement:.0%}, chance {row.chance:.0%}"
+        whose = {True: ", a new twin", False: ", the run"}.get(getattr(row, "is_twin", None), "")
+        title = f"<b>{row.map}</b>{whose}: separation {row.agreement:.0%}, chance {row.chance:.0%}"
         main = _panel(figure, (left, left + width), _MAIN, title)
+        figure.add_annotation(text=method or row.method, x=left, y=_MAIN[0], font_size=10, **_ABOVE_CORNER)
         for (value, label, colour), symbol in zip(_series(points, colouring), cycle(_SYMBOLS), strict=False):
             shown = own[own[colouring] == value]
             figure.add_scatter(
@@ -185,13 +193,8 @@ def state_maps(
         margin={"t": 26, "b": 4, "l": 2, "r": 2},
         legend={"orientation": "h", "y": -0.01, "itemsizing": "constant", "traceorder": "normal"},
     )
-    is_of_kinds = "kind" in points
-    return captioned(
-        figure,
-        "Map of kinds of load" if is_of_kinds else "Map of student states",
-        key | {"Outline of all answers": line(palette.RULE, 1)},
-        of=() if is_of_kinds else (RUN,),
-    )
+    title = _MAP_TITLES[separation["layer"].iloc[0]] if "layer" in separation else "Map of kinds of load"
+    return captioned(figure, title, key | {"Outline of all answers": line(palette.RULE, 1)})
 
 
 def add_loop(figure: go.Figure, loop: np.ndarray) -> go.Figure:
@@ -239,7 +242,7 @@ def kind_rates(kinds: pd.DataFrame) -> go.Figure:
         height=min(70 + 76 * len(kinds), 520), margin={"t": 0, "b": 4, "l": 2, "r": 10}, showlegend=False
     )
     key = {"Success rate": dot(palette.NEUTRAL), "95% interval": line(palette.NEUTRAL)}
-    return captioned(figure, "Success rate of each kind of load", key, of=())
+    return captioned(figure, "Success rate of each kind of load", key)
 
 
 def _panel(
@@ -251,10 +254,7 @@ def _panel(
     bare = _BARE | looks
     figure.layout[f"xaxis{number}"] = bare | {"domain": np.clip(across, 0, 1), "anchor": f"y{number}"}
     figure.layout[f"yaxis{number}"] = bare | {"domain": up, "anchor": f"x{number}"}
-    place = {"x": across[0], "y": up[1], "xref": "paper", "yref": "paper"}
-    figure.add_annotation(
-        text=title, xanchor="left", yanchor="bottom", showarrow=False, font_size=13, **place
-    )
+    figure.add_annotation(text=title, x=across[0], y=up[1], font_size=13, **_ABOVE_CORNER)
     return {"xaxis": f"x{number}", "yaxis": f"y{number}"}
 
 

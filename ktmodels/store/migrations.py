@@ -178,6 +178,10 @@ def m005_names_and_erasures(db: Database) -> None:
         f"ALTER TABLE studies ADD COLUMN name {_TEXT}",
         # Found cases are sought again, now with the edge that each rests on. Saved cases have their own table.
         "DELETE FROM results WHERE analysis = 'cases'",
+        # The maps have new tables, and a loaded run's analyses took its training students to be held out.
+        "DELETE FROM results WHERE analysis IN ('load_preview', 'load_map')",
+        """DELETE FROM results WHERE analysis IN ('gates', 'load_estimate')
+            AND run IN (SELECT key FROM runs WHERE origin = 'loaded')""",
         # A digest of each deleted student's random key. It outlasts the course, which a restore can bring back.
         "CREATE TABLE erasures (digest TEXT PRIMARY KEY)",
         # A student whose row an undo or a restore took away, by digests of their id and of the key that they had.

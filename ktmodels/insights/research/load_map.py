@@ -112,10 +112,9 @@ def side_by_side(
 
     def joined(name: str) -> pd.DataFrame:
         table = pd.concat([tables[name] for tables in (own, twin) if tables])
-        table = table[table["layer"] == layer].drop(columns="layer")
-        return table.sort_values("map", kind="stable", ignore_index=True)
+        return table[table["layer"] == layer].sort_values("map", kind="stable", ignore_index=True)
 
-    points = joined("points")
+    points = joined("points").drop(columns="layer")
     clusters = points.groupby(["student", "step"])["cluster"].transform("max")
     return {**twin, **own, "points": points.assign(cluster=clusters), "separation": joined("separation")}
 
@@ -190,7 +189,7 @@ def _maps(
         laid_out = lay_out(shown, vectors, WITH_LOAD if model.reads_load else WITHOUT_LOAD, quick=quick)
         maps.append([table.assign(layer=layer) for table in laid_out])
     points, separation = (pd.concat(tables, ignore_index=True) for tables in zip(*maps, strict=True))
-    return {"points": points, "separation": separation}
+    return {"points": points, "separation": separation.assign(is_twin=model is not original)}
 
 
 def _evened(vectors: np.ndarray) -> np.ndarray:
