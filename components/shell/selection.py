@@ -1,4 +1,4 @@
-"""The course, class, student, run, case, map and hiding of names, which stay selected across pages and stand in the URL."""
+"""The course, class, student, run, case, map and hiding of names, which stay selected across pages, in the URL."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
