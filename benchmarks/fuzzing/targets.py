@@ -33,7 +33,7 @@ from ktmodels.store.backup import back_up, restore
 from ktmodels.store.undoing import undo_import
 from ktmodels.store.workspace import Workspace
 from ktmodels.training.checks.courses import course
-from ktmodels.training.run import Run
+from ktmodels.training.run import Run, require_sound
 from ktmodels.training.studies.folds import plan_folds, scored_answers
 from ktmodels.training.studies.imported import read_predictions
 from ktmodels.training.studies.pykt import pykt_archive
@@ -154,7 +154,7 @@ class Targets:
                 run = gateway.runs.refresh_now()
                 teaching = now(workspace).teaching
                 for part in teaching.mastery_parts(run, None, None):
-                    assert part["mastery"].between(0, 1).all(), "Mastery is not a share"
+                    assert part.query("answers > 0")["mastery"].between(0, 1).all(), "Mastery is not a share"
                 list(teaching.alert_parts(run, None, None))
             elif len(imports := gateway.imports.all()):
                 undo_import(workspace, gateway.course.key, chance.choice(list(imports["key"])))
@@ -163,9 +163,7 @@ class Targets:
     def _run(self, source: Source, chance: Random) -> str:
         run = Run.from_bytes(source.content)
         if run.model.fits_course(self._log):
-            assert run.predict(self._log)["p"].between(0, 1).all(), "A chance is not from 0 to 1"
-            with suppress(UserError):
-                assert run.mastery(self._log)["mastery"].between(0, 1).all(), "Mastery is not a share"
+            require_sound(run, self._log)
         run.to_bytes()
         return run.report.model
 

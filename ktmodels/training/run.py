@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from ktmodels.data.log import Log
@@ -23,6 +24,8 @@ from ktmodels.training.forecast import forecast
 from ktmodels.training.report import Report
 from ktmodels.training.roster import Roster, course_of
 from ktmodels.wording import quoted
+
+_STUDENTS_TRIED = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +139,27 @@ class Run:
                 f"{self.report.model} predicts answers but gives no mastery. Train another model."
             )
         return self.model
+
+
+def require_sound(run: Run, log: Log) -> None:
+    """Try a `run` from elsewhere on a few students of `log`. Checksums don't tell that its numbers make sense."""
+    if (few := log.of_students(log.students[:_STUDENTS_TRIED])).answers.empty:
+        return
+    with np.errstate(all="ignore"):
+        try:
+            shares = [run.predict(few)["p"]]
+            if isinstance(run.model, TracesMastery):
+                shares.append(run.mastery(few)["mastery"].dropna())  # Empty where a concept was not met.
+        except UserError:  # Such as a missing download. It says so again when the run is used.
+            return
+        except Exception as error:
+            fault = f"fails with {type(error).__name__}"
+        else:
+            fault = "" if pd.concat(shares).between(0, 1).all() else "gives figures that are no chances"
+    if fault:
+        raise UnusableFileError(
+            f"This run {fault} on the course's answers. Its file may have been edited. Train a new run."
+        )
 
 
 def _with_answers(log: Log) -> Log:

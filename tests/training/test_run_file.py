@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from ktmodels.errors import UnusableFileError
 from ktmodels.training import run_file
-from ktmodels.training.run import Run
+from ktmodels.training.run import Run, require_sound
 
 
 def members(data):
@@ -100,6 +100,18 @@ def test_any_array_that_makes_no_sense_is_refused(data, spoil):
         spoiled = spoil(values if values.size else np.ones((1, *values.shape[1:]), values.dtype))
         with pytest.raises(UnusableFileError, match="damaged"):
             Run.from_bytes(run_file.pack(description, arrays | {name: spoiled}))
+
+
+@pytest.mark.parametrize(
+    ("predicted", "said"),
+    [(lambda rows: np.full(rows, np.nan), "no chances"), (lambda rows: 1 / 0, "fails with")],
+)
+def test_a_run_that_opens_but_predicts_nonsense_is_refused(data, class_log, monkeypatch, predicted, said):
+    run = Run.from_bytes(data)
+    require_sound(run, class_log)
+    monkeypatch.setattr(type(run.model), "predict", lambda _, log: predicted(len(log.answers)))
+    with pytest.raises(UnusableFileError, match=said):
+        require_sound(run, class_log)
 
 
 def test_a_member_too_large_when_unpacked_is_refused():

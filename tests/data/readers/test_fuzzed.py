@@ -1,0 +1,31 @@
+"""Inputs on which `benchmarks.fuzzing` once found a crash, a stray warning or a message that can't be shown."""
+
+import pytest
+
+from ktmodels.data.readers import ReadOptions, Source, is_laid_out, read_sheet
+from ktmodels.errors import UserError
+from ktmodels.training.studies.study_file import parse_study
+from tests.data.readers.files import answers, read
+
+
+def test_a_zipgrade_question_may_lack_its_column_for_the_key():
+    reading = read(
+        "QuizName,StudentID,Earned Points,Possible Points,Key Version,Stu1,PriKey1,Points1,Mark1,Stu2,Points2,Mark2\n"
+        "Cells,53,3,3,A,B,B,1,C,AC,2,C"
+    )
+    assert answers(reading, "score") == [1, 2]
+
+
+def test_a_key_without_students_is_no_sheet_of_marks():
+    text = (
+        b"question,9 mins 4 secs,concepts,text,Ali Veer,key,\nq0,Status,Adding,,,,\nq1,sheet / Q1,B,,,,\n"
+        b"q2,sheet / Q1,Adding,,,,\nq4,1,Adding,,,,\nq5,Status,B,,,,\nq6,sheet / Q1,,,,B,\nsheet / Q1,1,,,,,\n"
+        b"sheet / Oral,1,,,,,\nletters / Q1,Status,,,,A,\nletters / Q2,Status,,,,B,\n"
+    )
+    assert not is_laid_out(read_sheet(Source("questions.csv", text)), ReadOptions(), None)
+
+
+def test_half_a_surrogate_pair_in_a_study_is_refused_in_words_that_can_be_shown():
+    with pytest.raises(UserError, match="UTF-8") as refusal:
+        parse_study(rb'{"models": ["bkt"], "name": "\ud800"}')
+    assert str(refusal.value).isascii()
