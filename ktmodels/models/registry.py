@@ -66,10 +66,10 @@ def model_class(model: str | type[Model]) -> type[Model]:
         return _loaded(model, reference)
     if is_reference(model):
         raise NotFoundError(
-            f"Only a model's name can stand here, not its code. Run `masterylens model add {model}` and give "
+            f"Only a model's name can stand here, not its code. Run `masterylens model add {model:.300}` and give "
             "the name that it prints. In Python, pass the class, which `load_model` gets from a file."
         )
-    raise NotFoundError(f"There is no model called {model!r}. Choose one of: {', '.join(model_names())}.")
+    raise NotFoundError(f"There is no model called {model!r:.80}. Choose one of: {', '.join(model_names())}.")
 
 
 def model_names() -> list[str]:

@@ -56,7 +56,7 @@ def parse_settings(model_class: type[Model], given: Mapping[str, object]) -> Any
     for key in given:
         if key not in declared:
             others = f"Its settings are: {', '.join(declared)}." if declared else "It has none: leave it out."
-            raise TrainingError(f"{model_class.name} has no setting {key!r}. {others}")
+            raise TrainingError(f"{model_class.name} has no setting {key!r:.80}. {others}")
     return model_class.Settings(**{key: _parse(declared[key], value) for key, value in given.items()})
 
 
@@ -76,7 +76,7 @@ def _parse(entry: Field[Any], value: object) -> object:
         wanted = "a whole number" if whole else "a number"
         wanted += f" from {least:g}" * math.isfinite(least) + f" to {most:g}" * math.isfinite(most)
     if parsed is None:
-        raise TrainingError(f"The setting {entry.name} can't be {text!r}. Give {wanted}.")
+        raise TrainingError(f"The setting {entry.name} can't be {text!r:.80}. Give {wanted}.")
     return parsed
 
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from typing import Any
 
 import pandas as pd
@@ -118,7 +118,8 @@ class Study:
             moment = datetime.combine(date.fromisoformat(self.cut), time.max)
         except ValueError:
             moment = datetime.fromisoformat(self.cut)
-        return pd.to_datetime(moment, utc=True)
+        # Python refuses a moment that leaves its calendar, where pandas would fail only on printing it.
+        return pd.Timestamp(moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC))
 
 
 def parse_shares(text: str) -> tuple[float, ...]:

@@ -29,3 +29,18 @@ def test_half_a_surrogate_pair_in_a_study_is_refused_in_words_that_can_be_shown(
     with pytest.raises(UserError, match="UTF-8") as refusal:
         parse_study(rb'{"models": ["bkt"], "name": "\ud800"}')
     assert str(refusal.value).isascii()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "models = ['lens']\nsplit = 'time'\ncut = '9999-12-31 23:59:59-12:00'",
+        f"models = [{{model = '{'x' * 5000}', label = 'long'}}]",
+        f"models = [{{model = 'lens', settings = {{{'x' * 5000} = 1}}}}]",
+        f"models = [{{model = 'lens', settings = {{predictor = '{'x' * 5000}'}}}}]",
+    ],
+    ids=["cut", "model", "setting", "value"],
+)
+def test_a_study_s_far_fetched_value_is_refused_in_few_words(text):
+    with pytest.raises(UserError, match=r"^.{20,600}$"):
+        parse_study(text.encode())
