@@ -20,10 +20,7 @@ check: .venv/installed-dev
 	$(BIN)/lint-imports
 
 .venv/installed: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12 ...")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -r requirements.txt -e .
-	touch $@
+	$(PYTHON) start.py --set-up-only
 
 .venv/installed-dev: requirements-dev.txt .venv/installed
 	$(BIN)/pip install -r requirements-dev.txt

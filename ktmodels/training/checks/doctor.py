@@ -10,7 +10,7 @@ from importlib import metadata
 import numpy as np
 import psutil
 
-from ktmodels.devices import choose_device, first_line, gpu_problem
+from ktmodels.devices import first_line, gpu_problem
 from ktmodels.models.contract import Model
 from ktmodels.models.registry import MODEL_NAMES, model_class
 from ktmodels.models.settings import parse_settings
@@ -55,7 +55,7 @@ def model_trials(device: str, names: tuple[str, ...] = MODEL_NAMES) -> Iterator[
     for name in names:
         row: dict[str, object] = {"model": name}
         try:
-            row["result"] = _try(model_class(name), choose_device(device), row)
+            row["result"] = _try(model_class(name), device, row)
         except Exception as error:  # One model's fault must not hide the others'.
             row["result"] = first_line(error)
         yield row
