@@ -15,6 +15,7 @@ from ktmodels.store import jobs
 from ktmodels.store.courses import list_courses
 
 PATIENCE_MS = 120_000
+LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 844}
 # The full browser spends a second on the toolbar of each new window, even when it is headless.
 CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
 # Other hosts are cut off here, not by Playwright's routes, which switch off the cache and so slow every page.
@@ -79,10 +80,10 @@ def chromium(*options):
 class Tab:
     """`outside` lists the requests to anywhere but the dashboard and its `provider`. None leaves this computer."""
 
-    def __init__(self, browser, address, *, theme="light", height=900, provider=None, zone="UTC"):
+    def __init__(self, browser, address, *, theme="light", width=1366, height=900, provider=None, zone="UTC"):
         self.address, self.outside, self.script_errors = address, [], []
         self.page = browser.new_context(
-            viewport={"width": 1366, "height": height}, color_scheme=theme, timezone_id=zone
+            viewport={"width": width, "height": height}, color_scheme=theme, timezone_id=zone
         ).new_page()
         self.page.set_default_timeout(PATIENCE_MS)
         self._inside = {urlsplit(address).netloc, urlsplit(provider or address).netloc}

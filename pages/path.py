@@ -1,6 +1,6 @@
 import streamlit as st
 
-from components.shell import selection, text
+from components.shell import selection, text, viewing
 from components.teach import path_practice, path_steps, path_tabs
 from components.teach.briefings import briefing_of, explained, offer_tagging
 from components.widgets import analysis, figure, pickers
@@ -20,7 +20,8 @@ student, classmates = pickers.any_student(gateway)
 
 with st.spinner("Learning from this course's answers…"):
     planning = gateway.planning.planner(run)
-with st.container(horizontal=True, vertical_alignment="bottom"):
+choices = st.expander("Goal and steps", type="compact") if viewing.on_phone() else st.container()
+with choices.container(horizontal=True, vertical_alignment="bottom"):
     request = path_steps.choose_request(
         gateway, sorted(planning.planner.material.curriculum.concepts, key=str.casefold)
     )

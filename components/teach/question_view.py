@@ -28,25 +28,33 @@ _QUESTIONS_A_PAGE, _CURVES_A_PAGE, _MOST_WARNINGS = 20, 9, 4
 
 
 def show_questions(gateway: Gateway, work: Classwork) -> None:
-    table = narrowed(question_table(work))
-    for row in table[table["verdict"] == questions.CHECK_KEY].head(_MOST_WARNINGS).itertuples():
-        st.warning(
-            f"**Check the key: {plain(textwrap.shorten(row.label, 120, placeholder='…'))}**  \n"
-            f"{plain(row.guidance)} *{row.how_sure}.*",
-            icon=":material/key:",
-        )
-        offer_likely_key(gateway, row)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        table = narrowed(question_table(work))
+        shown = table.iloc[page_of(len(table), _QUESTIONS_A_PAGE, "Questions")]
+    doubtful = table[table["verdict"] == questions.CHECK_KEY].head(_MOST_WARNINGS)
+    # One leaves the figure its room on the first screen, where the others are its first rows.
+    _warn_of_keys(gateway, doubtful.iloc[:1])
+    figure.show(question_intervals(shown, narrow=viewing.on_phone()), key="questions")
+    _warn_of_keys(gateway, doubtful.iloc[1:])
     if sentence := questions.keys_sentence(table):
         st.caption(plain(sentence))
     st.caption(
         "Each dot is an estimate from students' first tries, and its line the likely range. Questions to "
         "look at come first, as diamonds."
     )
-    shown = table.iloc[page_of(len(table), _QUESTIONS_A_PAGE, "Questions")]
-    figure.show(question_intervals(shown, narrow=viewing.on_phone()), key="questions")
     verdicts = shown["verdict"].unique()
     st.markdown("  \n".join(f":small[**{verdict}.** {questions.GUIDANCE[verdict]}]" for verdict in verdicts))
     figure.download(table.drop(columns="label"), gateway.course, "questions")
+
+
+def _warn_of_keys(gateway: Gateway, doubtful: pd.DataFrame) -> None:
+    for row in doubtful.itertuples():
+        st.warning(
+            f"**Check the key: {plain(textwrap.shorten(row.label, 120, placeholder='…'))}**  \n"
+            f"{plain(row.guidance)} *{row.how_sure}.*",
+            icon=":material/key:",
+        )
+        offer_likely_key(gateway, row)
 
 
 def show_curves(course: Course, briefing: Briefing) -> None:

@@ -23,6 +23,7 @@ from ktmodels.services.values import Course
 from ktmodels.wording import counted, out_of, percent
 
 _IN_VIEW, _REASONS_IN_VIEW, _ACROSS = 5, 2, 2
+_TRAIL_WIDTHS = {"Date": 85, "Marks": 55, "Mastery": 90}
 
 
 def show_lists(gateway: Gateway, current: pd.DataFrame, thresholds: Thresholds) -> None:
@@ -79,7 +80,9 @@ def _why_none(gateway: Gateway, name: str) -> str:
 def show_trail(behind: pd.DataFrame, course: Course) -> None:
     """From `answers_behind`."""
     st.caption("The latest first, with mastery before and after. A whole quiz is one step.")
-    tables.show(trail_rows(behind).dropna(axis="columns", how="all"))
+    # Long questions would squeeze the figures.
+    widths = {name: st.column_config.Column(width=width) for name, width in _TRAIL_WIDTHS.items()}
+    tables.show(trail_rows(behind).dropna(axis="columns", how="all"), widths)
     figure.download(behind, course, "answers behind the number")
 
 

@@ -183,7 +183,7 @@ def _lay_out(figure: go.Figure, concepts: pd.DataFrame, students: Sequence[str],
     least = _LEAST_WIDTH_WITH_NUMBERS if len(concepts) <= _MOST_COLUMNS_WITH_NUMBERS else _LEAST_COLUMN_WIDTH
     if upright := _upright_headings(concepts["label"], column_width):
         headings = ["<br>".join(map(in_figure, lines)) for lines in upright]
-        angle, top = 0, 12 + _LINE_HEIGHT * max(map(len, upright))
+        angle, top = 0, 18 + _LINE_HEIGHT * max(map(len, upright))
         least = max(least, *map(_heading_width, upright))
     else:
         headings = [in_figure(name, name_length) for name in concepts["label"]]

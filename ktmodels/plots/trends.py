@@ -12,11 +12,13 @@ from ktmodels.plots.captions import CLASS, DAY, RUN, area, captioned, dot, line
 from ktmodels.plots.text import in_figure
 from ktmodels.wording import counted, percent
 
-_HEIGHT, _TICKS = 250, 12
+_HEIGHT, _TICKS, _NARROW_TICKS = 250, 12, 3
 _MASTERY, _RETAUGHT = palette.SERIES[0], palette.SERIES[1]
 
 
-def trend_panels(points: pd.DataFrame, verdicts: pd.Series, thresholds: Thresholds) -> go.Figure:
+def trend_panels(
+    points: pd.DataFrame, verdicts: pd.Series, thresholds: Thresholds, *, narrow: bool = False
+) -> go.Figure:
     """Draw one concept's `points` from `Trends`, with `thresholds` on the axis and a panel for each class.
 
     `verdicts` holds the title of each class to show, and is indexed by class.
@@ -31,7 +33,12 @@ def trend_panels(points: pd.DataFrame, verdicts: pd.Series, thresholds: Threshol
         subplot_titles=titles if several else None,
     ).update_annotations(font_size=13)
     for column, name in enumerate(verdicts.index, 1):
-        _draw(figure, points[points["class"] == name], column, _TICKS // len(verdicts))
+        _draw(
+            figure,
+            points[points["class"] == name],
+            column,
+            max((_NARROW_TICKS if narrow else _TICKS) // len(verdicts), 1),
+        )
     levels = zip(thresholds.starts, thresholds.names, strict=True)
     ticks = {start: f"{in_figure(name, 16)} {start}%" for start, name in levels} | {0: "0%", 100: "100%"}
     figure.update_yaxes(
@@ -54,6 +61,7 @@ def trend_panels(points: pd.DataFrame, verdicts: pd.Series, thresholds: Threshol
         height=_HEIGHT + 30 * several,
         margin={"t": 45 if several else 10, "b": 10},
         showlegend=False,
+        dragmode=False,
         hoverlabel={"align": "left"},
     )
 
