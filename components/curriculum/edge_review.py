@@ -130,16 +130,16 @@ def work_through(gateway: Gateway, graph: StoredGraph, edges: pd.DataFrame) -> N
     if not second_opinion:
         queue = gateway.proposals.likeliest_first(queue)
     edge = _current(edges, queue, own_votes(graph.votes, name))
+    about, choices = st.columns([3, 2], border=True)
     if edge is None:
-        st.success("Nothing is waiting for you.", icon=":material/check:")
+        about.success("Nothing is waiting for you.", icon=":material/check:")
         if not second_opinion:
-            st.button(
+            about.button(
                 "Suggest more",
                 on_click=saving(partial(_suggest_more, gateway)),
                 help="The next likeliest prerequisites, going by the decisions so far. Fewer of them will be right.",
             )
     else:
-        about, choices = st.columns([3, 2], border=True)
         with about:
             # A second opinion is worth most when it does not know the first.
             show_claim(edge, with_status=not second_opinion)

@@ -112,7 +112,7 @@ def test_on_a_phone_the_teachers_figures_can_be_read(open_on, course):
         assert boxes(tab, f"{figure} .nsewdrag")[0]["width"] >= 130
         assert_apart(tab, f"{figure} .xtick text")
     tab.page.get_by_role("button", name="Download this table").scroll_into_view_if_needed()
-    expect(tab.page.get_by_text("Simulated course")).to_be_in_viewport()
+    expect(tab.page.get_by_text("Simulated course").filter(visible=True)).to_be_in_viewport()
 
 
 def test_back_takes_one_press(open_on):
