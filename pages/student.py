@@ -14,7 +14,7 @@ from ktmodels.insights.teaching.student_mastery import (
     mastery_over_time,
 )
 from ktmodels.plots.mastery import legend_html
-from ktmodels.plots.students import ANSWER_KEY, history_heatmap, mastery_intervals
+from ktmodels.plots.students import ANSWER_KEY, mastery_intervals
 from ktmodels.wording import counted
 
 MANY_ANSWERS, ANSWERS_AT_FIRST, MOST_CELLS, LATEST_CHANGES = 50, 200, 300_000, 2
@@ -41,7 +41,11 @@ with now, st.container(gap="xsmall"):
         "The dot is the share of marks to expect on a typical question; the line is its likely range. "
         "A small grey dot has too few answers to say. The cross and the figures are the marks earned."
     )
-    figure.show(mastery_intervals(answered, narrow=on_phone), key="mastery_now")
+    figure.show(
+        mastery_intervals(answered, narrow=on_phone),
+        key="mastery_now",
+        wide=lambda: mastery_intervals(answered),
+    )
     if unmet := len(current) - len(answered):
         st.caption(f"Not shown: {counted(unmet, 'concept')} with no answers yet.")
     figure.download(current, gateway.course, "student mastery")
@@ -77,7 +81,7 @@ if last > (ANSWERS_ON_PHONE if on_phone else MANY_ANSWERS):
         st.caption(f"The picture has room for {most:,} answers. Move the right end back to see earlier ones.")
 cells = mastery_over_time(timeline, trail, log, range(first, last + 1))
 st.html(legend_html(marks=ANSWER_KEY, thresholds=briefing.thresholds))
-student_view.show_under(history_heatmap(cells, narrow=on_phone), gateway, student, key="history")
+student_view.show_history(cells, gateway, student)
 figure.download(cells, gateway.course, "mastery over time", "Download mastery over time")
 # They take the whole class's answers, so they are worked out while the browser draws the rest.
 with alerts:

@@ -115,10 +115,8 @@ def show_over_time(gateway: Gateway, briefing: Briefing) -> None:
     ]
     if len(shown) == 1:
         st.markdown(lines[0])
-    figure.show(
-        trend_panels(points, verdicts["verdict"][shown], briefing.thresholds, narrow=viewing.on_phone()),
-        key="over_time",
-    )
+    draw = partial(trend_panels, points, verdicts["verdict"][shown], briefing.thresholds)
+    figure.show(draw(narrow=viewing.on_phone()), key="over_time", wide=draw)
     st.caption("Dots are the marks earned. The line is the class's average mastery, in its likely range.")
     if len(shown) > 1:
         st.markdown("  \n".join(f":small[{line}]" for line in lines))

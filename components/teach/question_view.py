@@ -1,6 +1,7 @@
 """The Questions page's verdicts on each question, and its learning curves."""
 
 import textwrap
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -34,7 +35,8 @@ def show_questions(gateway: Gateway, work: Classwork) -> None:
     doubtful = table[table["verdict"] == questions.CHECK_KEY].head(_MOST_WARNINGS)
     # One leaves the figure its room on the first screen, where the others are its first rows.
     _warn_of_keys(gateway, doubtful.iloc[:1])
-    figure.show(question_intervals(shown, narrow=viewing.on_phone()), key="questions")
+    draw = partial(question_intervals, shown)
+    figure.show(draw(narrow=viewing.on_phone()), key="questions", wide=draw)
     _warn_of_keys(gateway, doubtful.iloc[1:])
     if sentence := questions.keys_sentence(table):
         st.caption(plain(sentence))
@@ -67,7 +69,8 @@ def show_curves(course: Course, briefing: Briefing) -> None:
         "The grey band is the likely range. Concepts to look at come first."
     )
     shown = curves.verdicts.iloc[page_of(len(curves.verdicts), _CURVES_A_PAGE, "Concepts")]
-    figure.show(curve_panels(curves.points, shown, narrow=viewing.on_phone()), key="curves")
+    draw = partial(curve_panels, curves.points, shown)
+    figure.show(draw(narrow=viewing.on_phone()), key="curves", wide=draw)
     lines = [
         f":small[**{plain(row.concept)}** &ensp;{plain(row.guidance)}"
         + ("" if pd.isna(row.change) else f" :gray[First to last: {points(row.change, row.low, row.high)}.]")

@@ -6,9 +6,9 @@ from operator import attrgetter
 from typing import Any
 
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
+from components.shell import viewing
 from components.shell.text import plain
 from components.widgets import figure, tables
 from components.widgets.paging import show_first
@@ -18,6 +18,7 @@ from ktmodels.insights.teaching.levels import MOVE_ON, PRACTISE, READY, TEACH_AG
 from ktmodels.insights.teaching.next_steps import accepted_prerequisites, list_meanings, student_lists
 from ktmodels.plots.load import with_strip
 from ktmodels.plots.palette import SELECTED
+from ktmodels.plots.students import history_heatmap
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import Course
 from ktmodels.wording import counted, out_of, percent
@@ -108,11 +109,14 @@ def trail_rows(behind: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Date", "Marks", "Mastery", "Quiz or question"])
 
 
-def show_under(heatmap: go.Figure, gateway: Gateway, student: str, *, key: str) -> None:
-    """`heatmap` has a column for each answer. The two are one figure, so that their columns line up."""
+def show_history(cells: pd.DataFrame, gateway: Gateway, student: str) -> None:
+    """From `mastery_over_time`, above the load. The two are one figure, so that their columns line up."""
+    heatmap = history_heatmap(cells, narrow=viewing.on_phone())
     load = gateway.load.table([student])
     load = load[load["step"].between(*heatmap.layout.xaxis.range)]
-    figure.show(with_strip(heatmap, load), key=key)
+    figure.show(
+        with_strip(heatmap, load), key="history", wide=lambda: with_strip(history_heatmap(cells), load)
+    )
     st.caption(
         "Relative load compares each answer with the others in this course: how hard its question is, how "
         "often the student had lately switched between domains (subjects), and whether it spans several. "

@@ -117,9 +117,10 @@ def test_on_a_phone_the_teachers_figures_can_be_read(open_on, course):
 
 def test_back_takes_one_press(open_on):
     tab = open_on(LAPTOP, "class")
-    x, y = (boxes(tab, CELLS)[0][side] for side in ("left", "top"))
-    tab.page.mouse.move(x + 20, y + 30)
-    tab.page.mouse.click(x + 21, y + 30)
+    cells, second_row = tab.page.locator(".st-key-class_heatmap .nsewdrag"), {"x": 20, "y": 50}
+    cells.hover(position=second_row)
+    tab.sees("likely between")
+    cells.click(position=second_row)
     tab.sees("Behind the number").choose("Student", "Student number 7").go("Questions")
     for path, words in (("/student", "Behind the number"), ("/class", "Point at a cell")):
         tab.page.go_back()
@@ -144,4 +145,4 @@ def test_the_reviewers_name_survives_a_reload_and_stays_out_of_the_url(open_on):
     expect(box).to_have_value("Reviewer One")
     assert "Reviewer" not in tab.page.url
     tab.settle().press("Accept").press("History", role="tab")
-    expect(tab.page.get_by_role("gridcell", name="Reviewer One")).to_be_attached()
+    expect(tab.page.locator("td", has_text="Reviewer One")).to_be_attached()
