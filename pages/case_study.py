@@ -4,6 +4,7 @@ from components.research import case_view
 from components.shell import text
 from components.widgets import analysis, pickers
 from ktmodels.access.roles import Right
+from ktmodels.insights.research.cases import ANALYSIS, training_note
 from ktmodels.models.abilities.attention import AttendsToEdges
 
 text.heading("Case study", "How did one student's knowledge move, answer by answer, and what moved it?")
@@ -12,10 +13,11 @@ run = analysis.pick_run(gateway, AttendsToEdges, model="lt-mkt")
 if run is None:
     st.stop()
 
-found = case_view.found_cases_of(gateway, run)
+stored = analysis.results(gateway, run, ANALYSIS, "Looking for cases")
+found = case_view.found_cases_of(gateway, run, stored)
 student, _ = pickers.any_student(gateway)
 page = case_view.CasePage.of(gateway, run, student, found)
-page.show_controls()
+page.show_controls(training_note(stored, student))
 page.show_figure()
 page.show_answer()
 

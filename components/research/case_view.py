@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -59,9 +59,9 @@ def open_case(gateway: Gateway, run: str, student: str, view: View) -> None:
     _keep(gateway, key, view)
 
 
-def found_cases_of(gateway: Gateway, run: StoredRun) -> pd.DataFrame:
+def found_cases_of(gateway: Gateway, run: StoredRun, stored: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """The run's found cases, once it has any. The first visit opens on one, unless a student was picked."""
-    if not (stored := analysis.results(gateway, run, ANALYSIS, "Looking for cases")):
+    if not stored:
         return pd.DataFrame(columns=["student", "step", "concept"])
     found = found_cases(gateway.model(run, Model), stored, gateway.graph.read().edges)
     # Other pages start on a class's first student by themselves.
@@ -75,13 +75,14 @@ def found_cases_of(gateway: Gateway, run: StoredRun) -> pd.DataFrame:
 def show_found(gateway: Gateway, found: pd.DataFrame) -> None:
     tables.show(
         found.assign(status=found["status"].map(STATUSES).fillna("")),
+        row_height=52,
         column_order=["kind", "student", "step", "status", "finding"],
         columns={
             "kind": "Kind",
             "student": "Student",
             "step": "Answer",
             "status": "Its edge is",
-            "finding": st.column_config.TextColumn("Finding", width=1100),
+            "finding": st.column_config.TextColumn("Finding", width=680),
         },
     )
     st.caption(
@@ -119,11 +120,13 @@ class CasePage:
         view = replace(view, dropped=dropped)
         return cls(gateway, run, student, key, found, log, gateway.load.table([student]), view, case)
 
-    def show_controls(self) -> None:
+    def show_controls(self, training_note: str) -> None:
         view, answers = self.view, len(self.log.answers)
+        above = st.container() if viewing.on_phone() else None
         row = st.container(horizontal=True, vertical_alignment="center", key="case_controls")
-        with row:
+        with above or row:
             finding = self._pick_found()
+        with row:
             with st.popover("Saved cases", key=_SAVED_LIST, on_change="rerun"):
                 self._show_saved()
             with st.popover("Span"):
@@ -143,7 +146,7 @@ class CasePage:
             step = self._control("step", view.step, View.at)
             st.number_input("Answer", 1, answers, label_visibility="collapsed", width=80, **step)
             st.button("Next", on_click=self._step_by, args=(1,), disabled=view.step == answers)
-        st.markdown(f"{finding} :small[{self._training()}]")
+        st.markdown(f"{finding} :small[{training_note}]" if training_note else finding)
 
     def show_figure(self) -> None:
         _show(partial(case_figure, self.case, self.view.step, self.load), "case")
@@ -160,7 +163,7 @@ class CasePage:
     def show_answer(self) -> None:
         step = self.view.step
         answer, load = (table.set_index("step").loc[step] for table in (self.case.answers, self.load))
-        asked, attending = st.columns((2, 3), gap="large")
+        asked, attending = st.columns((1, 2), gap="large")
         with asked:
             st.markdown(
                 f"**Answer {step}: {'right' if answer['correct'] else 'wrong'}**, where a right answer "
@@ -179,10 +182,10 @@ class CasePage:
                     status=senders["status"].map(STATUSES).fillna(""),
                 ),
                 columns={
-                    "receiver": "Concept",
-                    "sender": "Attends to",
+                    "receiver": st.column_config.TextColumn("Concept", width=170),
+                    "sender": st.column_config.TextColumn("Attends to", width=170),
                     "weight": st.column_config.NumberColumn("Attention", format="%.0f%%"),
-                    "status": "Their edge is",
+                    "status": st.column_config.TextColumn("Their edge is", width=150),
                     "layer": "Layer",
                 },
             )
@@ -287,15 +290,6 @@ class CasePage:
         if shown is None:
             return f"Answers {view.first:,} to {view.last:,} of {len(self.log.answers):,}."
         return f"**{rows[shown]['kind']} at answer {rows[shown]['step']}.** {plain(rows[shown]['finding'])}"
-
-    def _training(self) -> str:
-        if self.run.origin == LOADED:
-            return "Whether the run learned from this student is unknown: it came from a file, which names no one."
-        if self.key in self.run.seen_students:
-            return (
-                "This student was in the run's training or validation set, so it may fit them unusually well."
-            )
-        return "The run never learned from this student."
 
     def _show_saved(self) -> None:
         def reopen(run: str, student: str, view: View) -> None:

@@ -262,15 +262,14 @@ def _lay_out(figure: go.Figure, case: Case, step: int, title: str, narrow: bool)
 
     label = {"xref": "paper", "xanchor": "left", "align": "left", "showarrow": False, "borderpad": 0}
     heading = label | {"y": 1, "yref": "paper", "yanchor": "bottom", "yshift": 5}
-    notes = [heading | {"x": 0 if narrow else states, "text": f"<b>{in_figure(title)}</b>"}]
+    changes = [line for change in _changes(case) for line in textwrap.wrap(change, 50)]
+    text = "<br>".join([f"<b>{in_figure(title)}</b>", *map(in_figure, changes)])
+    notes = [heading | {"x": 0 if narrow else states, "text": text}]
     if not narrow:
-        what = f"Attention after answer {step}" if len(case.attention) else "Graph"
+        what = f"Attention after {step}" if len(case.attention) else "Graph"
         notes.append(heading | {"x": 0, "text": f"<b>{what}</b>"})
     beside = label | {"x": 1, "xshift": 4, "yanchor": "top", "font": {"size": 10}}
     notes += [beside | {"y": row - 0.5, "text": _broken(lines)} for row, lines in domains.items()]
-    changes = [line for change in _changes(case) for line in textwrap.wrap(change, least // 7)]
-    if changes:
-        notes.append(heading | {"x": 0, "yshift": _TOP, "text": _broken(changes), "font": {"size": 11}})
 
     ticks = [
         f"<b>{_broken(lines)}</b>" if name == case.focus else _broken(lines)
@@ -278,7 +277,7 @@ def _lay_out(figure: go.Figure, case: Case, step: int, title: str, narrow: bool)
     ]
     keyed = sum(trace.showlegend is not False and bool(trace.name) for trace in figure.data)
     top, bottom = (
-        _TOP + 15 * len(changes),
+        _TOP + 16 * len(changes),
         _AXIS + 20 * narrow + _KEY_ROW * -(-(keyed + narrow) // (least // 170)),
     )
     fixed = {
@@ -338,7 +337,7 @@ def _changes(case: Case) -> Iterator[str]:
     if case.flipped:
         yield f"Flipped answers: {', '.join(map(str, sorted(case.flipped)))}"
     if case.dropped:
-        yield f"Dropped edges: {'; '.join(' and '.join(pair) for pair in case.dropped)}"
+        yield f"Dropped edges: {'; '.join(' — '.join(pair) for pair in case.dropped)}"
 
 
 def _broken(lines: list[str]) -> str:

@@ -38,7 +38,7 @@ def value(tab, name, role="combobox"):
 
 def work(tab):
     """All that must be kept: the span and both figures' numbers, the step and the student."""
-    tab.sees("The largest change is in")
+    tab.sees("The what-if differs most in")
     tables = [tab.download(f"Download the {name}").read_text() for name in ("what-if", "other run")]
     return [*tables, value(tab, "Answer", "spinbutton"), value(tab, "Student")]
 
@@ -65,17 +65,17 @@ def test_it_opens_on_a_found_case_and_shows_the_review_as_it_stands(visit, works
         assert set(pd.read_csv(tab.download(table))["status"].dropna()) == {"in dispute"}
 
     tab.choose("Student", "pupil-000").sees("in the run's training or validation set")
-    loaded = now(workspace).runs.upload(train_elsewhere(workspace))
+    elsewhere = train(course(30, seed=5), LTMKT.name, settings=LTMKT.quick_settings)
+    loaded = now(workspace).runs.upload(elsewhere.to_bytes())
     analyse(workspace, loaded, cases.ANALYSIS)
-    tab.open(f"case_study?research_run={loaded.key}").sees("learned from this student is unknown")
+    tab.press("Next").choose("Run", "loaded").sees("not known whether the run learned from this student")
+    assert not tab.go("Class").page.get_by_text("not what teachers see").count()
 
     tab.page.set_viewport_size({"width": 390, "height": 844})
     tab.open("case_study").sees("Surprise at answer")  # Every transfer now rests on a disputed edge.
     assert figure.bounding_box()["width"] <= 390
 
 
-def train_elsewhere(workspace):
-    return train(now(workspace).log, LTMKT.name, settings=LTMKT.quick_settings, seed=3).to_bytes()
 
 
 def test_work_on_a_case_is_kept_and_two_people_save_theirs(visit, workspace, run):
@@ -118,6 +118,7 @@ def test_a_found_case_is_drawn_without_torch(workspace, run):
     script = """
 import sys, pathlib
 from components.research.case_view import *
+from ktmodels.insights.research.cases import ANALYSIS
 from harness.quizzes import now
 from ktmodels.store.workspace import Workspace
 gateway = now(Workspace.open(pathlib.Path(sys.argv[1])))

@@ -73,9 +73,7 @@ def test_names_are_whole_and_the_case_s_concept_is_marked(narrow):
 def test_a_difference_is_titled_by_what_is_subtracted():
     changed = replace(CASE, mastery=CASE.mastery + 0.1, flipped=[2], dropped=[["B", "C"]])
     figure = case_figure(changed, 1, LOAD, against=CASE)
-    assert {"Mastery: what-if minus actual", "Flipped answers: 2\nDropped edges: B and C"} <= set(
-        titles(figure)
-    )
+    assert "Mastery: what-if minus actual\nFlipped answers: 2\nDropped edges: B — C" in titles(figure)
     assert figure.data[0].z == pytest.approx(10)
     assert "Mastery: lens minus lt-mkt" in titles(
         case_figure(replace(CASE, model="lens"), 1, LOAD, against=CASE)

@@ -13,7 +13,7 @@ from ktmodels.data.form import ACCEPTED, EDGE_COLUMNS, PROPOSED, REJECTED, SET_A
 from ktmodels.data.log import Log, some_students
 from ktmodels.errors import NotFoundError, UserError
 from ktmodels.graph.rules import DISPUTED, edge_identity, edge_name, shown_statuses
-from ktmodels.insights.research.runs import held_out_students, model_with
+from ktmodels.insights.research.runs import held_out_students, model_with, split_is_unknown
 from ktmodels.insights.teaching.answer_counts import ENOUGH_ANSWERS, concepts_by_domain
 from ktmodels.models.abilities.attention import ATTENTION_COLUMNS, AttendsToEdges
 from ktmodels.models.abilities.states import StatesUnderLoad
@@ -313,10 +313,10 @@ def largest_change(actual: Case, changed: Case) -> str:
     """Say in a sentence where the `changed` case's mastery differs most from the `actual` one's."""
     change = (changed.mastery - actual.mastery).stack()
     if not change.abs().max() >= 0.0005:
-        return "No state in this span changes."
+        return "The what-if changes no state in this span."
     step, concept = change.abs().idxmax()
     before, after = (case.mastery.at[step, concept] for case in (actual, changed))
-    return f"The largest change is in {concept} after answer {step}: from {before:.1%} to {after:.1%}."
+    return f"The what-if differs most in {concept} after answer {step}: {after:.1%}, against an actual {before:.1%}."
 
 
 def _involved(answers: pd.DataFrame, edges: pd.DataFrame, mastery: pd.DataFrame, view: View) -> pd.Index:
@@ -370,10 +370,21 @@ def opening_case(found: pd.DataFrame) -> pd.Series:
     return found.loc[(2 * found["mixed"] + found["status"].isin([ACCEPTED, ""])).idxmax()]
 
 
+def training_note(stored: Mapping[str, pd.DataFrame], student: str) -> str:
+    """Say whether the run of this `stored` analysis learned from the `student`. Nothing, until there is one."""
+    if "held_out" not in stored:
+        return ""
+    if split_is_unknown(stored):
+        return "It is not known whether the run learned from this student."
+    if student in stored["held_out"]["student"].array:
+        return "The run never learned from this student."
+    return "This student was in the run's training or validation set, so it may fit them unusually well."
+
+
 def analyse(
     model: AttendsToEdges, log: Log, held_out: list[str], progress: Progress
 ) -> dict[str, pd.DataFrame]:
-    """Make the tables that a job stores: the candidates for `found_cases`, and what `stored_replay` needs.
+    """Make the tables that a job stores: what `found_cases`, `stored_replay` and `training_note` need.
 
     None holds an edge's status, which a review can change at any time.
     """
@@ -391,6 +402,7 @@ def analyse(
             case = replay(model, own, view)
             states.append(case.table()[["step", "concept", "mastery", "p"]].assign(**which))
             attention.append(case.attention.assign(**which))
+    tables["held_out"] = pd.DataFrame({"student": held_out}, dtype="str")
     return tables | {"states": pd.concat(states), "attention": pd.concat(attention)}
 
 

@@ -50,7 +50,7 @@ def test_a_flipped_answer_changes_only_what_follows():
     both = side_by_side(actual, what_if(fitted(), LOG, replace(VIEW, flipped=[5]), actual), "if")
     for column, steps in (("correct", {5}), ("mastery", {5, 6, 7, 8, 9}), ("p", {6, 7, 8, 9})):
         assert set(both.loc[both[column] != both[f"{column}_if"], "step"]) == steps
-    assert largest_change(actual, what_if(fitted(), LOG, VIEW, actual)) == "No state in this span changes."
+    assert largest_change(actual, what_if(fitted(), LOG, VIEW, actual)) == "The what-if changes no state in this span."
 
 
 def test_a_dropped_edge_leaves_the_graph_and_changes_its_ends():
