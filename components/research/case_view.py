@@ -19,7 +19,6 @@ from components.widgets.editing import edits_saved, saving, when_pressed
 from ktmodels.caches import COURSES_CACHED, cached
 from ktmodels.data.log import Log
 from ktmodels.insights.research.cases import (
-    ANALYSIS,
     OVERLOAD,
     STATUSES,
     SURPRISE,
@@ -37,7 +36,7 @@ from ktmodels.plots.captions import RUN
 from ktmodels.plots.cases import case_figure, cells_title
 from ktmodels.services.cases import LONGEST_NOTE
 from ktmodels.services.gateway import Gateway
-from ktmodels.services.values import LOADED, StoredRun
+from ktmodels.services.values import StoredRun
 from ktmodels.wording import percent
 
 _MEANINGS = {
@@ -154,6 +153,8 @@ class CasePage:
             "Each half of an arc is as thick as the attention that the concept at its end pays to the other. "
             "Attention is a weight inside the model, not a measured effect. The run uses every edge that is "
             "drawn, whatever its status, which is as the review stands now."
+            if len(self.case.attention)
+            else "This run passes nothing along the graph to these concepts."
         )
         with st.container(horizontal=True):
             course = self.gateway.course

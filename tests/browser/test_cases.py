@@ -76,8 +76,6 @@ def test_it_opens_on_a_found_case_and_shows_the_review_as_it_stands(visit, works
     assert figure.bounding_box()["width"] <= 390
 
 
-
-
 def test_work_on_a_case_is_kept_and_two_people_save_theirs(visit, workspace, run):
     tab, other = visit(workspace).open(), visit(workspace).open("case_study")
     tab.go("Case study").press("Span").page.get_by_role("slider").first.press("ArrowRight")

@@ -22,10 +22,13 @@ from ktmodels.insights.research.cases import (
     replay,
     side_by_side,
     stored_replay,
+    training_note,
     transfers,
     what_if,
 )
+from ktmodels.insights.research.relative_load import relative_load
 from ktmodels.models.lens.model import Lens
+from ktmodels.plots.cases import case_figure
 from ktmodels.progress import silent
 from tests.models.lt_mkt.runs import TRAINING, VALIDATION, answering, fitted
 
@@ -50,7 +53,10 @@ def test_a_flipped_answer_changes_only_what_follows():
     both = side_by_side(actual, what_if(fitted(), LOG, replace(VIEW, flipped=[5]), actual), "if")
     for column, steps in (("correct", {5}), ("mastery", {5, 6, 7, 8, 9}), ("p", {6, 7, 8, 9})):
         assert set(both.loc[both[column] != both[f"{column}_if"], "step"]) == steps
-    assert largest_change(actual, what_if(fitted(), LOG, VIEW, actual)) == "The what-if changes no state in this span."
+    assert (
+        largest_change(actual, what_if(fitted(), LOG, VIEW, actual))
+        == "The what-if changes no state in this span."
+    )
 
 
 def test_a_dropped_edge_leaves_the_graph_and_changes_its_ends():
@@ -197,3 +203,21 @@ def test_a_stored_replay_is_the_live_one_also_after_a_rename(names):
         for table in (cases.Case.table, cases.Case.attention_table):
             pd.testing.assert_frame_equal(table(kept), table(live), check_dtype=False, check_like=True)
         assert stored_replay(model, log, replace(view, first=view.step, last=view.step), own) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lacking", ["edges", "use of the graph", "a second answer"])
+def test_cases_are_found_and_stored_where_there_can_be_no_transfer(lacking):
+    model = fitted(graph=False) if lacking == "use of the graph" else fitted()
+    if lacking == "edges":
+        model = model.without_edges(edge[:2] for edge in model.curriculum.edges)
+    log = answering("q0") if lacking == "a second answer" else LOG
+    tables = analyse(model, log, [], silent)
+    found = found_cases(model, tables, log.edges)
+    first = opening_case(found)
+    assert TRANSFER not in set(found["kind"])
+    view = View.around(first["step"], first["concept"]).within(len(log.answers))
+    case = stored_replay(model, log, view, tables)
+    assert case.senders_at(view.step).empty == (lacking != "a second answer")
+    assert case_figure(case, view.step, relative_load(log)).data
+    assert "training or validation" in training_note(tables, log.students[0])
