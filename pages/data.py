@@ -16,6 +16,8 @@ from ktmodels.wording import counted, listed
 
 text.heading("Data", "Bring your students' answers in, and see what was read.")
 gateway = pickers.course_if_any(Right.UPLOAD)
+if gateway is None:
+    pickers.names_are_hidden()  # A first upload, too, may be made in front of a class.
 manages = gateway is not None and gateway.may(Right.MANAGE)
 if gateway and gateway.classes:
     st.caption(

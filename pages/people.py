@@ -13,3 +13,5 @@ st.subheader("Who has a role", anchor=False)
 roles.show_grants(account, granted)
 st.subheader("Give a role", anchor=False)
 roles.granting_form(account)
+with st.expander("An address has a new holder, or its holder a new account"):
+    roles.holder_form(account)

@@ -6,7 +6,8 @@ from typing import Any
 
 import streamlit as st
 
-from components.data import upload_review
+from components.data import hidden_names, upload_review
+from components.data.hidden_names import Discretion
 from components.data.practice_order import ask_order
 from components.shell import navigation, selection, viewing
 from components.shell.text import plain, show_error
@@ -28,6 +29,7 @@ _NOTES_IN_VIEW, _NOTES_PIXELS = 6, 150
 def upload_form(current: Gateway | None) -> None:
     # A new key empties the uploader after an import.
     turn = st.session_state.get("imports_made", 0)
+    hidden_names.hide_in_uploader()
     uploads = st.file_uploader(
         "A quiz export (Moodle, Canvas, Blackboard, Forms, Kahoot, ZipGrade and more), your own mark sheet, or a "
         "log with one answer to a row. Lists of students, questions, concepts and links between them can come too, "
@@ -37,12 +39,13 @@ def upload_form(current: Gateway | None) -> None:
     )
     if not uploads:
         return
+    discretion = Discretion.of_uploads(uploads)
     choices = st.container()
     beside = choices.container(horizontal=True, vertical_alignment="bottom")
     with beside:
         name, is_new = _course_name(current, key=f"target_{turn}")
     remembered = [] if is_new else _earlier_layouts(name)
-    readings = [upload_review.review(upload, remembered) for upload in uploads]
+    readings = [upload_review.review(upload, discretion, remembered) for upload in uploads]
     ready = [reading for reading in readings if reading is not None]
     with choices:
         with beside:
@@ -60,7 +63,8 @@ def upload_form(current: Gateway | None) -> None:
         attempt = f"{name} {[upload.file_id for upload in uploads]}"
         questions = st.session_state.setdefault(f"questions_{attempt}", {})
         replies = {
-            option: upload_review.ask(asked, key=f"{option}_{attempt}") for option, asked in questions.items()
+            option: upload_review.ask(asked, discretion, key=f"{option}_{attempt}")
+            for option, asked in questions.items()
         }
         # An order is of one practice quiz's questions.
         turn_of_order = f"{attempt} {replies.get('practice')}"
@@ -68,7 +72,7 @@ def upload_form(current: Gateway | None) -> None:
         replies["order"] = {}
         for file, asked in unordered.items():
             replies["order"] |= ask_order(
-                asked, several_files=len(uploads) > 1, key=f"{file}_{turn_of_order}"
+                asked, discretion, several_files=len(uploads) > 1, key=f"{file}_{turn_of_order}"
             )
         if importing:
             try:
@@ -85,15 +89,15 @@ def upload_form(current: Gateway | None) -> None:
                 st.rerun()
             except UserError as error:
                 with refusal:
-                    show_error(f"{error} Nothing was imported.")
+                    show_error(f"{discretion.shown(error)} Nothing was imported.")
 
 
 def show_receipts(gateway: Gateway) -> bool:
     """What the last import in this browser tab read, if it was into this course."""
     course, receipts = st.session_state.get("last_import", (None, []))
-    # Notes and skipped rows can quote students' names.
-    if course != gateway.course.key or gateway.anonymous:
+    if course != gateway.course.key:
         return False
+    shown = Discretion.of_names(receipt.name for receipt in receipts).shown
     with st.container(border=True):
         outcome = Receipt.outcome(plain(gateway.course.name), receipts)
         if any(receipt.answers for receipt in receipts):
@@ -105,17 +109,20 @@ def show_receipts(gateway: Gateway) -> bool:
                 f"Days and weeks are those of {plain(gateway.course.zone)}. To change that, see Time zone below."
             )
         for place, receipt in enumerate(receipts, 1):
-            st.markdown(f"**{plain(receipt.name)}**: {receipt.summary}")
+            st.markdown(f"**{plain(shown(receipt.name))}**: {receipt.summary}")
             with st.container(
                 height=_NOTES_PIXELS if len(receipt.notes) > _NOTES_IN_VIEW else "content", gap=None
             ):
                 for note in receipt.notes:
-                    st.caption(plain(note))
+                    st.caption(plain(shown(note)))
             for warning in receipt.warnings:
-                st.warning(plain(warning))
+                st.warning(plain(shown(warning)))
             if len(receipt.skipped):
-                tables.show(receipt.skipped, {"reason": "Why it was skipped"})
-                figure.download(receipt.skipped, gateway.course, f"skipped rows {place}")
+                skipped = receipt.skipped.assign(
+                    reason=receipt.skipped["reason"].astype("category").map(shown)
+                )
+                tables.show(skipped, {"reason": "Why it was skipped"})
+                figure.download(skipped, gateway.course, f"skipped rows {place}")
     return True
 
 

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from components.data.hidden_names import Discretion
 from components.shell.text import plain
 from ktmodels.data.matching.practice_order import ADDED, ANOTHER_QUIZ, KEPT, NO_PRACTICE, OrderError
 from ktmodels.services.values import EVERY_FILE
@@ -9,7 +10,7 @@ from ktmodels.services.values import EVERY_FILE
 _AS_SHOWN, _ALL_KEPT = "as shown", "all kept"
 
 
-def ask_order(asked: OrderError, *, several_files: bool, key: str) -> dict[str, str]:
+def ask_order(asked: OrderError, discretion: Discretion, *, several_files: bool, key: str) -> dict[str, str]:
     """The reply by file, as `Account.import_files` takes it. It is empty until the teacher has said."""
     labels = dict(enumerate(asked.questions, 1)) | {ADDED: "A question that I added"}
     choices = {_AS_SHOWN: "The quiz has them as shown here"}
@@ -18,8 +19,8 @@ def ask_order(asked: OrderError, *, several_files: bool, key: str) -> dict[str, 
     choices[NO_PRACTICE] = f"{ANOTHER_QUIZ}, or with random ones"
     with st.container(border=True, gap="xsmall"):
         reply = st.radio(
-            f":orange-badge[Please check] {plain(asked.doubt)} Compare this with the quiz's Questions page in "
-            "Moodle, correct any that differ, and press Import again.",
+            f":orange-badge[Please check] {plain(discretion.shown(asked.doubt))} Compare this with the "
+            "quiz's Questions page in Moodle, correct any that differ, and press Import again.",
             list(choices),
             None,
             choices.__getitem__,

@@ -29,7 +29,14 @@ _COLUMNS = {
     "class": "Class",
     "granted_by": "Given by",
     "created": "On",
+    "account": "Account",
 }
+_ACCOUNTS = {"tied": "Tied", "awaited": "Not signed in yet", "rebinding": "Awaits a new one"}
+_ANOTHER, _SUCCESSOR, _SAME = _HOLDERS = (
+    "Another person, who starts without roles",
+    "Another person, who takes over its roles",
+    "The same person, with a new account at the provider",
+)
 
 
 def granting_form(account: Account) -> None:
@@ -84,6 +91,7 @@ def show_grants(account: Account, granted: pd.DataFrame) -> None:
         role=granted["role"].map(ROLE_NAMES),
         course=granted["course"].where(has_course, is_teacher.map({True: "Those they start", False: "All"})),
         created=granted["created"].str[:10],
+        account=granted["account"].map(_ACCOUNTS),
         granted_by=granted["granted_by"].replace("", "The command line"),
         **{"class": granted["class"].mask(is_teacher & has_course & (granted["class"] == ""), "All")},
     )
@@ -103,6 +111,26 @@ def show_grants(account: Account, granted: pd.DataFrame) -> None:
         downloads.button(
             "Download this table", lambda: downloads.as_csv([table[list(_COLUMNS)]]), "roles.csv"
         )
+
+
+def holder_form(account: Account) -> None:
+    keys = [f"{name}_{edits_saved()}" for name in ("address", "holder")]
+
+    def settle(email: str, holder: str | None) -> None:
+        if holder == _SAME:
+            account.rebind(email)
+            confirm("The next new account that signs in with that address gets its roles and its work.")
+        elif holder:
+            roles = counted(account.hand_over(email, keep_roles=holder == _SUCCESSOR), "role")
+            confirm(f"Handed over, {'with' if holder == _SUCCESSOR else 'and took back'} its {roles}.")
+
+    st.caption(
+        "Roles are tied to the account that first signs in with an address. Another person never gets the notes, "
+        "studies, uploads or votes of the one before."
+    )
+    typed = st.text_input("Address", key=keys[0], width=420)
+    holder = st.radio("Who has it now?", _HOLDERS, None, key=keys[1])
+    st.button("Record this", disabled=not (typed and holder), on_click=saving(settle, *keys))
 
 
 def _choose_classes(gateway: Gateway, reach: str, classes: str) -> bool:

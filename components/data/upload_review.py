@@ -1,19 +1,17 @@
 """One uploaded file: its format, any questions about it, and a preview of what will be stored."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from components.data import sheet_view
+from components.data import hidden_names, sheet_view
+from components.data.hidden_names import Discretion
 from components.server.streamlit_internals import UploadedFile
-from components.shell import selection
 from components.shell.text import plain, show_error
 from components.widgets import tables
-from ktmodels.access.pseudonyms import HIDDEN
 from ktmodels.data.form import REQUIRED_COLUMNS
 from ktmodels.data.readers import (
     FIELDS,
@@ -29,8 +27,6 @@ from ktmodels.data.readers import (
     read_sheet,
 )
 from ktmodels.data.readers.options import IGNORE, TEACHER_SHEET
-from ktmodels.data.readers.parts import letters
-from ktmodels.data.readers.picture import HIDDEN_CELL, is_usual_heading
 from ktmodels.data.zones import likely_zone, zone_named
 from ktmodels.errors import AmbiguityError, UserError
 from ktmodels.insights.teaching.overview import describe_answers
@@ -49,26 +45,17 @@ def field_label(field: str) -> str:
 def correct_mapping(sheet: Sheet, table: str, *, key: str) -> dict[str, str]:
     """The user's changes to the guess."""
     guess = guess_mapping(sheet, table)
-    columns = ["", *sheet.cells.columns]
     main = [
         field for field in FIELDS[table] if table != "answers" or field in _ALWAYS_SHOWN or field in guess
     ]
 
-    # Where students have columns, the headings are their names.
-    shown = {
-        column: f"Column {letters(place)}" if _names_are_hidden() and not is_usual_heading(column) else column
-        for column, place in zip(sheet.cells.columns, sheet.places, strict=True)
-    }
+    shown = {"": "(not in this file)"} | hidden_names.headings(sheet)
 
     def choose(names: list[str]) -> dict[str, str]:
         slots = [slot for _ in range(0, len(names), _FIELDS_A_ROW) for slot in st.columns(_FIELDS_A_ROW)]
         return {
-            field: slot.selectbox(
-                field_label(field),
-                columns,
-                columns.index(guess.get(field, "")),
-                lambda column: shown.get(column, "(not in this file)"),
-                key=f"map_{key}_{field}",
+            field: hidden_names.choice(
+                slot.selectbox, field_label(field), shown, guess.get(field, ""), key=f"map_{key}_{field}"
             )
             for field, slot in zip(names, slots, strict=False)
         }
@@ -109,10 +96,9 @@ _ENCODINGS = {
     "utf-16-le": "UTF-16",
 }
 _PREVIEW_ROWS = 5
-_QUOTE = re.compile("“(.*?)”")
 
 
-def review(upload: UploadedFile, remembered: Sequence[str] = ()) -> Reading | None:
+def review(upload: UploadedFile, discretion: Discretion, remembered: Sequence[str] = ()) -> Reading | None:
     """None until the file can be read. `remembered` has the layouts that were corrected in the course before."""
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -121,24 +107,26 @@ def review(upload: UploadedFile, remembered: Sequence[str] = ()) -> Reading | No
         options, table = _overrides(upload) if differently else (ReadOptions(), None)
         questions, view = st.container(), st.container()
         with questions:
-            result, options, table = _settle(upload, replace(options, remembered=tuple(remembered)), table)
+            result, options, table = _settle(
+                upload, discretion, replace(options, remembered=tuple(remembered)), table
+            )
         badge = f" :blue-badge[{plain(result.format)}]" if isinstance(result, Reading) else ""
-        title.markdown(f"**{plain(upload.name)}**{badge}")
+        title.markdown(f"**{plain(discretion.shown(upload.name))}**{badge}")
         with view:
             _show_sheet(upload, table, options, result)
         if isinstance(result, Reading):
             result = _read(upload.file_id, table, _details(result, options, key=upload.file_id), upload)
         if isinstance(result, Reading):
-            _preview(result)
+            _preview(result, discretion)
             return result
         if result is not None:
             with questions:
-                show_error(_discreet(result))
+                show_error(discretion.shown(result))
         return None
 
 
 def _settle(
-    upload: UploadedFile, options: ReadOptions, table: str | None
+    upload: UploadedFile, discretion: Discretion, options: ReadOptions, table: str | None
 ) -> tuple[Reading | UserError | None, ReadOptions, str | None]:
     """Each turn reads with the replies so far, and draws at most one more question. None awaits a reply."""
     key, asked = upload.file_id, set[str]()
@@ -151,7 +139,7 @@ def _settle(
         option = result.option if isinstance(result, AmbiguityError) else None
         if option and option not in {"mapping", *asked}:
             asked.add(option)
-            if (reply := ask(result, key=f"{option}_{key}")) is None:
+            if (reply := ask(result, discretion, key=f"{option}_{key}")) is None:
                 return None, changed, table
             options = replace(options, **{option: reply})
         elif (
@@ -179,7 +167,7 @@ def _show_sheet(
         return
     picture = _laid_out(upload.file_id, options, sheet) if is_own else Picture.of_reading(sheet, reading)
     if isinstance(picture, Picture):
-        sheet_view.show_sheet(picture.without_students() if _names_are_hidden() else picture, key=key)
+        sheet_view.show_sheet(picture.without_students() if hidden_names.are_hidden() else picture, key=key)
     else:
         st.button("Undo my changes", key=f"again_{key}", on_click=sheet_view.changes_to(key).start_again)
     if table in (None, "answers") and (not is_own or st.session_state.get(f"own_parts_{key}")):
@@ -195,25 +183,28 @@ def _sheet_key(upload: UploadedFile, options: ReadOptions) -> str:
     return f"{upload.file_id}-{(options.sheet or '').encode().hex()}"
 
 
-def _names_are_hidden() -> bool:
-    return selection.chosen("names") == HIDDEN
-
-
-def _discreet(message: object) -> str:
-    """A message can quote any cell, and so a student's name or answer."""
-    if not _names_are_hidden():
-        return str(message)
-    return _QUOTE.sub(lambda quote: quote[0] if is_usual_heading(quote[1]) else HIDDEN_CELL, str(message))
-
-
-def ask(question: Any, *, key: str) -> Any:
+def ask(question: Any, discretion: Discretion, *, key: str) -> Any:
     """Put an AmbiguityError's question. Nothing is chosen in advance: a default would be a silent guess."""
-    label = f":orange-badge[Please check] {plain(_discreet(question))}"
+    label = f":orange-badge[Please check] {plain(discretion.shown(question))}"
     if question.choices:
-        return st.radio(
-            label, list(question.choices), None, lambda value: plain(question.choices[value]), key=key
-        )
+        choices = question.choices
+        shown = _sheet_names(choices) if question.option == "sheet" else choices
+        labels = {value: plain(discretion.shown(text)) for value, text in shown.items()}
+        if len({*labels.values()}) < len(labels):  # Streamlit tells choices apart by their labels.
+            labels = {value: f"{text} ({place})" for place, (value, text) in enumerate(labels.items(), 1)}
+            label += " Show names to read the choices."
+        return hidden_names.choice(st.radio, label, labels, None, key=key)
     return st.number_input(label, min_value=0.01, value=None, key=key)
+
+
+def _sheet_names(labels: Mapping[str, str]) -> Mapping[str, str]:
+    """A workbook may have a sheet for each student, and an archive a file."""
+    if not hidden_names.are_hidden():
+        return labels
+    return {
+        title: f"Number {place}{label.removeprefix(title) if label.startswith(title) else ''}"
+        for place, (title, label) in enumerate(labels.items(), 1)
+    }
 
 
 # Errors are returned so that they are cached too: a large file is not read again at each click.
@@ -281,14 +272,17 @@ def _overrides(upload: UploadedFile) -> tuple[ReadOptions, str | None]:
             help="Choose the file's language if its letters look wrong.",
         )
         if (sheet := _sheet(key, None, encoding, upload)) and len(sheet.workbook) > 1:
-            title = st.selectbox(
-                "Sheet", list(sheet.workbook), None, key=f"title_{key}", placeholder="As chosen"
+            titles = _sheet_names({name: name for name in sheet.workbook})
+            title = hidden_names.choice(
+                st.selectbox, "Sheet", titles, None, key=f"title_{key}", placeholder="As chosen"
             )
-        if (sheet := _sheet(key, title, encoding, upload)) and not _names_are_hidden():
+        if sheet := _sheet(key, title, encoding, upload):
+            shown = hidden_names.headings(sheet)
             for field, label in (("student", "Students from"), ("concepts", "Concepts from")):
-                if column := st.selectbox(
+                if column := hidden_names.choice(
+                    st.selectbox,
                     label,
-                    sheet.cells.columns,
+                    shown,
                     None,
                     key=f"{field}_from_{key}",
                     placeholder="The usual column",
@@ -318,29 +312,42 @@ def _details(reading: Reading, options: ReadOptions, *, key: str) -> ReadOptions
         options = replace(options, blanks=IGNORE)
     if reading.answers is None or reading.mapping:
         return options
-    if reading.inferred_maxima and not _names_are_hidden():
+    # Hiding names takes these widgets away. What was typed in them must still count, and be there when they return.
+    typed, earlier = (
+        st.session_state.setdefault(f"{name}_{key}", {}) for name in ("details", "earlier_details")
+    )
+    if hidden := hidden_names.are_hidden():
+        earlier.update(typed)
+    if reading.inferred_maxima and not hidden:
         with st.expander("Check the marks available: the file does not give them", icon=":material/edit:"):
             guessed = pd.Series(reading.inferred_maxima, name="Out of", dtype=float).rename_axis("Question")
+            start = guessed.copy()
+            start.update(pd.Series(earlier.get("maxima", {}), dtype=float))
             column = st.column_config.NumberColumn(min_value=0.01, required=True)
             edited = st.data_editor(
-                guessed, column_config={"Out of": column}, disabled=["_index"], key=f"maxima_{key}"
+                start, column_config={"Out of": column}, disabled=["_index"], key=f"maxima_{key}"
             )
-        options = replace(options, maxima=edited[edited != guessed].to_dict())
+        typed["maxima"] = edited[edited != guessed].to_dict()
     if "assessment" in reading.answers and reading.answers["assessment"].nunique() == 1:
         found = reading.answers["assessment"].iloc[0]
         name = st.text_input(
             "Name of this quiz",
-            found,
-            key=f"assessment_{key}",
+            "" if hidden else earlier.get("assessment", found),
+            key=f"assessment_{key}{'_hidden' * hidden}",
+            placeholder="Hidden. Type another, or leave it as it is." * hidden,
             width=400,
             help="Give each quiz its own name. A later export under the same name updates this one.",
-        )
-        if name.strip() not in ("", found):
-            options = replace(options, assessment=name.strip())
-    return options
+        ).strip()
+        if name not in ("", found):
+            typed["assessment"] = name
+        elif not hidden:
+            typed.pop("assessment", None)
+        options = replace(options, assessment=typed.get("assessment"))
+    maxima = {name: most for name, most in typed.get("maxima", {}).items() if name in reading.inferred_maxima}
+    return replace(options, maxima=maxima)
 
 
-def _preview(reading: Reading) -> None:
+def _preview(reading: Reading, discretion: Discretion) -> None:
     rows = getattr(reading, reading.table)
     if "timestamp" in rows:
         rows = rows.assign(timestamp=_as_shown(reading, rows["timestamp"]))
@@ -348,8 +355,8 @@ def _preview(reading: Reading) -> None:
     about = f": {describe_answers(rows)}" if reading.table == "answers" else ""
     st.markdown(f"{counted(len(rows), reading.table.removesuffix('s'))} read{skipped}{about}.")
     if reading.notes:
-        st.caption("  \n".join(plain(_discreet(note)) for note in reading.notes))
-    if _names_are_hidden() and reading.table in ("answers", "students"):
+        st.caption("  \n".join(plain(discretion.shown(note)) for note in reading.notes))
+    if hidden_names.are_hidden():  # A list of students can be taken for one of concepts.
         return
     st.caption("The first, as they will be stored:")
     labels = {column: field_label(column) for column in rows}

@@ -4,7 +4,7 @@ import streamlit as st
 
 from components.shell import selection, sign_in
 from components.shell.text import heading, plain
-from ktmodels.access.roles import ROLE_NAMES, Viewer
+from ktmodels.access.roles import ROLE_NAMES, ForbiddenError, Viewer
 from ktmodels.services.account import Account
 from ktmodels.services.server import Server
 
@@ -24,7 +24,10 @@ def viewer() -> Viewer:
 
 def account() -> Account:
     """Ends the page for someone without a role. Read afresh, so a role taken back ends at the next click."""
-    accounts = _server().accounts(sign_in.person())
+    try:
+        accounts, refusal = _server().accounts(sign_in.person()), None
+    except ForbiddenError as error:
+        accounts, refusal = {}, plain(error)
     wanted = st.session_state.get(_ROLE) or st.query_params.get("role", "")
     current = accounts.get(wanted) or next(iter(accounts.values()), None)
     _forget_on_loss(current.viewer if current else None)
@@ -32,7 +35,8 @@ def account() -> Account:
         heading("Mastery Lens", "")
         person = sign_in.person()
         st.info(
-            f"You are signed in as {plain(person and person.email)}, but have no role here yet. "
+            refusal
+            or f"You are signed in as {plain(person and person.email)}, but have no role here yet. "
             "Ask an owner of this server to give that address one, then reload this page."
         )
         st.stop()

@@ -34,7 +34,7 @@ def course_if_any(right: Right = Right.GRAPH) -> Gateway | None:
     with bar.start():
         names = {key: course.name for key, course in courses.items()}
         course = courses[selection.pick("course", "Course", names, width=230)]
-        hidden = Right.NAMES in viewer.rights(course.key) and _names_are_hidden()
+        hidden = Right.NAMES in viewer.rights(course.key) and names_are_hidden()
         if course.simulated:
             st.container(key="simulated", width="content").badge(
                 "Simulated course", color="violet", help="These are not real students."
@@ -147,7 +147,8 @@ def moment(gateway: Gateway) -> pd.Timestamp | None:
     return None if day in (None, now) else gateway.syllabus.end_of(day)
 
 
-def _names_are_hidden() -> bool:
+def names_are_hidden() -> bool:
+    """Draws the switch."""
     # In the URL, so that reloading the page in front of a class shows no names.
     st.session_state["hide_names"] = selection.chosen("names") == HIDDEN
     return st.toggle(

@@ -30,14 +30,21 @@ _MANAGING = "grant or take back roles"
 def viewers_of(workspace: Workspace, person: Person) -> dict[str, Viewer]:
     """A viewer for each role that this `person` has, by role. Someone without a role gets none."""
     with workspace.reading() as db:
-        grants = _grants_of(db, person.email)
+        grants = grants_of(db, person.email)
     by_role = {role: frozenset(grant for grant in grants if grant.role == role) for role in ROLES}
     return {role: Viewer(person, role, held) for role, held in by_role.items() if held}
 
 
 def confirm(db: Database, viewer: Viewer) -> None:
     """Refuse a `viewer` who has lost a grant since their page was drawn, which may be long ago."""
-    if viewer.person and not viewer.grants <= _grants_of(db, viewer.person.email):
+    if (person := viewer.person) is None:
+        return
+    sql = "SELECT issuer, subject FROM people WHERE email = ?"
+    # The address may have gone to another account, with the same roles.
+    is_holder = not person.subject or db.execute(sql, [person.email]).fetchall() == [
+        (person.issuer, person.subject)
+    ]
+    if not (is_holder and viewer.grants <= grants_of(db, person.email)):
         raise ForbiddenError("Your role has changed since this page was drawn. Reload the page.")
 
 
@@ -93,10 +100,10 @@ def grant(
     with workspace.writing() as db:
         confirm(db, viewer)
         names = _as_stored(db, course_with_key(db, course), classes) if course else []
-        for email in map(_address, emails):
+        for email in map(checked_address, emails):
             if names and any(
                 held.role == TEACHER and (held.course, held.class_name) == (course, None)
-                for held in _grants_of(db, email)
+                for held in grants_of(db, email)
             ):
                 raise UserError(f"{email} already has the whole course. To limit them, take that back first.")
             for new in [Grant(email, role, course, name) for name in names] or [Grant(email, role, course)]:
@@ -118,14 +125,14 @@ def revoke(
         confirm(db, viewer)
         matching = [
             held
-            for held in _grants_of(db, _address(email))
+            for held in grants_of(db, checked_address(email))
             if role in (None, held.role)
             and course in (None, held.course)
             and (not wanted or (held.class_name or "").casefold() in wanted)
         ]
         if not matching:
             raise NotFoundError(f"{email} has no such role. Look at the list of roles for what they have.")
-        _delete(db, viewer, matching)
+        delete_grants(db, viewer, matching)
     return len(matching)
 
 
@@ -134,19 +141,21 @@ def revoke_grants(workspace: Workspace, viewer: Viewer, grants: Sequence[Grant])
     viewer.require_owner(_MANAGING)
     with workspace.writing() as db:
         confirm(db, viewer)
-        _delete(db, viewer, grants)
+        delete_grants(db, viewer, grants)
 
 
 def list_grants(workspace: Workspace, viewer: Viewer) -> pd.DataFrame:
     """Every grant, for a `viewer` who is an owner.
 
-    The columns are `email, role, course, class, granted_by, created`, the `grant` itself, and whether its class
-    `has_students`. `course` is a name, or empty.
+    The columns are `email, role, course, class, granted_by, created, account`, the `grant` itself, and whether its
+    class `has_students`. `course` is a name, or empty. `account` is tied, awaited or rebinding.
     """
     viewer.require_owner("see who has which role")
     sql = """SELECT email, role, name AS course, class, granted_by, grants.created, grants.course AS key,
+        CASE may_rebind WHEN 0 THEN 'tied' WHEN 1 THEN 'rebinding' ELSE 'awaited' END AS account,
         (grants.course, class) IN (SELECT course, class FROM students) AS has_students
-        FROM grants LEFT JOIN courses ON courses.key = grants.course ORDER BY email, role, name, class"""
+        FROM grants LEFT JOIN courses ON courses.key = grants.course LEFT JOIN people USING (email)
+        ORDER BY email, role, name, class"""
     with workspace.reading() as db:
         confirm(db, viewer)
         found = query_table(db, sql)
@@ -166,7 +175,8 @@ def signed_name(workspace: Workspace, person: Person) -> str:
     return known[0] if known else " ".join(person.name.split() or ["No name"]) + address
 
 
-def _grants_of(db: Database, email: str) -> set[Grant]:
+def grants_of(db: Database, email: str) -> set[Grant]:
+    """All that this `email` has been given."""
     sql = "SELECT role, course, class, started_course FROM grants WHERE email = ?"
     return {
         Grant(email, role, course, name, bool(started))
@@ -181,7 +191,8 @@ def _insert(db: Database, viewer: Viewer, new: Grant) -> None:
     )
 
 
-def _delete(db: Database, viewer: Viewer, grants: Sequence[Grant]) -> None:
+def delete_grants(db: Database, viewer: Viewer, grants: Sequence[Grant]) -> None:
+    """Within a transaction. A `viewer` who has signed in must leave an owner."""
     db.conn.executemany(
         "DELETE FROM grants WHERE email = ? AND role = ? AND course IS ? AND class IS ?",
         [(held.email, held.role, held.course, held.class_name) for held in grants],
@@ -190,7 +201,8 @@ def _delete(db: Database, viewer: Viewer, grants: Sequence[Grant]) -> None:
         raise UserError("That would leave the server without an owner. Make someone else an owner first.")
 
 
-def _address(typed: str) -> str:
+def checked_address(typed: str) -> str:
+    """The address that was `typed`, as it is stored."""
     if not _EMAIL.fullmatch(email := typed.strip().lower()):
         raise UserError(
             f"{quoted(typed)} is not an e-mail address. Give the one that the person signs in with."

@@ -1,6 +1,6 @@
 """Who is looking, and what their role lets them do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 
 from ktmodels.errors import UserError
@@ -43,10 +43,17 @@ _RIGHTS = {
 
 @dataclass(frozen=True)
 class Person:
-    """As the sign-in provider vouches for them. `email` is in lower case."""
+    """As the sign-in provider vouches for them. `email` is in lower case.
+
+    `issuer` and `subject` name their account, which never passes to another person.
+    `signed_in` is in seconds from 1970.
+    """
 
     email: str
     name: str
+    issuer: str = ""
+    subject: str = ""
+    signed_in: float = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)

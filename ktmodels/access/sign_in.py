@@ -124,7 +124,7 @@ def parse_settings(auth: Mapping[str, Any]) -> SignIn:
 
 
 def vouched_person(claims: Mapping[str, Any], trusted_domains: Collection[str] = ()) -> Person:
-    """The person whom an ID token's `claims` stand for. Roles go by address, so it must be beyond doubt.
+    """The person whom an ID token's `claims` stand for. Roles are given by address, so it must be beyond doubt.
 
     `trusted_domains` stand in for a provider that says nothing about an address, never for one that says no.
     """
@@ -136,8 +136,15 @@ def vouched_person(claims: Mapping[str, Any], trusted_domains: Collection[str] =
         )
     email = email.lower()
     _check_verified(email, claims, trusted_domains)
-    name = claims.get("name")
-    return Person(email, (" ".join(name.split()) if isinstance(name, str) else "") or email)
+    issuer, subject, name = (claims.get(claim) for claim in ("iss", "sub", "name"))
+    if not (issuer and subject):
+        raise UserError(
+            "Your sign-in does not say which account is yours, and roles are tied to that. Ask whoever runs this "
+            "dashboard to have the provider put the claims 'iss' and 'sub' in its ID tokens."
+        )
+    shown = (" ".join(name.split()) if isinstance(name, str) else "") or email
+    # Google names itself both with and without its scheme.
+    return Person(email, shown, str(issuer).removeprefix("https://"), str(subject), claims.get("iat", 0))
 
 
 def _read_toml(file: Path) -> dict[str, Any]:

@@ -3,11 +3,13 @@
 Each task imports its own code, so that no job waits for another's libraries.
 """
 
+import re
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
+from ktmodels.diagnostics import keep_data_out_of_logs
 from ktmodels.errors import UserError
 from ktmodels.jobs import starting
 from ktmodels.jobs.training import train_course
@@ -17,9 +19,11 @@ from ktmodels.store import jobs
 from ktmodels.store.courses import course_with_key
 from ktmodels.store.files import DiskFullError, needing_room
 from ktmodels.store.runs import find_run
+from ktmodels.store.students import read_students
 from ktmodels.store.workspace import Workspace
 
 _SECONDS_BETWEEN_REPORTS = 0.5
+_QUOTED = re.compile(r"(?<!\w)[“'\"]([^“”\n]*?)[”'\"](?!\w)")
 
 
 def _train(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
@@ -123,7 +127,7 @@ def _do(workspace: Workspace, job: jobs.Job) -> None:
         with needing_room(workspace.folder):
             outcome = _TASKS[job.kind](workspace, job, progress)
     except UserError as error:
-        jobs.finish_job(workspace, job.key, jobs.FAILED, str(error))
+        jobs.finish_job(workspace, job.key, jobs.FAILED, _without_students(workspace, job, str(error)))
     except Exception as error:
         log = workspace.path("logs", f"{job.key}.log")
         jobs.finish_job(workspace, job.key, jobs.FAILED, f"Unexpected {type(error).__name__}; see {log}.")
@@ -132,5 +136,18 @@ def _do(workspace: Workspace, job: jobs.Job) -> None:
         jobs.finish_job(workspace, job.key, jobs.DONE, outcome)
 
 
+def _without_students(workspace: Workspace, job: jobs.Job, message: str) -> str:
+    """An outcome is shown while names are hidden, and to roles that see none."""
+    from ktmodels.data.mentions import STRUCK, Mentions, Sureness, labels_of
+
+    with workspace.reading() as db:
+        labels = labels_of(read_students(db, job.course))
+    known = {*labels} - {""}
+    # A short id is known only by its quotation marks.
+    unquoted = _QUOTED.sub(lambda quote: STRUCK if quote[1] in known else quote[0], message)
+    return Mentions(labels).struck(unquoted, Sureness.ID)
+
+
 if __name__ == "__main__":
+    keep_data_out_of_logs(of_a_job=True)
     work(Workspace(Path(sys.argv[1])), sys.argv[2])

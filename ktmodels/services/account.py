@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
-from ktmodels.access import grants
+from ktmodels.access import accounts, grants
 from ktmodels.access.pseudonyms import IDS
 from ktmodels.access.roles import AT_THE_MACHINE, Grant, Right, Viewer
 from ktmodels.errors import NotFoundError, UserError
@@ -94,6 +94,7 @@ class Account:
         from ktmodels.store.class_imports import add_class_files
         from ktmodels.store.importing import EVERY_FILE, Uploader, add_files
         from ktmodels.store.logs import record_change, save_zone
+        from ktmodels.store.mentions import rename_quizzes_named_after_students
 
         workspace = self._workspace
         orders = {EVERY_FILE: order} if isinstance(order, str) else order or {}
@@ -113,6 +114,7 @@ class Account:
             else:
                 save_zone(db, key, chosen=zone, browser=browser_zone)
                 receipts = add_files(workspace, db, key, readings, uploader)
+                rename_quizzes_named_after_students(workspace, db, key)
             course = record_change(db, key)
         if refresh:
             starting.refresh_if_behind(workspace, key)
@@ -137,6 +139,17 @@ class Account:
     def revoke_grants(self, held: Sequence[Grant]) -> None:
         """Take back exactly the grants in `held`."""
         grants.revoke_grants(self._workspace, self.viewer, held)
+
+    def hand_over(self, email: str, *, keep_roles: bool = False) -> int:
+        """Free this `email` for another person, who gets none of its work, and its roles only with `keep_roles`.
+
+        Returns how many roles it had.
+        """
+        return accounts.hand_over(self._workspace, self.viewer, email, keep_roles=keep_roles)
+
+    def rebind(self, email: str | None) -> int:
+        """Let the holder of this `email`, or of every address, come back with a new account. Returns how many."""
+        return accounts.rebind(self._workspace, self.viewer, email)
 
     def added_models(self) -> dict[str, str]:
         """Where the code is of each model that was added to the workspace, by name."""
@@ -165,13 +178,26 @@ class Account:
         return back_up(Workspace.open(folder), file, overwrite=overwrite)
 
     def restore(
-        self, file: str | Path, *, replace: bool = False, keep: str | None = None, discard: bool = False
+        self,
+        file: str | Path,
+        *,
+        replace: bool = False,
+        keep: str | None = None,
+        discard: bool = False,
+        deletions_from: Sequence[str | Path] = (),
     ) -> "Restored":
         """Make the workspace hold the backup in `file`. `store.backup.restore` explains the other parameters."""
         from ktmodels.store.backup import restore
 
         self._require_owner("restore a backup")
-        return restore(file, self._workspace.folder, replace=replace, keep=keep, discard=discard)
+        return restore(
+            file,
+            self._workspace.folder,
+            replace=replace,
+            keep=keep,
+            discard=discard,
+            deletions_from=deletions_from,
+        )
 
     def _require_owner(self, wish: str) -> None:
         self.viewer.require_owner(wish)

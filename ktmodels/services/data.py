@@ -17,7 +17,7 @@ from ktmodels.graph.files import read_graph_file
 from ktmodels.services.service import Service, requires
 from ktmodels.store import editing, erasing, undoing
 from ktmodels.store.class_imports import is_of_classes
-from ktmodels.store.courses import Course
+from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.journal import ChangedMeanwhileError
 from ktmodels.store.layouts import read_layouts
 from ktmodels.store.logs import choose_zone, course_log
@@ -47,8 +47,15 @@ class Imports(Service):
         """The imports that stand, the newest first, as `key, summary, created, person`.
 
         The teacher of only some classes gets only their own, since a file's name can tell of others' students.
+        While names are hidden, files have numbers: a name in theirs may be anyone's.
         """
         imports, gateway = undoing.list_imports(*self._place), self._gateway
+        if gateway.anonymous:
+            parts = (summary.rpartition(": ") for summary in imports["summary"])
+            imports["summary"] = [
+                f"Import {len(imports) - place}: {rest}" if name else rest
+                for place, (name, _, rest) in enumerate(parts)
+            ]
         return imports if gateway.classes is None else imports[imports["person"] == gateway.viewer.email]
 
     @requires(Right.UPLOAD)
@@ -83,7 +90,9 @@ class Students(Service):
     def edit(self, cells: Mapping[tuple[str, str], str | editing.Edit]) -> None:
         """Store these `cells`, which are keyed by a student and a column: name or class."""
         editing.edit_students(*self._place, cells)
-        if any(column == "class" for _, column in cells):
+        with self._workspace.reading() as db:  # A quiz may have lost a student's name.
+            has_new_answers = course_with_key(db, self._course.key).data_version != self._course.data_version
+        if has_new_answers or any(column == "class" for _, column in cells):
             self._queue_refresh()
 
     @requires(Right.MANAGE)

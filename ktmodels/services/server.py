@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from ktmodels.access.accounts import recognised
 from ktmodels.access.grants import list_grants, viewers_of
 from ktmodels.access.roles import AT_THE_MACHINE, OWNER, Person
 from ktmodels.access.sign_in import MOST_HOURS, OFF, require_loopback
@@ -53,7 +54,11 @@ class Server:
             )
 
     def accounts(self, person: Person | None) -> dict[str, Account]:
-        """An account for each role of this `person`. Without sign-in there is no person, and one owner."""
+        """An account for each role of this `person`. Without sign-in there is no person, and one owner.
+
+        Someone whose address is tied to another account at the provider is refused.
+        """
+        person = person and recognised(self._workspace, person)
         viewers = {OWNER: AT_THE_MACHINE} if person is None else viewers_of(self._workspace, person)
         return {role: Account(self._workspace, viewer) for role, viewer in viewers.items()}
 

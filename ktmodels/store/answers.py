@@ -46,6 +46,13 @@ class StoredFile(NamedTuple):
             with pyarrow.parquet.ParquetFile(source, read_dictionary=texts) as file:
                 return file.read().to_pandas(ignore_metadata=True, split_blocks=True)
 
+    def quizzes(self) -> list[str]:
+        """The names of its assessments, without reading the rest."""
+        with needing_sound_file(self.path), pyarrow.parquet.ParquetFile(self.path) as file:
+            if "assessment" not in file.schema.names:
+                return []
+            return list(file.read(["assessment"])["assessment"].unique().drop_null().to_pylist())
+
 
 @dataclass(frozen=True)
 class Imports:

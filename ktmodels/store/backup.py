@@ -11,7 +11,7 @@ import sqlite3
 import time
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -24,7 +24,7 @@ from ktmodels.store import catalogue, jobs
 from ktmodels.store.answers import StoredFile
 from ktmodels.store.catalogue import CATALOGUE
 from ktmodels.store.courses import Course, read_courses
-from ktmodels.store.erasing import wipe_traces
+from ktmodels.store.erasing import Deletions, delete_again, wipe_traces
 from ktmodels.store.files import (
     DamagedError,
     DiskFullError,
@@ -35,6 +35,8 @@ from ktmodels.store.files import (
     stored_files,
     sync_folder,
 )
+from ktmodels.store.people import repeat_address_changes
+from ktmodels.store.students import note_former_students
 from ktmodels.store.workspace import Workspace, owe_compaction
 from ktmodels.wording import counted
 
@@ -43,6 +45,8 @@ _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, sqlite3.Error)
 _UNREADABLE_ENTRY = (ValueError, RuntimeError, lzma.LZMAError, OverflowError)
 # A workspace in use keeps its own: a role taken away, or an address changed, must not come back.
 _OF_THE_PLACE = ("grants", "settings", "milestones")
+# It keeps these too, and gains the backup's where they don't clash.
+_OF_BOTH = ("erasures", "former_students", "people", "address_changes")
 
 
 class _UnsoundError(Exception):
@@ -68,7 +72,8 @@ class Restored:
     """`replaced` is the backup of the courses that were there, if one was made.
 
     `roles_brought` came with the backup, and `roles_left_out` are those that it had and the workspace has not.
-    `roles_ended` were in courses that it does not have.
+    `roles_ended` were in courses that it does not have. `deleted_again` counts the backup's students who were
+    deleted since. Of the `unknown` courses, neither the workspace nor any that was named could say who was.
     """
 
     folder: Path
@@ -77,6 +82,8 @@ class Restored:
     roles_brought: int
     roles_ended: int
     roles_left_out: int
+    deleted_again: int
+    unknown: list[Course]
 
 
 def restore(
@@ -86,11 +93,13 @@ def restore(
     replace: bool = False,
     keep: str | Path | None = None,
     discard: bool = False,
+    deletions_from: Sequence[str | Path] = (),
 ) -> Restored:
     """Make the workspace in `folder` hold the backup's courses, and no others. Its jobs are stopped.
 
     One that has courses is refused without `replace`. They are then first backed up, to `keep` or else
-    beside `file`, unless they are to be discarded.
+    beside `file`, unless they are to be discarded. Students who were deleted since stay deleted: those whom
+    this workspace knows of, and those whom the workspaces or later backups in `deletions_from` know of.
     """
     source, workspace = Path(file).expanduser().resolve(), Workspace.at(folder)
     if not source.is_file():
@@ -100,26 +109,67 @@ def restore(
         with Workspace.open(workspace.folder).reading() as db:
             _courses_to_replace(workspace, db, replace)
     with needing_room(workspace.folder), _scratch_in(workspace.folder) as scratch:
-        names = _unpack(source, scratch)
+        told = [_deletions_in(Path(each).expanduser().resolve(), scratch) for each in deletions_from]
+        _unpack(source, scratch)
         with Workspace.open(workspace.folder).writing() as db:
             courses, replaced = _courses_to_replace(workspace, db, replace), None
             if courses and not discard:
                 # Under the lock, so that it has all that was ever acknowledged.
                 replaced = _back_up_replaced(workspace, Path(keep) if keep else _beside(source))
+            known = [Deletions.of(db), *told]
+            # In the unpacked copy, so that they are never back, not even after a crash.
+            with Workspace(scratch).writing() as backup:
+                deleted = delete_again(Workspace(scratch), backup, known)
+                repeat_address_changes(db, backup)
+                names = stored_files(backup)
             _move_in(workspace, scratch, names)
             before = _roles(db)
             with catalogue.connected(scratch / CATALOGUE) as backup:
                 _take_rows(db, backup, courses)
                 after, saved = _roles(db), _roles(backup)
-            counts = map(len, (after - before, before - after, saved - after))
-            restored = Restored(workspace.folder, read_courses(db), replaced, *counts)
+            brought, ended, left_out = map(len, (after - before, before - after, saved - after))
+            courses = read_courses(db)
+            unknown = [course for course in courses if not any(course.key in each.courses for each in known)]
+            restored = Restored(
+                workspace.folder, courses, replaced, brought, ended, left_out, deleted, unknown
+            )
             owe_compaction(db)
     wipe_traces(workspace, "The backup is restored")
     return restored
 
 
-def _unpack(file: Path, folder: Path) -> list[str]:
-    """Make `folder` hold the backup, in this release's format. Returns its files' names, as `subfolder/name`."""
+def _deletions_in(place: Path, scratch: Path) -> Deletions:
+    """Of a workspace's folder, or of a backup. Neither is changed."""
+    try:
+        if place.is_dir():
+            return _read_deletions(place / CATALOGUE)
+        with scratch_folder(scratch) as folder, zipfile.ZipFile(place) as packed:
+            _extract(packed, [CATALOGUE], folder)
+            return _read_deletions(folder / CATALOGUE)
+    except (KeyError, *_UNREADABLE, *_UNREADABLE_ENTRY) as error:
+        if is_lack_of_room(error):
+            raise
+        raise UnusableFileError(
+            f"{place} is no workspace or backup that says who was deleted ({error}). Nothing was restored. "
+            "Name another with --deletions-from, or leave that out."
+        ) from error
+
+
+def _read_deletions(file: Path) -> Deletions:
+    with catalogue.connected_to_read(file, mode="ro") as db:
+        db.conn.execute("BEGIN")
+        catalogue.refuse_newer(db, "What --deletions-from names")
+        try:
+            return Deletions.of(db)
+        except sqlite3.DatabaseError:
+            # A damaged catalogue is the usual reason for a new folder, and its short record may well be whole.
+            if digests := Deletions.recorded_in(db):
+                return Deletions(digests)
+            raise
+
+
+def _unpack(file: Path, folder: Path) -> None:
+    """Make `folder` hold the backup, in this release's format."""
     try:
         with zipfile.ZipFile(file) as packed:
             if CATALOGUE not in packed.namelist():
@@ -137,7 +187,6 @@ def _unpack(file: Path, folder: Path) -> list[str]:
             f"{file} is damaged, or is not a Mastery Lens backup ({error}). Nothing was restored. "
             "Use a file that `masterylens backup` wrote."
         ) from error
-    return names
 
 
 def _tables_of(db: Database) -> dict[str, list[str]]:
@@ -294,18 +343,35 @@ def _take_rows(db: Database, backup: Database, present: list[Course]) -> None:
     own = {} if is_unused else {name: _rows(db, name).fetchall() for name in _OF_THE_PLACE}
     for course in present:
         jobs.cancel_running(db, course.key)
+    _note_displaced(db, backup)
+    kept = {name: _rows(db, name).fetchall() for name in _OF_BOTH}
     db.execute("PRAGMA defer_foreign_keys = ON")
     for name in tables:
         db.execute(f"DELETE FROM {name}")
     for name, columns in tables.items():
         rows = own[name] if name in own else _rows(backup, name)
-        db.conn.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * len(columns))})", rows)
+        into = f"INTO {name} VALUES ({', '.join('?' * len(columns))})"
+        db.conn.executemany(f"INSERT {into}", kept.get(name, rows))
+        if name in kept:
+            db.conn.executemany(f"INSERT OR IGNORE {into}", rows)
+    db.execute(
+        """DELETE FROM former_students
+        WHERE course NOT IN (SELECT key FROM courses) OR key_digest IN (SELECT digest FROM erasures)"""
+    )
     if own:
         _regrant(db, backup, present)
     db.execute("DELETE FROM grants WHERE course NOT IN (SELECT key FROM courses) AND course IS NOT NULL")
     # Caches go by revision, so it must be one that no course has had. The clock outruns any count of changes.
     revision = max([time.time_ns() // 1000, *(course.revision + 1 for course in present)])
     db.execute("UPDATE courses SET revision = max(revision + 1, ?)", [revision])
+
+
+def _note_displaced(db: Database, backup: Database) -> None:
+    """Students whom the backup lacks are in later backups, and in that of what it replaces."""
+    staying = {key for (key,) in backup.execute("SELECT key FROM students")}
+    for course in read_courses(db):
+        ids = db.execute("SELECT key, student FROM students WHERE course = ?", [course.key]).fetchall()
+        note_former_students(db, course.key, {key: student for key, student in ids if key not in staying})
 
 
 def _regrant(db: Database, backup: Database, present: list[Course]) -> None:

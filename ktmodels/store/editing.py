@@ -23,6 +23,7 @@ from ktmodels.store.curriculum import (
     save_edges,
 )
 from ktmodels.store.logs import changing
+from ktmodels.store.mentions import rename_quizzes_named_after_students
 from ktmodels.store.students import read_students, standing_merges
 from ktmodels.store.workspace import Workspace, new_key
 from ktmodels.wording import composed, counted, listed, quoted
@@ -128,7 +129,7 @@ def edit_students(workspace: Workspace, course: str, cells: Mapping[tuple[str, s
 
     An `Edit` is refused if someone else has changed its cell. Plain text is stored whatever is there.
     """
-    with changing(workspace, course) as db:
+    with workspace.sweeping(), changing(workspace, course) as db:
         students = read_students(db, course).set_index("key")
         for (key, column), cell in cells.items():
             if key not in students.index:
@@ -139,6 +140,8 @@ def edit_students(workspace: Workspace, course: str, cells: Mapping[tuple[str, s
             if seen.strip() != students.at[key, column]:
                 raise _changed_meanwhile(f"that student's {column}")
             db.table("students").update(key, {column: wanted.strip(), "firm": True})
+        if any(column == "name" for _, column in cells):
+            rename_quizzes_named_after_students(workspace, db, course)
 
 
 def merge_students(workspace: Workspace, course: str, *, merged: str, kept: str) -> None:

@@ -19,11 +19,13 @@ from ktmodels.data.matching.answers import REGRADE, SAME_ROW, Addition, compare,
 from ktmodels.data.matching.practice import as_practice, earlier_exports
 from ktmodels.data.matching.practice_order import OrderError
 from ktmodels.data.matching.quizzes import (
+    is_one_export,
     place_quiz,
     related_answers,
     with_known_maxima,
     with_stored_assignments,
     with_stored_questions,
+    without_student_names,
 )
 from ktmodels.data.matching.rosters import match_roster
 from ktmodels.data.matching.students import match_shared_ids, match_students
@@ -324,6 +326,9 @@ def _placed(
         return reading, compare(None, reading.coded_answers, name=reading.name)
     repeats = REGRADE if only_details else uploader.repeats
     reading = _with_known_students(db, course, stored, reading, uploader)
+    if is_one_export(reading):
+        roster = query_table(db, "SELECT student, name, class FROM students WHERE course = ?", course)
+        reading = without_student_names(roster, stored, partial(read_questions, db, course), reading)
     related = related_answers(stored, reading)
     if reading.format == FORMAT_NAMES["canvas-gradebook"]:
         # It has one mark for each student and assignment, under Canvas's own ids.

@@ -1,6 +1,7 @@
 """A course's students: their keys, names and classes."""
 
-from collections.abc import Collection
+import hashlib
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -105,6 +106,22 @@ def stored_ids(db: Database, course: str, ids: pd.Series) -> dict[str, str]:
     absent = rows[(rows["other_ids"] != "") & ~rows["student"].isin(ids)]
     found = adopted_ids(absent, ids[~ids.isin(rows["student"])]) if len(absent) else {}
     return {given: stored for stored, given in found.items()} if 2 * len(found) > len(ids) else {}
+
+
+def digest(*parts: str) -> str:
+    """Of a random key, it tells nothing to someone who lacks that key. An id could be guessed from it."""
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
+
+
+def note_former_students(db: Database, course: str, ids: Mapping[str, str]) -> None:
+    """For students whose rows go although nobody deleted them. `ids` are by key.
+
+    A later file gives them new keys. Should they then be deleted, this finds the keys that backups have.
+    """
+    db.conn.executemany(
+        "INSERT OR REPLACE INTO former_students VALUES (?, ?, ?)",
+        ((course, digest(course, student), digest(key)) for key, student in ids.items()),
+    )
 
 
 def students_of(answers: pd.DataFrame) -> pd.DataFrame:

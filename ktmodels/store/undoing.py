@@ -6,6 +6,7 @@ from sqlite_utils import Database
 from ktmodels.store import journal
 from ktmodels.store.answers import Imports, read_imports
 from ktmodels.store.logs import changing
+from ktmodels.store.students import note_former_students
 from ktmodels.store.workspace import Workspace
 
 # What a table of its own says about a row, and its undo takes back though answers keep the row in use.
@@ -48,8 +49,12 @@ def undo_import(workspace: Workspace, course: str, action: str) -> None:
         for table in ("edges", "concepts"):
             journal.remove_new_rows(db, brought, table, _mentioned(db, course))
         # An id left in the record would outlive that student's deletion, should a later file bring them back.
-        gone = {change.key for change in brought if change.table == "students"}
-        journal.forget_rows(db, course, gone - {key for (key,) in db.execute("SELECT key FROM students")})
+        present = {key for (key,) in db.execute("SELECT key FROM students WHERE course = ?", [course])}
+        gone = [change for change in brought if change.table == "students" and change.key not in present]
+        journal.forget_rows(db, course, {change.key for change in gone})
+        note_former_students(
+            db, course, {each.key: each.after["student"] for each in gone if each.before is None}
+        )
 
 
 def _tags_apart(change: journal.Change) -> list[journal.Change]:

@@ -115,13 +115,16 @@ def test_a_named_file_must_exist_and_be_private(tmp_path):
 
 EMAIL = "teacher-a@example.org"
 GOOGLE = {"iss": "https://accounts.google.com", "email_verified": True}
+ACCOUNT = {"iss": "https://provider.example.org", "sub": "1"}
 ENTRA_CLAIMS = {"iss": "https://login.microsoftonline.com/school/v2.0", "tid": "school"}
 
 
 def test_the_address_is_lower_cased_and_stands_in_for_a_missing_name():
-    claims = {"email": "Teacher-A@Example.org", "email_verified": True}
-    assert vouched_person(claims | {"name": " Teacher\nA "}) == Person(EMAIL, "Teacher A")
-    assert vouched_person(claims) == Person(EMAIL, EMAIL)
+    claims = ACCOUNT | {"email": "Teacher-A@Example.org", "email_verified": True}
+    assert vouched_person(claims | {"name": " Teacher\nA "}) == Person(
+        EMAIL, "Teacher A", "provider.example.org", "1"
+    )
+    assert vouched_person(claims).name == EMAIL
 
 
 @pytest.mark.parametrize(
@@ -135,7 +138,7 @@ def test_the_address_is_lower_cased_and_stands_in_for_a_missing_name():
     ],
 )
 def test_a_verified_address_is_believed(claims, trusted):
-    assert vouched_person({"email": EMAIL} | claims, trusted).email == claims.get("email", EMAIL)
+    assert vouched_person(ACCOUNT | {"email": EMAIL} | claims, trusted).email == claims.get("email", EMAIL)
 
 
 @pytest.mark.parametrize(
@@ -145,6 +148,7 @@ def test_a_verified_address_is_believed(claims, trusted):
         ({"email_verified": "false"}, [], "has not verified"),
         (ENTRA_CLAIMS | {"xms_edov": False}, ["example.org"], "has not verified"),
         (ENTRA_CLAIMS, [], "xms_edov"),
+        ({"email_verified": True, "sub": None}, [], "which account"),
         (ENTRA_CLAIMS | {"idp": "https://sts.windows.net/elsewhere/"}, ["example.org"], "does not say"),
         ({"email": "teacher-a@pupils.example.org"}, ["example.org"], "does not say"),
         (GOOGLE, ["example.org"], "personal Google account"),
@@ -156,4 +160,4 @@ def test_a_verified_address_is_believed(claims, trusted):
 )
 def test_a_doubtful_address_is_refused(claims, trusted, cause):
     with pytest.raises(UserError, match=cause):
-        vouched_person({"email": EMAIL} | claims, trusted)
+        vouched_person(ACCOUNT | {"email": EMAIL} | claims, trusted)

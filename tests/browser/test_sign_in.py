@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from ktmodels.access.grants import grant
+from ktmodels.access.accounts import rebind
+from ktmodels.access.grants import grant, list_grants
 from ktmodels.access.roles import AT_THE_MACHINE, OWNER
 from ktmodels.services.sample import mark_sample_installed
 from ktmodels.store.workspace import Workspace
@@ -99,6 +100,24 @@ def test_a_sign_in_that_fails_says_so(server):
     assert "failed" not in server.sign_in(FIRST, path="?sign_in_failed=1", tab=tab).page.url
 
 
+def test_roles_stay_with_the_account_when_an_address_changes_hands(server, owned):
+    address = "head@example.org"
+    grant(owned, AT_THE_MACHINE, [address], OWNER)
+    first = server.sign_in(address, path="people", sub="first").sees("Who has a role")
+    second = server.sign_in(address, path="people", sub="second").sees("another account had that address")
+    expect(second.page.get_by_text("Who has a role")).to_have_count(0)
+
+    owner = server.sign_in(FIRST, path="people")
+    owner.page.get_by_text("An address has a new holder").click()
+    owner.type("Address", address).page.get_by_text("who takes over its roles").click()
+    owner.settle().press("Record this").sees("Handed over, with its 1 role")
+    first.open("people").sees("has been handed over")
+    second.open("people").sees("Who has a role")
+
+    server.sign_in("renamed@example.org", path="people", sub="second").sees("Who has a role")
+    assert list_grants(owned, AT_THE_MACHINE)["email"].tolist() == [FIRST, SECOND, "renamed@example.org"]
+
+
 def test_a_wrong_address_for_the_provider_says_so_too(school, owned, server):
     with school(owned, server_metadata_url=f"{server.provider}/mistyped") as mistaken:
         tab = mistaken.stranger().open()
@@ -131,9 +150,14 @@ def test_a_tab_that_reconnects_without_its_sign_in_drops_its_page(server):
     assert_signed_out(tab.page)
 
 
-def test_an_open_page_turns_into_the_sign_in_screen_when_its_time_is_up(school, owned):
-    with school(owned, hours=30 / 3600, trusted_domains=["example.org"]) as server:
-        tab = server.sign_in(FIRST, path="data", email_verified=None)
+def test_an_open_page_turns_into_the_sign_in_screen_when_its_time_is_up(school, owned, server):
+    server.sign_in(FIRST)
+    with school(owned, hours=30 / 3600, trusted_domains=["example.org"]) as other:
+        # The same subject at another provider is another account.
+        other.sign_in(FIRST, email_verified=None).sees("another account had that address")
+        rebind(owned, AT_THE_MACHINE, FIRST)
+        tab = other.sign_in(FIRST, path="data", email_verified=None)
+        rebind(owned, AT_THE_MACHINE, FIRST)
         expect(tab.page.locator("h1")).to_have_text("Data")
         assert_signed_out(tab.page)
-        assert tab.page.url.startswith(f"{server.address}/data")
+        assert tab.page.url.startswith(f"{other.address}/data")

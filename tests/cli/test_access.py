@@ -21,3 +21,13 @@ def test_roles_are_granted_listed_and_taken_back(masterylens):
         ["t@example.org", "teacher", "Maths", "7A"],
     ]
     assert "no such role" in masterylens("access", "revoke", "t@example.org", "expert", status=2).stderr
+
+
+def test_an_address_is_handed_over_or_rebound(masterylens):
+    masterylens("access", "grant", "a@example.org", "owner")
+    assert "gets its 1 role" in masterylens("access", "hand-over", "A@example.org", "--keep-roles").stderr
+    assert masterylens.table("access", "list")["account"].tolist() == ["awaited"]
+    assert "No account is tied" in masterylens("access", "rebind", "a@example.org", status=2).stderr
+    assert "either" in masterylens("access", "rebind", status=2).stderr
+    assert "0 addresses" in masterylens("access", "rebind", "--all").stderr
+    assert "Took back 1 role" in masterylens("access", "hand-over", "a@example.org").stderr

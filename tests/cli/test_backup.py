@@ -14,7 +14,11 @@ def test_backup_and_restore(masterylens, tmp_path):
     assert "--overwrite" in masterylens("backup", file, status=2).stderr
     masterylens("import", "Maths", masterylens.file("week2.csv", quiz(day=8)))
 
-    masterylens("restore", file, "--workspace", tmp_path / "new")
+    assert "can't know" in masterylens("restore", file, "--workspace", tmp_path / "new").stderr
+    told = masterylens(
+        "restore", file, "--workspace", tmp_path / "told", "--deletions-from", tmp_path / "new"
+    )
+    assert "can't know" not in told.stderr
     assert len(masterylens.table("export", "Maths", "answers", "--workspace", tmp_path / "new")) == 72
     assert "--replace" in masterylens("restore", file, status=2).stderr
     assert (

@@ -32,6 +32,13 @@ def test_a_case_comes_back_under_the_name_that_the_reader_may_see(workspace, run
     assert now(workspace).cases.all().empty
 
 
+def test_a_note_names_nobody_while_names_are_hidden(workspace, run):
+    add(workspace, "student,name\ns2,Zoë Quillfeather")
+    now(workspace).cases.save(run, "s1", VIEW, "Unlike Zoe, s1 guesses")
+    assert now(workspace, naming=HIDDEN).cases.all()["note"].iloc[0] == "Unlike [student] guesses"
+    assert now(workspace).cases.all()["note"].iloc[0] == "Unlike Zoe, s1 guesses"
+
+
 def test_a_deleted_student_leaves_no_case_or_note(workspace, run):
     before = now(workspace)
     delete_student(workspace, before.course.key, before.roster.set_index("student").at["s1", "key"])

@@ -5,6 +5,7 @@ A question whose heading was edited between two exports keeps its id, and so its
 """
 
 import re
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from itertools import count
 
@@ -13,6 +14,7 @@ import pandas as pd
 from ktmodels.data.coding import decoded
 from ktmodels.data.form import STARTED
 from ktmodels.data.matching.answers import ANOTHER_QUIZ, NEW, REGRADE, REPEATS
+from ktmodels.data.mentions import without_names
 from ktmodels.data.readers import Reading
 from ktmodels.data.readers.containers.cells import keyword
 from ktmodels.data.readers.formats.quiz import within_quiz
@@ -118,12 +120,12 @@ def _among_namesakes(
 ) -> Reading:
     """For a file that is no copy of a known quiz, but may have the name of one, or of several."""
     name, taken = own["assessment"].iloc[0], list(known["assessment"].unique())
-    family = [quiz for quiz in taken if re.fullmatch(rf"{re.escape(name)}(?: \([0-9]+\))?", quiz)]
+    family = _family(name, taken)
     if not family:
         return reading
     alike = known[known["assessment"].isin(family) & known["position"].isin(own["position"])]
     if alike.empty or repeats == ANOTHER_QUIZ:
-        free = next(f"{name} ({number})" for number in count(2) if f"{name} ({number})" not in taken)
+        free = free_name(name, taken)
         return _as_quiz(
             reading, name, free, f"Another quiz has the same name, so this one is {quoted(free)}."
         )
@@ -143,6 +145,44 @@ def _among_namesakes(
         quiz = shared["mean"][::-1].idxmax()
         reading = _at_stored_times(reading, known[known["assessment"] == quiz])
     return _as_quiz(reading, name, quiz, f"Its answers are stored with those of the quiz {quoted(quiz)}.")
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """Return `name`, with a number after it if it is `taken`."""
+    numbered = (f"{name} ({number})" for number in count(2))
+    return next(each for each in numbered if each not in taken) if name in taken else name
+
+
+def _family(name: str, quizzes: Collection[str]) -> list[str]:
+    return [quiz for quiz in quizzes if re.fullmatch(rf"{re.escape(name)}(?: \([0-9]+\))?", quiz)]
+
+
+def without_student_names(
+    roster: pd.DataFrame, stored: pd.DataFrame | None, questions: Callable[[], pd.DataFrame], reading: Reading
+) -> Reading:
+    """Return `reading`, an export of one quiz, with no student's name in that quiz's, which is never hidden.
+
+    roster: the course's `student, name, class`.
+    stored: its coded answers, by which a later export finds the same quiz, and another student's file another.
+    questions: gives its questions, whose ids no new quiz may take.
+    """
+    answers: pd.DataFrame = reading.answers
+    name, sitters = answers["assessment"].iloc[0], answers["student"].unique()
+    unnamed = pd.DataFrame({"student": sitters, "name": "", "class": ""})
+    people = pd.concat([roster, unnamed if reading.students is None else reading.students])
+    if (struck := without_names(name, people, sitters)) == name:
+        return reading
+    taken, sat = {question.rpartition(within_quiz("", ""))[0] for question in questions()["question"]}, []
+    if stored is not None and "assessment" in stored:
+        taken.update(stored["assessment"].cat.categories)
+        sat = stored.loc[stored["student"].isin(sitters), "assessment"].dropna().unique().tolist()
+    new = next(iter(_family(struck, sat)), None) or free_name(struck, taken)
+    prefix = within_quiz(name, "")
+    nameless = {
+        each: within_quiz(new, each.removeprefix(prefix)) for each in sitters if each.startswith(prefix)
+    }
+    note = f"A quiz's name shows while students' names are hidden, so this one is stored as {quoted(new)}."
+    return _as_quiz(reading.renamed(student=nameless), name, new, note)
 
 
 def is_one_export(reading: Reading) -> bool:

@@ -30,7 +30,11 @@ HIDDEN_CELL = "•••"
 _LAID_OUT_ROWS = 5_000
 _FIRST_ROWS, _LAST_ROWS, _OTHER_ROWS = 40, 10, 30
 _FIRST_COLUMNS, _LAST_COLUMNS = 70, 10
-_NUMBER_ALONE = re.compile(r"\S{1,12}(?: ?[0-9]\S{0,3})?")
+_NUMBER_ALONE = re.compile(
+    r"(?:[^\W\d_]{1,12}|q\. ?no)?[ ._#№-]*[0-9]{1,3}(?:\.[0-9]{1,2})? ?\(?[^\W\d_]?\)?"
+)
+# The readers look past a remark, in brackets, say, and it may name someone.
+_REMARK = re.compile(r"(?:[(\[/%:]|out of).*[^\W\d_]", re.DOTALL)
 _PART_OF_FIELD = {field: part for part, field in FIELD_OF_PART.items()}
 
 
@@ -123,11 +127,9 @@ class Picture:
 def is_usual_heading(cell: str) -> bool:
     """Whether `cell` is a heading or label that is surely no student's name, id or mark."""
     word = keyword(cell)
-    is_question = (
-        words.is_labelled(cell) and bool(_NUMBER_ALONE.fullmatch(word)) and words.first_number(cell) < 1000
-    )
+    is_question = words.is_labelled(cell) and bool(_NUMBER_ALONE.fullmatch(word))
     is_known = bool(known_names([cell]) or words.has_person([cell]) or words.TOTAL.fullmatch(word))
     # These are also names.
-    return word not in ("max", "mark", "marks", "key", "sum") and (
-        is_question or is_known or bool(words.part_of_label(cell))
-    )
+    if word in ("max", "mark", "marks", "key", "sum"):
+        return False
+    return is_question or (not _REMARK.search(word) and (is_known or bool(words.part_of_label(cell))))

@@ -50,7 +50,7 @@ provider.use(async (context, next) => {
 async function logIn(context, claims) {
   const { params } = await provider.interactionDetails(context.req, context.res);
   const account = JSON.parse(claims);
-  const accountId = account.email ?? randomUUID();
+  const accountId = account.sub ?? account.email?.toLowerCase() ?? randomUUID();
   accounts.set(accountId, account);
   const grant = new provider.Grant({ accountId, clientId: params.client_id });
   grant.addOIDCScope(params.scope);

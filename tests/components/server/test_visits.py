@@ -14,6 +14,7 @@ from ktmodels.services.server import Server
 
 def cookies(hours_ago=0, secret=AUTH["cookie_secret"], **claims):
     usual = {"email": "teacher-a@example.org", "email_verified": True, "origin": ORIGIN}
+    usual |= {"iss": "https://provider.example.org", "sub": "1"}
     value = json.dumps(usual | {"iat": time.time() - hours_ago * 3600} | claims)
     return {"_streamlit_user": create_signed_value(secret, "_streamlit_user", value).decode()}
 

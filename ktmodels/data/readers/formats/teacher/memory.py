@@ -75,9 +75,14 @@ class Memory:
         return json.dumps(asdict(self))
 
     def without_students(self, names: Iterable[str]) -> Self:
-        """Forget the rows that were left out and have one of these `names`: that was for one quiz only."""
-        labels = set(map(_short_checksum, filter(None, names)))
-        return replace(self, rows=[row for row in self.rows if row[2] != LEFT_OUT or row[1] not in labels])
+        """Forget what was left out and has one of these `names`: that was for one quiz only."""
+        given = list(filter(None, names))
+        labels, headings = set(map(_short_checksum, given)), {_checksum(keyword(name)) for name in given}
+        return replace(
+            self,
+            rows=[row for row in self.rows if row[2] != LEFT_OUT or row[1] not in labels],
+            columns={heading: part for heading, part in self.columns.items() if heading not in headings},
+        )
 
     def applied(self, blank: Layout) -> Layout | None:
         """Return `blank` with these corrections under its own and with its headings, if it is of this pattern."""

@@ -1,0 +1,184 @@
+"""Finding students' names and ids in free text, such as a file's name, however they are joined or accented."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from enum import IntEnum
+from itertools import permutations
+
+import pandas as pd
+
+from ktmodels.caches import cached
+from ktmodels.data.readers.containers.cells import keyword, unaccented
+from ktmodels.data.readers.formats.quiz import within_quiz
+from ktmodels.wording import composed
+
+STRUCK = "[student]"
+# A file or a quiz of so few students is about them, so even a hint in its name counts.
+FEW = 5
+
+# Thai, Lao, kana, Han and Hangul: a name runs straight into the next word.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_ATOM = re.compile(rf"{re.escape(STRUCK)}|\d+|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
+_BETWEEN_WORDS = re.compile(r"[\s,.;:_()+·・-]+")
+_SIGNS = re.compile(r"[\W_]+")
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe"})
+# The id of a row that names nobody is made of its quiz's name.
+_NAMELESS = re.compile(within_quiz("", r"[a-z]* ?[0-9]+$"))
+_MOST_WORDS = 6
+_PARTICLES = "al bin binti da das de del della den der di do dos el la le los mac san van von"
+_EVERYDAY = frozenset(
+    f"""{_PARTICLES} jan feb mar apr may jun jul aug sep oct nov dec january april june july august mai sun mon
+    spring summer autumn winter day week weeks term year new long short best late final and the for can will
+    student students pupil learner user player name class group test quiz exam paper mark marks max key sum
+    grade page book read""".split()
+)
+
+
+class Sureness(IntEnum):
+    """How surely some words stand for a student."""
+
+    HINT = 1  # a short id, an initial with a name, or a name that is an everyday word or also someone else's
+    WORD = 2  # one word of a name
+    ID = 3
+    FULL_NAME = 4  # or an e-mail address
+
+
+class Mentions:
+    """The ways of writing these `labels`, which are students' names and ids.
+
+    What is also one of the `others`' labels is only a hint. What the course's own `wording` has, as a question on
+    Newton does, is one step less sure.
+    """
+
+    def __init__(
+        self, labels: Iterable[str], others: Iterable[str] = (), wording: Iterable[str] = ()
+    ) -> None:
+        # By its letters and digits: how sure it is, and how many gaps it may have.
+        self._spellings: dict[str, tuple[Sureness, int]] = {}
+        for label in labels:
+            for spelling, sureness, gaps in _spellings(label):
+                known = self._spellings.get(spelling, (sureness, gaps))
+                self._spellings[spelling] = max(sureness, known[0]), max(gaps, known[1])
+        self._longest = max(map(len, self._spellings), default=0)
+        shared = {spelling for label in others for spelling, *_ in _spellings(label)}
+        worded = {spelling for text in filter(self.may_be_in, wording) for *_, spelling in self._found(text)}
+        for spelling, (sureness, gaps) in self._spellings.items():
+            less = Sureness(max(sureness - (spelling in worded), Sureness.HINT))
+            self._spellings[spelling] = Sureness.HINT if spelling in shared else less, gaps
+
+    def may_be_in(self, text: str, least: Sureness = Sureness.HINT) -> bool:
+        """A quick test for a long text and few labels. False means that `struck` would change nothing."""
+        letters = _folded(text)
+        return any(each in letters for each, (sureness, _) in self._spellings.items() if sureness >= least)
+
+    def struck(self, text: str, least: Sureness) -> str:
+        """Return `text` with `STRUCK` in place of each mention that is at `least` so sure."""
+        whole, spans = composed(text), list[tuple[int, int]]()
+        for start, end, spelling in self._found(whole):
+            if self._spellings[spelling][0] >= least:
+                # The words of one name become one mark.
+                is_joined = bool(spans) and not whole[spans[-1][1] : start].strip(" ,._-")
+                spans[len(spans) - is_joined :] = [
+                    (spans[-1][0], max(end, spans[-1][1])) if is_joined else (start, end)
+                ]
+        for start, end in reversed(spans):
+            whole = whole[:start] + STRUCK + whole[end:]
+        return whole if spans else text
+
+    def _found(self, text: str) -> Iterator[tuple[int, int, str]]:
+        atoms = list(_atoms(text))
+        letters = [
+            text[start:end] if text[start] == "[" else _folded(text[start:end]) for start, end in atoms
+        ]
+        for first, (start, _) in enumerate(atoms):
+            spelling, gaps = "", 0
+            for last in range(first, len(atoms)):
+                spelling += letters[last]
+                gaps += last > first and atoms[last][0] > atoms[last - 1][1]
+                if len(spelling) > self._longest:
+                    break
+                if spelling in self._spellings and gaps <= self._spellings[spelling][1]:
+                    yield start, atoms[last][1], spelling
+
+
+def labels_of(students: pd.DataFrame) -> tuple[str, ...]:
+    """The ids and names in a table with the columns `student` and `name`."""
+    return (*students["student"].tolist(), *students["name"].tolist())
+
+
+def without_names(quiz: str, students: pd.DataFrame, sitters: Collection[str]) -> str:
+    """Return the name of a `quiz` without those of its `sitters` and their classmates, among these `students`.
+
+    A lone word stays in the name of a whole class's quiz, which is far more often on King Lear than on a pupil.
+    """
+    own = students[students["student"].isin(sitters)]
+    if len(sitters) <= FEW:
+        quiz = Mentions(labels_of(own)).struck(quiz, Sureness.HINT)
+    # Not the whole course: a class's teacher must not learn who else is in it.
+    return mentions_of(labels_of(students[students["class"].isin(own["class"])])).struck(quiz, Sureness.ID)
+
+
+@cached(4)
+def mentions_of(labels: tuple[str, ...]) -> Mentions:
+    """`Mentions` of these `labels`, made once for many texts."""
+    return Mentions(labels)
+
+
+def _folded(text: str) -> str:
+    return _SIGNS.sub("", text.lower() if text.isascii() else unaccented(keyword(text)))
+
+
+def _atoms(text: str) -> Iterator[tuple[int, int]]:
+    """Runs of digits or of letters, which a capital after a small letter ends."""
+    for found in _ATOM.finditer(text):
+        start, end = found.span()
+        for place in range(start + 1, end):
+            if text[place].isupper() and text[place - 1].islower():
+                yield start, place
+                start = place
+        yield start, end
+
+
+def _spellings(label: str) -> Iterator[tuple[str, Sureness, int]]:
+    if _NAMELESS.search(label):
+        return
+    own, at, domain = label.partition(" (")[0].lower().partition("@")
+    if at:
+        yield _folded(own + domain), Sureness.FULL_NAME, len(_SIGNS.findall(label))
+    for variant in dict.fromkeys([own, own.translate(_UMLAUTS)]):
+        gaps = len(_SIGNS.findall(variant))
+        words = {_folded(word): len(_SIGNS.findall(word)) for word in _BETWEEN_WORDS.split(variant)}
+        words.pop("", None)
+        for word, own_gaps in words.items():
+            if sureness := _of_word(word):
+                yield word, sureness, own_gaps
+                if word.isalpha() and len(word) > 2:
+                    yield word + "s", sureness, own_gaps
+        if len(words) > 1:
+            yield from ((spelling, sureness, gaps) for spelling, sureness in _of_several(list(words)))
+
+
+def _of_word(word: str) -> Sureness | None:
+    if word.isdecimal():
+        # Shorter numbers are as often a date or a course's code.
+        return Sureness.ID if len(word) >= 5 else Sureness.HINT if len(word) >= 3 else None
+    if len(word) < 2:
+        return None
+    if re.match(f"[{_UNSPACED}]", word):
+        return Sureness.FULL_NAME if len(word) >= 3 else Sureness.WORD
+    if not word.isalpha():
+        return Sureness.ID if len(word) >= 5 else Sureness.HINT
+    return Sureness.HINT if len(word) < 3 or word in _EVERYDAY else Sureness.WORD
+
+
+def _of_several(words: list[str]) -> Iterator[tuple[str, Sureness]]:
+    names = [word for word in words if word.isalpha() and len(word) > 1 and word not in _PARTICLES.split()]
+    whole = "".join(words)
+    if len(names) > 1 or re.match(f"[{_UNSPACED}]", whole):
+        yield whole, Sureness.FULL_NAME
+    else:
+        yield whole, Sureness.ID if len(whole) >= 5 else Sureness.HINT
+    for one, other in permutations(names[:_MOST_WORDS], 2):
+        yield one + other, Sureness.FULL_NAME
+        yield one[0] + other, Sureness.HINT
+        yield one + other[0], Sureness.HINT
