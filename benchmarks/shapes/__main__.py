@@ -17,15 +17,17 @@ import shutil
 import signal
 import sys
 import tempfile
+import threading
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 from unittest.mock import patch
 
 import streamlit as st
+from streamlit.logger import set_log_level
 
 from benchmarks.costs import print_markdown, stopwatch
 from benchmarks.shapes.courses import SHAPES, Course
@@ -40,6 +42,8 @@ TENFOLD = 10
 _TINY = 0.5
 # A ratio of two times that are both this short is noise.
 _NOTICEABLE = 0.1
+_TICK = 0.01  # Some systems count CPU time no finer.
+_NOWHERE = Path(os.devnull).open("w")  # noqa: SIM115, since libraries keep it for their logs
 
 
 class Timing(NamedTuple):
@@ -67,43 +71,44 @@ class Row(NamedTuple):
         return [self.small.name, self.shape, *seconds, *megabytes]
 
 
-def perform(work: Work, course: Course, profile: cProfile.Profile | None = None) -> Iterator[Timing]:
-    """In this process. Only what other work needs is done in the course's own workspace."""
-    scratch, home = course.folder / "scratch", course.folder / "workspace"
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir()
-    if not any(work.name in other.needs for other in WORK.values()):
-        home = shutil.copytree(home, scratch / "workspace")
+def perform(work: Work, course: Course) -> Iterator[Timing]:
+    """In this process. Each step gives a timing as it starts, in case it is stopped, and another as it ends."""
+    home = course.folder / work.name
+    if work.after:
+        shutil.copytree(course.folder / work.after, home)
+    else:
+        mark_sample_installed(Workspace.open(home))
     forget_cached_data()
     st.cache_resource.clear()
     st.cache_data.clear()
-    with ExitStack() as stack:
-        nowhere = stack.enter_context(Path(os.devnull).open("w"))
-        stack.enter_context(redirect_stdout(nowhere))
-        stack.enter_context(redirect_stderr(nowhere))
-        stack.enter_context(patch.dict(os.environ, {HOME_VARIABLE: str(home)}))
-        stack.enter_context(patch.object(starting, "refresh_if_behind"))
+    with (
+        redirect_stdout(_NOWHERE),
+        redirect_stderr(_NOWHERE),
+        patch.dict(os.environ, {HOME_VARIABLE: str(home)}),
+        # A job's time would not be counted. The refresh is timed as part of `import a week`.
+        patch.object(starting, "refresh_if_behind"),
+        patch.object(starting, "start_job", side_effect=RuntimeError("It starts a job.")),
+    ):
         start = stopwatch()().gigabytes
         for label, step in work.steps(course):
             name = f"{work.name}: {label}" if label else work.name
             yield Timing(name, 0, 0, stopped=True)
             watch = stopwatch()
-            profile.runcall(step) if profile else step()
+            step()
             cost = watch()
-            yield Timing(name, cost.cpu, 1000 * (cost.gigabytes - start))
+            yield Timing(name, max(cost.cpu, _TICK), 1000 * (cost.gigabytes - start))
 
 
 def in_fork(work: Work, course: Course, limit: int, *, profiled: bool) -> dict[str, Timing]:
     """By name. The fork is stopped after `limit` CPU seconds."""
     reading, writing = os.pipe()
-    sys.stdout.flush()
     if not (fork := os.fork()):
-        _report(work, course, limit, writing, cProfile.Profile() if profiled else None)
+        _report(work, course, limit, writing, profiled=profiled)
     os.close(writing)
     with os.fdopen(reading) as lines:
         timings = {timing.name: timing for timing in (Timing(*json.loads(line)) for line in lines)}
     status = os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1])
-    if status == -signal.SIGKILL:
+    if status == -signal.SIGXCPU:
         name = next(reversed(timings))
         timings[name] = Timing(name, limit - sum(each.seconds for each in timings.values()), 0, stopped=True)
     elif status:
@@ -111,47 +116,65 @@ def in_fork(work: Work, course: Course, limit: int, *, profiled: bool) -> dict[s
     return timings
 
 
-def _report(work: Work, course: Course, limit: int, pipe: int, profile: cProfile.Profile | None) -> NoReturn:
-    resource.setrlimit(resource.RLIMIT_CPU, (limit, limit))
-    status = 0
+def _report(work: Work, course: Course, limit: int, pipe: int, *, profiled: bool) -> NoReturn:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CPU, (limit, 2 * limit))
     try:
-        with os.fdopen(pipe, "w") as lines:
-            for timing in perform(work, course, profile):
+        with os.fdopen(pipe, "w") as lines, _profiling() if profiled else nullcontext():
+            for timing in perform(work, course):
                 print(json.dumps(timing), file=lines, flush=True)
-        if profile:
-            stats = pstats.Stats(profile, stream=sys.stderr).sort_stats("cumulative")
-            stats.print_stats("ktmodels|components", 45)
     except BaseException:
         traceback.print_exc()
-        status = 1
-    os._exit(status)
+        os._exit(1)
+    os._exit(0)
 
 
-def new_course(shape: str, size: float, folder: Path) -> Course:
-    course = Course(shape, size, folder / f"{shape}-{size:g}")
-    course.write()
-    mark_sample_installed(Workspace.open(course.folder / "workspace"))
-    return course
+@contextmanager
+def _profiling() -> Iterator[None]:
+    """Before Python 3.12 a profile sees one thread, and a page runs in its own."""
+    profiles: list[cProfile.Profile] = []
+
+    def start(*_: object) -> None:
+        profiles.append(profile := cProfile.Profile())
+        profile.enable()
+
+    start()
+    if sys.version_info < (3, 12):
+        threading.setprofile(start)
+    yield
+    pstats.Stats(*profiles, stream=sys.stderr).sort_stats("cumulative").print_stats("ktmodels|components", 30)
 
 
-def with_needs(chosen: Sequence[Work], shape: str) -> list[Work]:
-    """Those that suit the `shape`, each after the work that it needs."""
-    names = (name for work in chosen if shape not in work.not_on for name in (*work.needs, work.name))
-    return [WORK[name] for name in dict.fromkeys(names)]
+def in_order(chosen: Sequence[Work], shape: str) -> list[Work]:
+    """Those that suit the `shape`, each after the work that it starts from."""
+
+    def names(work: Work) -> list[str]:
+        return [*(names(WORK[work.after]) if work.after else []), work.name]
+
+    suited = (name for work in chosen if shape not in work.not_on for name in names(work))
+    return [WORK[name] for name in dict.fromkeys(suited)]
 
 
 def measure(chosen: Sequence[Work], options: argparse.Namespace, folder: Path) -> Iterator[Row]:
-    tiny = new_course("classes", _TINY, folder / "tiny")
-    for work in with_needs(chosen, tiny.shape):
+    tiny = Course("classes", _TINY, folder / "tiny")
+    tiny.write()
+    for work in in_order(chosen, tiny.shape):
         list(perform(work, tiny))
     gc.collect()
     gc.freeze()  # Or each fork would copy all of this process's objects, just to look at them.
     for shape in options.shape:
-        courses = [new_course(shape, options.size * factor, folder) for factor in (1, TENFOLD)]
+        courses = [
+            Course(shape, options.size * factor, folder / f"{shape} {factor}") for factor in (1, TENFOLD)
+        ]
+        for course in courses:
+            course.write()
         unfinished = set[str]()
-        for work in with_needs(chosen, shape):
-            if lacking := unfinished.intersection(work.needs):
-                print(f"{shape}: {work.name} is left out, since {min(lacking)} was stopped.", file=sys.stderr)
+        for work in in_order(chosen, shape):
+            if work.after in unfinished:
+                print(
+                    f"{shape}: {work.name} is left out, since {work.after} did not finish.", file=sys.stderr
+                )
+                unfinished.add(work.name)
                 continue
             small = in_fork(work, courses[0], options.limit, profiled=False)
             large = in_fork(work, courses[1], options.limit, profiled=options.profile and work in chosen)
@@ -172,6 +195,7 @@ def main() -> None:
     chosen = [work for name, work in WORK.items() if any(fnmatchcase(name, each) for each in options.work)]
     if not chosen:
         parser.error("No work has such a name.")
+    set_log_level("error")
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for row in measure(chosen, options, Path(folder)):
