@@ -5,20 +5,24 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import ktmodels
 from benchmarks.shapes.courses import CLASS_SIZE, FIRST_CLASS, FIRST_STUDENT, Course
+from components.server import start
 from components.shell import navigation, selection, viewing
 from ktmodels.cli import main
 from ktmodels.data.simulator import SimulationSettings
 from ktmodels.locations import APP_FOLDER
 from ktmodels.models.registry import model_class
+from ktmodels.progress import silent
 from ktmodels.services.account import Account
+from ktmodels.services.gateway import Gateway
 
-NAME = "shape"
+NAME, _SHOWN = "shape", "benchmarked page"
 IMPORT, TRAIN, STUDY = "import", "train", "study"
 
 # Each step has a label, which may be empty. Only calling it is timed.
@@ -89,9 +93,18 @@ def _backup_and_restore(course: Course) -> Steps:
     yield "restore", partial(_run, "restore", file, "--replace", "--discard")
 
 
-def _undoing(_: Course) -> Steps:
+def _opened() -> Gateway:
     account = Account.at_the_machine()
-    imports = account.open(account.find(NAME)).imports
+    return account.open(account.find(NAME))
+
+
+def _finding_cases(_: Course) -> Steps:
+    runs = _opened().runs
+    yield "", partial(runs.analyse_now, runs.choose("lt-mkt"), "cases", silent)
+
+
+def _undoing(_: Course) -> Steps:
+    imports = _opened().imports
     first = imports.all().query("summary.str.contains('Quiz 0')")["key"].item()
     yield "", partial(imports.undo, first)
 
@@ -129,11 +142,14 @@ def _simulating(course: Course) -> Steps:
     yield "", partial(ktmodels.simulate, SimulationSettings(students=round(students), weeks=round(weeks)))
 
 
-def show_page(page: str) -> None:
-    """As `app.py` shows it, without sign-in."""
-    st.navigation(navigation.by_group(viewing.viewer()))
-    selection.follow_url()
-    runpy.run_path(str(APP_FOLDER / page))
+def show_page() -> None:
+    """As `app.py` shows one, without sign-in. There is no server, and so no connection to guard."""
+    if _SHOWN in st.session_state:
+        st.set_option("client.showErrorDetails", "full")
+        with patch.object(start, "is_guarded", return_value=True):
+            st.navigation(navigation.by_group(viewing.viewer()))
+            selection.follow_url()
+            runpy.run_path(str(APP_FOLDER / st.session_state[_SHOWN]))
 
 
 def _page(name: str, after: str = TRAIN) -> Work:
@@ -141,21 +157,21 @@ def _page(name: str, after: str = TRAIN) -> Work:
     file = f"pages/{name}.py"
 
     def steps(_: Course) -> Steps:
-        page = AppTest.from_string(
-            f"from {__name__} import show_page; show_page({file!r})", default_timeout=3600
-        )
+        # A first, empty run leaves out AppTest's own start-up.
+        page = AppTest.from_string(f"import {__name__}; {__name__}.show_page()", default_timeout=3600).run()
 
-        def show(state: Mapping[str, str]) -> None:
-            for key, value in state.items():
-                page.session_state[key] = value
+        def show(key: str, value: str) -> None:
+            page.session_state[key] = value
             if page.run().exception:
-                raise RuntimeError("\n".join([page.exception[0].message, *page.exception[0].stack_trace]))
+                raise RuntimeError("\n".join([*page.exception[0].stack_trace, page.exception[0].message]))
+            if page.error:
+                raise RuntimeError(page.error[0].value)
 
-        yield "", partial(show, {})
+        yield "", partial(show, _SHOWN, file)
         for tabs in page.get("tab_container"):
             if key := tabs.proto.tab_container.id.split("-", 2)[-1]:
                 for tab in list(tabs.children.values())[1:]:
-                    yield tab.label, partial(show, {key: tab.label})
+                    yield tab.label, partial(show, key, tab.label)
 
     return Work(f"page {name}", (file,), steps, after)
 
@@ -205,7 +221,8 @@ WORK = {
         Work("simulate", ("simulate",), _simulating, None, _NOT_SIMULATED),
         *map(_page, _PAGES),
         _page("compare", STUDY),
-        _page("case_study", "train lt-mkt"),
+        Work("find cases", (), _finding_cases, "train lt-mkt"),
+        _page("case_study", "find cases"),
         _page("gates", "export gates"),
     )
 }
