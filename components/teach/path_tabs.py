@@ -8,7 +8,7 @@ import streamlit as st
 from components.widgets import figure
 from components.widgets.canvas import show_canvas
 from ktmodels.data.form import ACCEPTED, PREREQUISITE
-from ktmodels.graph.views import edges_among
+from ktmodels.graph.views import READABLE, edges_among
 from ktmodels.insights.teaching.answer_counts import ENOUGH_ANSWERS, NO_ANSWERS, NOT_MET, describe
 from ktmodels.planning.path import Path, Quality
 from ktmodels.planning.planner import Planner
@@ -23,7 +23,10 @@ _HEIGHT = 400
 def show_on_graph(graph: StoredGraph, path: Path, mastery: pd.DataFrame) -> None:
     """`mastery` is the student's, from `with_reasons`."""
     edges = graph.edges[(graph.edges["kind"] == PREREQUISITE) & (graph.edges["status"] == ACCEPTED)]
-    names = {*path.mastery.columns, *edges.loc[edges["target"].isin(path.mastery.columns), "source"]}
+    # Where most of a large graph is blocked, nearly all of it has been tried as a goal.
+    left_out = set(path.goals[READABLE:]).difference(path.steps["concept"])
+    shown = path.mastery.columns.difference(list(left_out))
+    names = {*shown, *edges.loc[edges["target"].isin(shown), "source"]}
     concepts = graph.concepts[graph.concepts["concept"].isin(names)]
     if concepts.empty:
         st.info(
@@ -35,6 +38,8 @@ def show_on_graph(graph: StoredGraph, path: Path, mastery: pd.DataFrame) -> None
         if len(edges)
         else "This course has no accepted prerequisites, so the path may take its concepts in any order."
     )
+    if hidden := len(left_out - names):
+        st.caption(f"Not shown: {counted(hidden, 'further goal')} with no step.")
     known = mastery[mastery["answers"] >= ENOUGH_ANSWERS].set_index("concept")["mastery"]
     cells = {cell.concept: cell for cell in mastery.itertuples()}
     steps, nodes = path.steps.groupby("concept")["step"].agg(list), []

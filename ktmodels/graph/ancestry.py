@@ -1,9 +1,10 @@
 """Which concepts come before which, however far back."""
 
 from collections.abc import Hashable, Iterable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import networkx as nx
+import numpy as np
 
 Concept = TypeVar("Concept", bound=Hashable)
 
@@ -45,3 +46,24 @@ class Ancestry(Generic[Concept]):
             found.append(self._concepts[place])
             mask ^= 1 << place
         return found
+
+
+class Reach:
+    """Whether one concept leads to another, for arrays of their numbers. `edges` is sparse, and may have cycles."""
+
+    def __init__(self, edges: Any) -> None:
+        from scipy.sparse.csgraph import connected_components  # Slow to import, and few commands need it.
+
+        count, circles = connected_components(edges, connection="strong")
+        sources, targets = (circles[end] for end in edges.nonzero())
+        graph = nx.empty_graph(count, nx.DiGraph)
+        graph.add_edges_from(np.column_stack([sources, targets])[sources != targets].tolist())
+        ancestry, closed = Ancestry[int](graph), set(sources[sources == targets].tolist())
+        masks = (ancestry[circle] | ancestry.mask(closed & {circle}) for circle in range(count))
+        packed = b"".join(mask.to_bytes(count // 8 + 1, "little") for mask in masks)
+        self._bits, self._rows = np.frombuffer(packed, np.uint8).reshape(count, -1), circles
+        self._places = np.array([ancestry.mask([circle]).bit_length() - 1 for circle in circles.tolist()])
+
+    def leads(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        byte, bit = np.divmod(self._places[sources], 8)
+        return self._bits[self._rows[targets], byte] >> bit & 1 == 1

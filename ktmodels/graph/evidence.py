@@ -132,7 +132,7 @@ class FirstTries:
 
         A question on both concepts counts for neither. The sources come in batches, in their order.
         """
-        on_target = np.sort(self._answers_on[[target]].indices)
+        on_target = np.sort(self._answers_on.indices[slice(*self._answers_on.indptr[target : target + 2])])
         students, firsts, places = np.unique(self._student[on_target], return_index=True, return_inverse=True)
         columns = np.full(len(self._classes), -1)
         columns[students] = np.arange(len(students))
@@ -321,6 +321,8 @@ def _estimate_effects(comparison: Comparison) -> np.ndarray:
 
     effects = np.full((len(students), len(EFFECT_COLUMNS)), np.nan)
     effects[:, -1] = students
+    if not enough.any():
+        return effects
     used, mastered, degrees = used[enough], mastered[enough], degrees[enough]
     class_share = used / np.maximum(classmates[enough], 1)
 

@@ -82,10 +82,11 @@ class Needs:
             return []
         ranking, material, found = self._ranking(), self.planner.material, []
         of_all, of_unserved = (_Frontier(material, learner, aim) for _ in range(2))
+        masks = _masks(material, asked)
 
         def opens(goal: int) -> bool:
             # `neglected` may set apart the goals that no step has served.
-            frontiers = [of_all] if _steps_for(goal, material, asked) else [of_all, of_unserved]
+            frontiers = [of_all] if _steps_for(goal, material, masks) else [of_all, of_unserved]
             opened = [frontier.opens(goal) for frontier in frontiers]
             return any(opened) or frontiers[-1].goals <= steps
 
@@ -140,10 +141,13 @@ class _Frontier:
 
 
 def _steps_for(goal: int, material: Material, asked: Sequence[int]) -> int:
-    """A step on a prerequisite counts for the goals that build on it."""
-    ancestry = material.ancestry
-    family = ancestry[goal] | ancestry.mask([goal])
-    return sum(bool(family & ancestry.mask(material.tags[question])) for question in asked)
+    """A step on a prerequisite counts for the goals that build on it. `asked` has the mask of each one's concepts."""
+    family = material.ancestry[goal] | material.ancestry.mask([goal])
+    return sum(bool(family & concepts) for concepts in asked)
+
+
+def _masks(material: Material, questions: Sequence[int]) -> list[int]:
+    return [material.ancestry.mask(material.tags[question]) for question in questions]
 
 
 def neglected(scope: Scope, learner: Learner, asked: Sequence[int], steps: int) -> Scope | None:
@@ -152,9 +156,9 @@ def neglected(scope: Scope, learner: Learner, asked: Sequence[int], steps: int) 
     Left to itself, the search would spend every step on the goal that rises fastest.
     """
     material, share = scope.material, max(steps // (len(scope.aim.goals) + 1), 1)
-    owed = {}
+    owed, masks = {}, _masks(material, asked)
     for goal in scope.unmet:
-        if (had := _steps_for(goal, material, asked)) < share:
+        if (had := _steps_for(goal, material, masks)) < share:
             owed[goal] = share - had
     if len(owed) == len(scope.unmet) or sum(owed.values()) < steps - len(asked):
         return None

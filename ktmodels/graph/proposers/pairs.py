@@ -196,14 +196,16 @@ class Products:
         for start in range(0, len(distinct), TARGETS_AT_ONCE):
             pairs = np.flatnonzero(columns // TARGETS_AT_ONCE == start // TARGETS_AT_ONCE)
             rows = distinct[start : start + TARGETS_AT_ONCE]
-            self._blocks.append((pairs, rows, sources[pairs] * len(rows) + columns[pairs] - start))
+            # Only the sources of these pairs, or a few pairs would cost as much as all that there are.
+            places, own = pd.factorize(sources[pairs])
+            self._blocks.append((pairs, own, rows, places * len(rows) + columns[pairs] - start))
 
     def __call__(
         self, left: np.ndarray | sparse.csr_array, right: np.ndarray | sparse.csr_array
     ) -> np.ndarray:
         products = np.zeros(self._count, np.float32)
-        for pairs, rows, cells in self._blocks:
-            block = left @ right[rows].T
+        for pairs, sources, targets, cells in self._blocks:
+            block = left[sources] @ right[targets].T
             products[pairs] = (block if isinstance(block, np.ndarray) else block.toarray("C")).take(cells)
         return products
 

@@ -16,6 +16,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from ktmodels.data.form import PREREQUISITE
+from ktmodels.graph.ancestry import Reach
 from ktmodels.graph.proposers.contract import EdgeProposal
 from ktmodels.graph.proposers.pairs import Features, Pairs, Products, Weights, weighed
 
@@ -97,7 +98,7 @@ class Ranking:
         if links:
             graph, count = self._graph(history), len(links)
             # An edge can't be accepted against the accepted order, nor reversed into one that was rejected.
-            chances *= graph.reach[targets, sources] == 0
+            chances *= ~graph.reach.leads(targets, sources)
             chances[count:] *= graph.rejected[sources[count:], targets[count:]] == 0
         forward, backward = np.split(chances, 2)
         return forward, backward
@@ -241,15 +242,17 @@ class Ranking:
     def _learn(self, history: History) -> dict[str, float]:
         """Each decision is judged on the graph before it. The graph since would give its outcome away."""
         start = self._weights.edge
+        accepted = np.array([decision.accepted for decision in history if decision.proposal])
+        if not len(accepted):
+            return start
         stretch = BATCH
         while stretch * MOST_STRETCHES < len(history):
             stretch *= 2
         rows = [
-            self._replayed(history[: first + stretch], first) for first in range(0, len(history), stretch)
+            self._replayed(history[: first + stretch], first)
+            for first in range(0, len(history), stretch)
+            if any(decision.proposal for decision in history[first : first + stretch])
         ]
-        accepted = np.array([decision.accepted for decision in history if decision.proposal])
-        if not len(accepted):
-            return start
         penalties = {name: BIAS_PENALTY if name == "bias" else PENALTY for name in start}
         return fit_logistic(
             {name: np.concatenate([row[name] for row in rows]) for name in start}, accepted, start, penalties
@@ -300,7 +303,7 @@ class _Graph:
 
     accepted: sparse.csr_array
     rejected: sparse.csr_array
-    reach: sparse.csr_array
+    reach: Reach
     pairs: Pairs
     like: sparse.csr_array
     meanings: np.ndarray
@@ -314,10 +317,7 @@ class _Graph:
                 for verdict in (True, False)
             )
         )
-        reach = accepted
-        while (further := (reach + reach @ reach).sign()).nnz > reach.nnz:
-            reach = further
-        return cls(accepted, rejected, reach, pairs, like, meanings)
+        return cls(accepted, rejected, Reach(accepted), pairs, like, meanings)
 
     def features(self, sources: np.ndarray, targets: np.ndarray) -> Features:
         """Each product counts the concepts that stand in one relation to the source and another to the target."""
@@ -338,7 +338,7 @@ class _Graph:
         }
         likenesses = {
             "precedes_targets_like": products(dependents, like),
-            "leads_to_targets_like": products(self.reach, like),
+            "leads_to_targets_like": self._reached(sources, like[targets]),
             "rejected_before_targets_like": products(not_dependents, like),
             "sources_like_precedes": products(like, prerequisites),
             "sources_like_follows": products(like, dependents),
@@ -359,11 +359,17 @@ class _Graph:
                 "target_has_none": counts["target_prerequisites"] == 0,
                 "named_in_unexplained_words": products(names, unexplained),
                 "implied_in_two": products(dependents, prerequisites) > 0,
-                "implied": products(self.reach, prerequisites) > 0,
+                "implied": self._reached(sources, prerequisites[targets]) > 0,
                 # Large, so that a few decisions show whether this expert rejects an edge or reverses it.
                 "opposite_rejected": 4 * products(not_prerequisites, itself),
             }
         )
+
+    def _reached(self, sources: np.ndarray, weights: sparse.csr_array) -> np.ndarray:
+        """For each of `sources`, the sum of its row of `weights` over the concepts that it leads to."""
+        cells = weights.tocoo()
+        reached = cells.data * self.reach.leads(sources[cells.row], cells.col)
+        return np.bincount(cells.row, reached, len(sources)).astype(np.float32)
 
     def precedent(self, link: Link, names: Sequence[str]) -> str:
         """Name the accepted edge that is most like `link`, if there is one."""

@@ -1,5 +1,6 @@
 """Each concept's course over time in each class, and the one verdict on it that every page gives."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -79,14 +80,20 @@ class Trends:
 
     def by_concept(self) -> pd.DataFrame:
         """`verdict, since, reason` for each concept, over all classes. Where they differ, the verdict names them."""
-        rows = {}
-        for concept, own in self.verdicts.groupby("concept", sort=False):
-            classes = own.groupby("verdict", sort=False)["class"]
-            mixed = "; ".join(f"{listed(names, most=4)}: {verdict.lower()}" for verdict, names in classes)
-            since, reason = (
-                own[name].iloc[0] if own[name].nunique() == 1 else "" for name in ("since", "reason")
+        rows, by_concept = {}, defaultdict(list)
+        for concept, *said in self.verdicts[["concept", "class", "verdict", "since", "reason"]].to_numpy():
+            by_concept[concept].append(said)
+        for concept, own in by_concept.items():
+            classes = defaultdict(list)
+            for name, verdict, *_ in own:
+                classes[verdict].append(name)
+            mixed = "; ".join(
+                f"{listed(names, most=4)}: {verdict.lower()}" for verdict, names in classes.items()
             )
-            rows[concept] = (own["verdict"].iloc[0] if len(classes) == 1 else mixed, since, reason)
+            _, verdict, since, reason = (
+                cells[0] if len(set(cells)) == 1 else "" for cells in zip(*own, strict=True)
+            )
+            rows[concept] = (verdict or mixed, since, reason)
         return pd.DataFrame.from_dict(
             rows, orient="index", columns=["verdict", "since", "reason"], dtype="str"
         )
