@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 import streamlit as st
 
-from components.widgets import analysis, figure, pickers
+from components.widgets import analysis, figure, pickers, subject
 from ktmodels.insights.research import load_estimate
 from ktmodels.insights.research.load_estimate import ANALYSIS, driver_effects, over_time, scale_of, stretches
 from ktmodels.insights.research.runs import split_is_unknown
@@ -60,6 +60,7 @@ def student_section(gateway: Gateway, student: str) -> None:
     run = gateway.planning.load_estimator()
     if run is None:
         return
+    subject.note_run(run)
     st.subheader("How demanding the work was", anchor=False)
     if results := analysis.results(gateway, run, ANALYSIS, _WAITING, [student]):
         scale = scale_of(results)

@@ -224,6 +224,7 @@ def _results(gateway: Gateway, stored: StoredStudy, table: str, metric: str, out
     for line in about(results):
         note(line)
     if out:
+        from ktmodels.plots.captions import course_source
         from ktmodels.plots.files import figure_files  # Matplotlib is slow to import.
         from ktmodels.plots.studies import all_figures
 
@@ -231,7 +232,8 @@ def _results(gateway: Gateway, stored: StoredStudy, table: str, metric: str, out
         texts = study_files(
             stored.study, results, stored.title(gateway.course), metric, gateway.course.credit
         )
-        figures = figure_files(all_figures(results, metric), "Simulated data" * gateway.course.simulated)
+        source = course_source(gateway.course.name, gateway.course.simulated, gateway.course.credit)
+        figures = figure_files(all_figures(results, metric), f"Study: {stored.study.name}", *source)
         files = {name: text.encode() for name, text in texts.items()} | figures
         write_files({out / name: content for name, content in files.items()})
     return results

@@ -118,7 +118,7 @@ def _draw(sheet: Sheet, caption: Caption) -> Foot:
     foot = Foot(sheet, _extent(sheet).y0)
     foot.colour_bars(marks.scales.values())
     foot.key(caption.key | labels.key)
-    foot.note("; ".join(labels.numbered), INK)
+    foot.note("\n".join(labels.remarks), INK)
     return foot
 
 

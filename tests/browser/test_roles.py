@@ -60,7 +60,9 @@ class Visitor:
     def take_downloads(self):
         buttons = self.tab.page.get_by_test_id("stDownloadButton").get_by_role("button").filter(visible=True)
         buttons.first.wait_for()
-        for button in buttons.all():
+        for button in buttons.filter(
+            has_not_text="as PDF"
+        ).all():  # Its text is packed, and is that of the SVG.
             self.tab.page.wait_for_timeout(120)  # Chromium drops the eleventh download of a second.
             with self.tab.page.expect_download() as download:
                 button.click()

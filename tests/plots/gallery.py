@@ -146,6 +146,18 @@ def research_figures(made):
         ),
         "switch_curve": load_plots.switch_curve(made.effect.bands, made.effect.window),
         "state_maps": load_plots.state_maps(made.states["points"], made.states["separation"], "domain"),
+        "state_maps, with a twin": load_plots.state_maps(
+            *(
+                pd.concat([made.states[name], made.states[name].assign(map="Without load")])
+                for name in ("points", "separation")
+            ),
+            "cluster",
+        ),
+        "kinds_map": load_plots.kinds_map(made.kinds),
+        "add_loop": load_plots.add_loop(
+            load_plots.kinds_map(made.kinds, "correct"), [(0.2, 0.2), (0.6, 0.3), (0.4, 0.7)]
+        ),
+        "kind_rates": load_plots.kind_rates(made.kinds["kinds"]),
         "load_over_time": estimate_plots.load_over_time(timeline, load_estimate.stretches(timeline), scale),
         "driver_bars": estimate_plots.driver_bars(made.estimate["effects"], "size", scale),
         "driver_bars, signed": estimate_plots.driver_bars(

@@ -101,6 +101,11 @@ def unkeyed(figure):
     # Plain rules and stripes only part the rows and columns.
     ruling = {palette.RULE, palette.NEUTRAL}
     used = [looks(mark) - ruling if isinstance(mark, go.layout.Shape) else looks(mark) for mark in marks]
+    # A mark on one row has that row's name, and the key has its form in grey.
+    if figure.layout.yaxis.tickvals is not None and all(
+        trace.type == "scatter" and len(set(trace.y)) == 1 and not trace.name for trace in figure.data
+    ):
+        used = [{palette.NEUTRAL}]
     found = set().union(*used) - set().union(*map(looks, key))
     for trace in figure.data:
         scaled = trace if trace.type in ("heatmap", "contour") else trace.marker

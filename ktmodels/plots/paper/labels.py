@@ -30,13 +30,13 @@ _MOVES = np.vstack(
 class Labels:
     """Writes on a `sheet`.
 
-    The `key` gains the headings that became letters, and `numbered` lists the points' names that became numbers.
+    The `key` gains the headings that became letters, and `remarks` are for under it, such as numbered names.
     """
 
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
         self.key: dict[str, Mark] = {}
-        self.numbered: list[str] = []
+        self.remarks: list[str] = []
         self._letters = (
             "".join(each) for length in count(1) for each in product(ascii_uppercase, repeat=length)
         )
@@ -46,7 +46,13 @@ class Labels:
     def write_outside(self, side: str) -> None:
         """Write the annotations beside the panels (`side` x) or over and under them (y), before they are laid out."""
         for note in (note for note in self._notes if note.side == side):
-            if note.turned:
+            if (
+                side == "y"
+                and note.shift[1] > min(each.shift[1] for each in self._notes if each.side == side) + NORMAL
+            ):
+                self.remarks.append(note.words.text.replace("\n", " "))  # It stands above the titles.
+                continue
+            if side == "x" and (note.turned or note.align[1] == "top"):
                 # A heading of rows is set level, as it is seldom short enough to stand beside them whole.
                 room = self._span(note) * self.sheet.height_of(note.panel) / note.panel.box.height
                 words = self._within(note.words, _HEADING, room)
@@ -68,11 +74,10 @@ class Labels:
         for label, point in zip(movable, points, strict=True):
             reach = np.abs(label.beside).max() - 1
             self._take(point - reach, point + reach)
+        if is_crowd := len(movable) > _MOST_POINT_LABELS:
+            self.remarks.append("; ".join(f"{at}: {label.words.text}" for at, label in enumerate(movable, 1)))
         for number, (label, point) in enumerate(zip(movable, points, strict=True), 1):
-            words = label.words.within(_POINT_LABEL)
-            if len(movable) > _MOST_POINT_LABELS:
-                self.numbered.append(f"{number}: {label.words.text}")
-                words = words._replace(text=str(number))
+            words = Words(str(number), SMALL) if is_crowd else label.words.within(_POINT_LABEL)
             self._move_clear(_annotated(label, words), label.panel, point)
 
     def _write_in_place(self, label: Label) -> None:
@@ -102,13 +107,14 @@ class Labels:
 
     def _span(self, note: "_Note") -> float:
         """The room for a heading of some rows or columns: it lies between rules, or the panel's edges."""
-        side, letter = (1, "y") if note.turned else (0, "x")
+        side, letter = (1, "y") if note.side else (0, "x")
         rules = [
             note.panel.axes.transData.transform([shape[f"{letter}0"]] * 2)[side]
             for shape in self.sheet.layout.shapes
             if shape.type == "line" and shape[f"{letter}0"] == shape[f"{letter}1"]
         ]
-        return 2 * np.abs(np.r_[rules, note.panel.box.get_points()[:, side]] - note.point[side]).min() - 1
+        away = note.point[side] - np.r_[rules, note.panel.box.get_points()[:, side]]
+        return (away[away > 1].min() if note.side and note.align[1] == "top" else 2 * np.abs(away).min()) - 1
 
     def _within(self, heading: Words, width: float, height: float) -> Words:
         """The `heading` at a size that fits, or else a letter."""
@@ -163,7 +169,7 @@ class _Note:
             if anchor in (None, "auto") and is_share and given.showarrow is False:
                 anchor = low if at < 1 / 3 else high if at > 2 / 3 else None
             if ref == "paper":
-                at = round((at - axis.domain[0]) / (axis.domain[1] - axis.domain[0]), 6)
+                at = round((at - axis.domain[0]) / (axis.domain[1] - axis.domain[0]), 4)
             if is_share and (at > 1 or at < 0 or (at, anchor) in ((1, low), (0, high))):
                 self.side = letter
             self.place.append(at if is_share else axis.numbers([at])[0])

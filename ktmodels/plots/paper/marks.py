@@ -182,7 +182,11 @@ class Marks:
                 points = np.vstack([(x[0], 0), points, (x[-1], 0)])
             parts = np.split(points, np.flatnonzero(np.isnan(points).any(axis=1)))
             rings = [part[~np.isnan(part).any(axis=1)] for part in parts]
-            axes.add_collection(PolyCollection(rings, facecolors=[fill], linewidths=0, zorder=layer))
+            # One path, so that a ring inside another is a hole.
+            outline = Path.make_compound_path(
+                *(Path([*ring, ring[0]], closed=True) for ring in rings if len(ring))
+            )
+            axes.add_patch(PathPatch(outline, facecolor=fill, linewidth=0, zorder=layer, in_layout=False))
         elif trace.fill not in (None, "none"):
             raise UserError(f"A fill of {trace.fill} can't be saved. Use toself.")
         if "lines" in mode:

@@ -246,7 +246,9 @@ class Sheet:
                 named += map(str, values)
         domain = (self._given(given.overlaying) if given.overlaying else given).domain or (0, 1)
         order = () if given.categoryarray is None else given.categoryarray
-        return Axis(name, given, tuple(domain), list(dict.fromkeys([*order, *named])))
+        return Axis(
+            name, given, (round(domain[0], 6), round(domain[1], 6)), list(dict.fromkeys([*order, *named]))
+        )
 
     def _tracks(self, letter: str) -> list[Span]:
         """The columns or rows of the grid: the domains that hold no other."""

@@ -1,66 +1,28 @@
 """The examples and tables of docs/reference/analyses.md."""
 
-import re
-from contextlib import chdir
-from types import SimpleNamespace
-
 import pandas as pd
 import plotly.graph_objects as go
 import pytest
 
 from ktmodels.errors import UserError
-from ktmodels.insights.research import cases, gates, load_estimate, relative_load
+from ktmodels.insights.research import cases, gates, relative_load
 from ktmodels.insights.research.runs import held_out_students
-from ktmodels.insights.teaching.class_mastery import latest_marks
-from ktmodels.insights.teaching.learning_curves import learning_curves
-from ktmodels.insights.teaching.questions import question_table
-from ktmodels.plots import classes, questions, runs, students, studies
+from ktmodels.plots import studies
 from ktmodels.plots.cases import case_figure
-from ktmodels.plots.gates import auc_as_signals_go, weights_by_group, weights_over_answers
-from ktmodels.plots.load_estimate import load_over_time
-from tests.conftest import CHECKOUT
+from tests.plots.gallery import manual
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def made():
-    """What the examples leave behind, and the figure of each."""
-    page = (CHECKOUT / "docs/reference/analyses.md").read_text("utf-8")
-    names, figures = {}, []
-    with chdir(CHECKOUT):
-        for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-            exec(example, names)
-            figures.append(names.pop("figure", None))
-    return SimpleNamespace(**names, figures=figures[1:])
+    return manual()
 
 
 def test_each_example_draws_a_figure(made):
     assert len(made.figures) == 5
     assert all(isinstance(figure, go.Figure) and figure.data for figure in made.figures)
     assert "Year 9 science" in made.html
-
-
-def test_the_other_tables_go_into_their_plots_as_they_are(made):
-    log, results, student = made.log, made.results, made.students[0]
-    timeline = load_estimate.over_time(made.estimate["answers"], log.of_students([student]))
-    curves, weights = learning_curves(log, made.briefing.thresholds), made.gates["answers"]
-    figures = [
-        studies.slices(results["slices"], "domain", "rmse"),
-        studies.roc(results["roc"]),
-        studies.calibration(results["calibration"]),
-        runs.calibration_plot(pd.DataFrame(made.run.report.calibration)),
-        runs.learning_curves(made.run.report.curve),
-        load_over_time(timeline, load_estimate.stretches(timeline), load_estimate.scale_of(made.estimate)),
-        auc_as_signals_go(made.gates["missing"]),
-        weights_over_answers(weights[weights["student"] == student]),
-        weights_by_group(gates.weights_by(weights, log, "Domain")),
-        students.mastery_intervals(made.briefing.mastery.query("student == @student")),
-        classes.marks_heatmap(latest_marks(made.briefing.work.log), made.students),
-        questions.question_intervals(question_table(log).head()),
-        questions.curve_panels(curves.points, curves.verdicts.head(3)),
-    ]
-    assert all(figure.data for figure in figures)
 
 
 def test_the_held_out_students_are_those_that_the_run_was_scored_on(made):
