@@ -33,7 +33,7 @@ def captioned(
     """Give `figure` the `title` of its file, in plain text, and say what it is `of`: RUN, CLASS, STUDENT or DAY.
 
     The file's key has every trace and shape with a name, and every colour scale whose bar has a title, whether or
-    not the page shows them. `key` adds the other marks, by their meaning.
+    not the page shows them. `key` adds the other marks, by their meaning. Call it last: setting `meta` undoes it.
     """
     figure.layout.meta = {
         **(figure.layout.meta or {}),

@@ -90,8 +90,7 @@ def question_intervals(table: pd.DataFrame, *, narrow: bool = False) -> go.Figur
         "One to look at": dot(_ODD, "diamond"),
         "Likely range": line(palette.RULE),
     }
-    captioned(figure, "Difficulty and discrimination of questions", key, of=(CLASS, DAY))
-    return figure.update_layout(
+    figure.update_layout(
         height=(_NARROW_ROW_HEIGHT if narrow else _ROW_HEIGHT) * len(table) + 90,
         margin={"t": 75, "b": 10} | ({"l": 10, "r": 15} if narrow else {"r": 135}),
         meta={} if narrow else {"least_width": _LEAST_WIDTH},
@@ -99,6 +98,7 @@ def question_intervals(table: pd.DataFrame, *, narrow: bool = False) -> go.Figur
         showlegend=False,
         hoverlabel={"align": "left"},
     )
+    return captioned(figure, "Difficulty and discrimination of questions", key, of=(CLASS, DAY))
 
 
 def option_bars(options: pd.DataFrame) -> go.Figure:
@@ -132,8 +132,7 @@ def option_bars(options: pd.DataFrame) -> go.Figure:
         for row in options.itertuples()
     ]
     key = {"The right answer": {"mode": "text", "text": "✓"}} if options["correct"].any() else {}
-    captioned(figure, f"Answers given to {options['question'].iloc[0]}", key, of=(CLASS, DAY))
-    return figure.update_layout(
+    figure.update_layout(
         xaxis={"range": [0, 1.2], "visible": False, "fixedrange": True},
         yaxis={
             "tickvals": np.arange(len(options)),
@@ -147,6 +146,7 @@ def option_bars(options: pd.DataFrame) -> go.Figure:
         legend={"orientation": "h", "y": 0, "yanchor": "top", "itemclick": False, "itemdoubleclick": False},
         hoverlabel={"align": "left"},
     )
+    return captioned(figure, f"Answers given to {options['question'].iloc[0]}", key, of=(CLASS, DAY))
 
 
 def curve_panels(points: pd.DataFrame, verdicts: pd.DataFrame, *, narrow: bool = False) -> go.Figure:
@@ -191,7 +191,7 @@ def curve_panels(points: pd.DataFrame, verdicts: pd.DataFrame, *, narrow: bool =
         "Share of the marks on a student's first, second and later answers": marks,
         "Likely range": area(palette.TOO_FEW),
     }
-    captioned(figure, "Learning curves of concepts", key, of=(CLASS, DAY))
-    return figure.update_layout(
+    figure.update_layout(
         height=_CURVE_HEIGHT * rows, margin={"t": 50, "b": 10}, showlegend=False, dragmode=False
     )
+    return captioned(figure, "Learning curves of concepts", key, of=(CLASS, DAY))

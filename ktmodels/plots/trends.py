@@ -56,14 +56,14 @@ def trend_panels(
         key["Marks, where too few took part"] = dot(palette.NEUTRAL, "circle-open", 6)
     if (points["retaught"] & points["whole"]).any():
         key["Retaught"] = line(_RETAUGHT, dash="dash")
-    captioned(figure, f"{points['concept'].iloc[0]} over time", key, of=(RUN, CLASS, DAY))
-    return figure.update_layout(
+    figure.update_layout(
         height=_HEIGHT + 30 * several,
         margin={"t": 45 if several else 10, "b": 10},
         showlegend=False,
         dragmode=False,
         hoverlabel={"align": "left"},
     )
+    return captioned(figure, f"{points['concept'].iloc[0]} over time", key, of=(RUN, CLASS, DAY))
 
 
 def _draw(figure: go.Figure, own: pd.DataFrame, column: int, most_ticks: int) -> None:

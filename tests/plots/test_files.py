@@ -111,7 +111,9 @@ def unkeyed(figure):
         scaled = trace if trace.type in ("heatmap", "contour") else trace.marker
         owner = figure.layout.coloraxis if scaled.coloraxis else scaled
         colours = {colour for _, colour in owner.colorscale or []}
-        if not (owner.colorbar.title.text or trace.name):
+        if not (owner.colorbar.title.text or trace.name) and (
+            trace.type != "heatmap" or np.isfinite(trace.z).any()
+        ):
             found |= colours - set().union(*map(looks, key))
     return found
 
@@ -122,7 +124,10 @@ def test_the_sweep_has_every_public_figure(figures):
         name
         for module in pkgutil.iter_modules(plots.__path__)
         for name, member in vars(import_module(f"ktmodels.plots.{module.name}")).items()
-        if inspect.isfunction(member) and member.__annotations__.get("return") is go.Figure and name[0] != "_"
+        if inspect.isfunction(member)
+        and member.__module__.startswith("ktmodels")
+        and member.__annotations__.get("return") is go.Figure
+        and name[0] != "_"
     }
     assert public - {"captioned", "graph_figure"} == {name.split(",")[0] for name in figures}
 

@@ -17,6 +17,7 @@ from ktmodels.plots.text import in_figure
 
 _BESIDE, _POINT_LABEL, _HEADING, _NARROWEST = 90, 75, 60, 45  # widths
 _MOST_POINT_LABELS = 60
+_PADDING = {"left": 1.5, "bottom": 1.5, "right": -1.5, "top": -1.5}
 _LEADER: dict[str, Any] = {"color": "#555555", "linewidth": 0.5, "linestyle": (0, (1, 2))}
 # Where a label is tried, nearest first.
 _RADII, _ANGLES = np.meshgrid(
@@ -55,9 +56,11 @@ class Labels:
             if side == "x" and (note.turned or note.align[1] == "top"):
                 # A heading of rows is set level, as it is seldom short enough to stand beside them whole.
                 room = self._span(note) * self.sheet.height_of(note.panel) / note.panel.box.height
-                words = self._within(note.words, _HEADING, room)
+                words = self._within(note.words, _HEADING if note.turned else _BESIDE, room)
             else:
-                words = note.words.within(max(note.panel.box.width, _NARROWEST) if side == "y" else _BESIDE)
+                words = note.words.roughly_within(
+                    max(note.panel.box.width, _NARROWEST) if side == "y" else _BESIDE
+                )
             note.write(words).set_in_layout(True)
 
     def write_inside(self, labels: Sequence[Label]) -> None:
@@ -175,8 +178,7 @@ class _Note:
             self.place.append(at if is_share else axis.numbers([at])[0])
             self.systems.append("axes fraction" if is_share else "data")
             self.align.append(anchor if anchor in (low, high) else "center")
-        if self.side:
-            self.shift["xy".index(self.side)] += 2 if self.place["xy".index(self.side)] > 0 else -2
+        self.shift += [_PADDING.get(side, 0) for side in self.align]
 
     @property
     def point(self) -> np.ndarray:

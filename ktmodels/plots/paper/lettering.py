@@ -77,6 +77,10 @@ class Words(NamedTuple):
         """Break it into lines no wider than `room`, or than its longest word."""
         return self._replace(text="\n".join(self._broken(line, room) for line in self.text.split("\n")))
 
+    def roughly_within(self, room: float) -> "Words":
+        """Where the layout can make more room, lines that nearly fit are better left as they are."""
+        return self if self.width <= 1.2 * room else self.within(room)
+
     def _broken(self, line: str, room: float) -> str:
         # Chinese and Japanese may be broken anywhere.
         words = "".join(" " if east_asian_width(letter) in "WF" else letter for letter in line).split()

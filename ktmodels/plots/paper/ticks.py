@@ -26,7 +26,7 @@ def set_rows(sheet: Sheet) -> None:
         first, height = panels[0], sheet.height_of(panels[0])
         places, labels = _ticks(first, "y", height)
         size = SMALL if first.y.is_list and len(labels) > _MANY_ROWS else NORMAL
-        labels = [label._replace(size=size).within(_NAMES_SHARE * sheet.width) for label in labels]
+        labels = [label._replace(size=size).roughly_within(_NAMES_SHARE * sheet.width) for label in labels]
         needs = np.array([label.height + (2 if label.lines == 1 else 5) for label in labels])
         if first.y.is_list:
             # A thicker bar would look like a larger number.
