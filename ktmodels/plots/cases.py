@@ -100,6 +100,10 @@ def _states(case: Case, values: pd.DataFrame, unit: str) -> Iterator[Trace]:
     }
     asked = case.answers.explode("concepts")
     asked = asked.assign(row=values.columns.get_indexer(asked["concepts"])).query("row >= 0")
+    if len(flipped := asked[asked["step"].isin(case.flipped)]):
+        behind = {"symbol": "diamond", "size": 14, "color": "white", "line": {"color": "black", "width": 1}}
+        place = {"x": flipped["step"], "y": flipped["row"], "hoverinfo": "skip"}
+        yield place | {"name": "Flipped", "mode": "markers", "marker": behind}
     for result, (name, symbol, fill, outline) in _RESULTS.items():
         marked = asked[asked["correct"] == result]
         yield {
@@ -114,10 +118,6 @@ def _states(case: Case, values: pd.DataFrame, unit: str) -> Iterator[Trace]:
             ],
             "hoverinfo": "text",
         }
-    if len(flipped := asked[asked["step"].isin(case.flipped)]):
-        ring = {"symbol": "square-open", "size": 15, "color": palette.SERIES[1], "line": {"width": 2}}
-        place = {"x": flipped["step"], "y": flipped["row"], "hoverinfo": "skip"}
-        yield place | {"name": "Flipped", "mode": "markers", "marker": ring}
     if values.isna().any(axis=None):
         yield _in_key("No estimate", marker={"symbol": "square-open", "size": 11, "color": palette.RULE})
 

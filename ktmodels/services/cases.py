@@ -23,7 +23,7 @@ from ktmodels.store.workspace import new_key, timestamp
 
 LONGEST_NOTE = 2000
 _VISIBLE = "course = ? AND (? OR author = ?)"
-_CASES_CACHED, _SECONDS_FOR_THE_PAGE = 64, 1.5
+_CASES_CACHED, _SECONDS_FOR_THE_PAGE = 64, 3
 
 
 class Cases(Service):
