@@ -9,7 +9,9 @@ import pandas as pd
 
 from ktmodels.cli.terminal import (
     MistakeError,
+    named_run,
     note,
+    note_run,
     open_course,
     open_course_run,
     print_parts,
@@ -27,6 +29,7 @@ from ktmodels.insights.teaching.choices import OPTION_COLUMNS, Choices
 from ktmodels.models.abilities.gates import WeighsModalities
 from ktmodels.models.abilities.load import EstimatesLoad
 from ktmodels.services.gateway import Gateway
+from ktmodels.services.values import StoredRun
 from ktmodels.services.teaching import Teaching
 from ktmodels.wording import quoted
 
@@ -143,7 +146,11 @@ def _options(gateway: Gateway, student: str | None) -> pd.DataFrame:
 
 def _load(gateway: Gateway, model: str | None) -> Callable[[list[str]], pd.DataFrame]:
     """The index needs no run. Where there is one that estimates load, its columns are added."""
-    run = open_course_run(gateway, model) if model else next(iter(gateway.runs.all(EstimatesLoad)), None)
+    run: StoredRun | None
+    if model or named_run():
+        run = open_course_run(gateway, model)
+    elif run := next(iter(gateway.runs.all(EstimatesLoad)), None):
+        note_run(gateway, run, ", for the estimate of load")
     if run is None or not run.offers(EstimatesLoad):
         return gateway.load.table
     estimator = gateway.model(run, EstimatesLoad)

@@ -4,7 +4,7 @@ import os
 import re
 import sqlite3
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -122,21 +122,33 @@ def _cure(error: AmbiguityError) -> str:
     return f"Add {' or '.join(choices) or flag + ' VALUE'}."
 
 
-def _remember_workspace(context: click.Context, _: click.Parameter, folder: str | None) -> None:
-    if folder:
-        context.meta["workspace"] = folder
+def _remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    if value:
+        context.meta[str(option.name)] = value
 
 
 workspace_option = click.option(
     "--workspace",
     metavar="FOLDER",
     expose_value=False,
-    callback=_remember_workspace,
+    callback=_remember,
     help=f"Where courses are kept. Default: {HOME_VARIABLE}, else your user data folder.",
 )
-run_option = click.option(
+_model_option = click.option(
     "--model", help="Use this model's latest run: a name, or FILE.py:CLASS. Default: the published run."
 )
+_named_run_option = click.option(
+    "--run", metavar="RUN", expose_value=False, callback=_remember, help="Use the run with this id or name."
+)
+
+
+def run_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the `command` a `model` for `open_course_run`, which also follows `--run`."""
+    return _model_option(_named_run_option(command))
+
+
+def named_run() -> str | None:
+    return click.get_current_context().meta.get("run")
 
 
 def workspace_folder() -> str | None:
@@ -184,20 +196,34 @@ def of_class(gateway: "Gateway", class_name: str | None) -> pd.DataFrame:
 
 
 def open_course_run(gateway: "Gateway", model: str | None, **needs: Any) -> "StoredRun":
-    run = gateway.runs.choose(model and model_name(model), **needs)
+    if not (named := named_run()):
+        run = gateway.runs.choose(model and model_name(model), **needs)
+    elif model:
+        raise MistakeError("--run and --model both choose a run. Give one of them.")
+    elif not (run := gateway.runs.called(named)).offers(needs.get("offering", object)):
+        raise MistakeError(
+            f"A {run.report.model} run does not give this. Choose another, or leave out --run."
+        )
     if warning := run.code_warning:
         note(warning)
-    if run == gateway.runs.old_default():
+    if run == gateway.runs.old_default() and not named:
         note("An earlier release worked out this course's mastery, so it is worked out again first.")
         try:
             run = refresh_with_progress(gateway)
         except UserError as error:
             note(f"That failed, so the earlier run is used. {error}")
+    note_run(gateway, run)
     if changes := run.changes_since(gateway.course):
         note(
             f"The course's {' and '.join(changes)} changed after this run was trained. Train again to catch up."
         )
     return run
+
+
+def note_run(gateway: "Gateway", run: "StoredRun", purpose: str = "") -> None:
+    """Say which run a result comes from."""
+    shown = ", which teachers' pages show" if run == gateway.runs.published() else ""
+    note(f"Using the run {run.label}{shown}{purpose}.")
 
 
 def refresh_with_progress(gateway: "Gateway") -> "StoredRun":

@@ -66,6 +66,7 @@ def train_course(
     device: str = "auto",
     settings: Mapping[str, object] | None = None,
     by_researcher: bool = False,
+    author: str = "",
     progress: Progress = silent,
 ) -> StoredRun:
     """Train on the course with this key, as it stands now, and keep the run."""
@@ -76,4 +77,5 @@ def train_course(
     read = read.under_keys() if by_researcher else read
     run = train(read.log, model, seed=seed, device=device, settings=settings, progress=progress)
     split = plan_splits(read.log, seed).final
-    return read.save_run(workspace, run, TRAINED, read.keys[[*split.train, *split.validation]].tolist())
+    seen = read.keys[[*split.train, *split.validation]].tolist()
+    return read.save_run(workspace, run, TRAINED, seen, author)

@@ -32,7 +32,7 @@ def _train(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
     if job.is_refresh:
         run = refresh_course(workspace, job.course, progress)
     else:
-        run = train_course(workspace, job.course, progress=progress, **job.arguments)
+        run = train_course(workspace, job.course, author=job.author, progress=progress, **job.arguments)
     with workspace.reading() as db:
         is_sample = course_with_key(db, job.course).simulated
     # A teacher's weekly upload must not set research going.

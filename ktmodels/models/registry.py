@@ -38,6 +38,31 @@ _CLASSES = {
     "prompt-kt": "ktmodels.models.baselines.prompt_kt:PromptKT",
     "trans-kt": "ktmodels.models.baselines.trans_kt:TransKT",
 }
+# For a list to choose from, which must not import every model.
+IN_BRIEF = {
+    "lens": "the default, and teachers' mastery",
+    "lens-deep": "lens with LSTMs, the most accurate",
+    "lt-mkt": "concept graph and cognitive load",
+    "cahf-lg": "weighs hints, code and affect",
+    "dkt-cle": "also estimates cognitive load",
+    "l-hakt": "learns a hierarchy of concepts",
+    "additions": "only what we add to the papers' models",
+    "best-lr": "baseline, logistic regression",
+    "bkt": "baseline, known or not for each concept",
+    "dkt": "baseline, an LSTM",
+    "akt": "baseline, attention that fades",
+    "gkt": "baseline, updates related concepts",
+    "hawkes-kt": "baseline, effects that fade with time",
+    "lpkt": "baseline, learning gains and forgetting",
+    "dimkt": "baseline, matches difficulty",
+    "at-dkt": "baseline, DKT with auxiliary tasks",
+    "mikt": "baseline, course and concept states",
+    "sinkt": "baseline, text and graph",
+    "prompt-kt": "baseline, a prompt for each domain",
+    "trans-kt": "baseline, transfer across domains",
+}
+# Those with a setting `encoder`.
+READING_TEXT = ("lt-mkt", "sinkt", "trans-kt")
 _BASELINES = "ktmodels.models.baselines."
 
 DEFAULT_MODEL = "lens"
@@ -77,15 +102,28 @@ def model_names() -> list[str]:
     return list(dict.fromkeys([*_CLASSES, *added_models(), *_passed, *installed_models()]))
 
 
-def described(kind: type[Model]) -> str:
-    """The model's summary, and what it needs of a course."""
-    return kind.summary + (f" It needs {NEEDS[kind.name]}." if kind.name in NEEDS else "")
+def imports_torch(model: str) -> bool:
+    """Whether the built-in `model` with this name takes seconds to load, even for its settings."""
+    return _CLASSES.get(model, "").startswith(_BASELINES)
+
+
+def in_brief(model: str) -> str:
+    """The `model`'s name, with a few words on what it is."""
+    return f"{model}: {IN_BRIEF.get(model, 'added by a researcher')}"
+
+
+def described(model: str) -> str:
+    """A sentence on the `model` with this name, and what it needs of a course. It never imports torch."""
+    if imports_torch(model):
+        summary = f"A published {IN_BRIEF[model].replace(',', ':', 1)}."
+    else:
+        summary = model_class(model).summary
+    return summary + (f" It needs {NEEDS[model]}." if model in NEEDS else "")
 
 
 def models_offering(ability: type) -> list[str]:
     """The built-in models with this `ability`, found without importing torch."""
-    able = [name for name, place in _CLASSES.items() if not place.startswith(_BASELINES)]
-    return [name for name in able if issubclass(model_class(name), ability)]
+    return [name for name in _CLASSES if not imports_torch(name) and issubclass(model_class(name), ability)]
 
 
 def own_name(kind: type[Model]) -> str:

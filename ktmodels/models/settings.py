@@ -11,6 +11,8 @@ from ktmodels.models.contract import Model
 MAX_SEED = 2**32 - 1
 # The preset of a paper's model with only the fixes that stop it seeing the future.
 PRINTED = "printed"
+# A user's consent to one download. It is no part of what a run is, and is never taken over from one.
+DOWNLOAD_ENCODER = "download_encoder"
 
 _SWITCH_WORDS = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
@@ -48,6 +50,25 @@ def preset_setting(presets: Mapping[str, object], usual: str = "tuned", more_hel
 def presets_of(model_class: type[Model]) -> Mapping[str, Mapping[str, object]]:
     """The settings that each preset of `model_class` changes. Most models have none."""
     return model_class.Settings.presets if issubclass(model_class.Settings, WithPresets) else {}
+
+
+def changed_settings(model_class: type[Model], settings: Mapping[str, object]) -> dict[str, object]:
+    """Those of a run's `settings` that someone chose: any preset, and what differs from that or the defaults."""
+    usual = {entry.name: entry.default for entry in fields(model_class.Settings)}
+    usual |= presets_of(model_class).get(str(settings.get("preset")), {})
+    return {
+        name: value
+        for name, value in settings.items()
+        if value != usual.get(name, value) and name != DOWNLOAD_ENCODER
+    }
+
+
+def written_settings(settings: Mapping[str, object]) -> str:
+    """The `settings` as they would be typed after `--set`."""
+    texts = {
+        name: str(value).lower() if isinstance(value, bool) else value for name, value in settings.items()
+    }
+    return ", ".join(f"{name}={text}" for name, text in texts.items())
 
 
 def parse_settings(model_class: type[Model], given: Mapping[str, object]) -> Any:

@@ -12,6 +12,7 @@ from platformdirs import user_cache_path
 
 from ktmodels.data.log import Log
 from ktmodels.errors import UserError
+from ktmodels.llm.downloads import require_agreement
 
 _WAIT_SECONDS = 60  # for another job that is writing
 
@@ -78,6 +79,7 @@ def _cached(cache: sqlite3.Connection, key: bytes) -> bytes:
 
 
 def _encode(encoder: str, texts: list[str], allow_download: bool) -> np.ndarray:
+    require_agreement([encoder], allow_download=allow_download)
     from ktmodels.llm.encoder import Encoder  # Takes seconds to import, which the cache saves.
 
     return Encoder(encoder, allow_download=allow_download).embed(texts)

@@ -120,8 +120,9 @@ class Planning(Service):
         """Start a job that plans this `request` for the `students` with these keys, with mastery from `run`."""
         if not set(students) <= set(self._gateway.roster["key"]):
             raise refusal("plan for other students than your own")
+        arguments = self.planner(run).job_arguments(students, request)
         return starting.start_job(
-            *self._place, jobs.PLAN, **self.planner(run).job_arguments(students, request)
+            *self._place, jobs.PLAN, author=self._gateway.viewer.email, once=True, **arguments
         )
 
     @requires(Right.STUDENTS)

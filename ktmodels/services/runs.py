@@ -4,8 +4,9 @@ A researcher's run never reaches teachers unless an owner publishes it. It is al
 split of their ids, drawn again and again with known seeds, would tell which pseudonym is which id.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ktmodels.access.roles import Right, refusal
@@ -14,14 +15,19 @@ from ktmodels.jobs import starting
 from ktmodels.jobs.analyses import analyse
 from ktmodels.models.contract import Model
 from ktmodels.models.registry import DEFAULT_MODEL, model_class
+from ktmodels.models.settings import DOWNLOAD_ENCODER
 from ktmodels.progress import Progress, silent
 from ktmodels.services.service import Service, require_settings, requires
-from ktmodels.store import jobs, runs
+from ktmodels.store import jobs, naming, runs
+from ktmodels.store.courses import change_preference, read_preference
 from ktmodels.store.runs import StoredRun
 from ktmodels.training.run import Run
+from ktmodels.wording import quoted
 
 # Teachers' pages show this analysis too. The others are for researchers.
 _FOR_TEACHERS = "load_estimate"
+_CUT_SHORT = (jobs.FAILED, jobs.INTERRUPTED, jobs.CANCELLED)
+_REPORTED_FOR, _MOST_DISMISSED = timedelta(days=30), 500
 
 
 class Runs(Service):
@@ -57,6 +63,15 @@ class Runs(Service):
         return found[0]
 
     @requires(Right.GRAPH)
+    def called(self, text: str) -> StoredRun:
+        """The run whose name or id is this `text`."""
+        if run := naming.called(self.all(), text):
+            return run
+        raise NotFoundError(
+            f'The course has no run {quoted(text)}. This lists them: masterylens runs list "{self._course.name}"'
+        )
+
+    @requires(Right.GRAPH)
     def is_behind(self) -> bool:
         """Whether a refresh would change what teachers see."""
         return runs.is_behind(*self._place)
@@ -85,12 +100,84 @@ class Runs(Service):
         return starting.start_job(*self._place, jobs.TRAIN, author=viewer.email, **choices)
 
     @requires(Right.RESEARCH)
+    def train_again(self, run: StoredRun) -> jobs.Job:
+        """Start a job that trains the `run`'s model on the present course, with its seed, settings and device."""
+        self._gateway.require_own(run.course)
+        return self.train(**_repeating(run))
+
+    @requires(Right.RESEARCH)
+    def training_again(self, run: StoredRun) -> jobs.Job | None:
+        """The latest job that `train_again` started for this `run`, or that did the same, since it was made."""
+        trainings = jobs.list_jobs(*self._place, jobs.TRAIN, since=run.created)
+        same = (job for job in trainings if job.does(jobs.TRAIN, _repeating(run)))
+        return next((job for job in same if job.outcome != run.key), None)
+
+    @requires(Right.RESEARCH)
+    def rename(self, run: StoredRun, name: str) -> None:
+        """Give the `run` a `name`. It must be the viewer's own, unless they are an owner."""
+        self._require_author(run, "name")
+        runs.rename_run(self._workspace, run, name)
+
+    @requires(Right.RESEARCH)
+    def saved_cases(self, run: StoredRun) -> int:
+        """How many cases of the `run` are saved, by anyone."""
+        self._gateway.require_own(run.course)
+        with self._workspace.reading() as db:
+            return len(runs.case_authors(db, run))
+
+    @requires(Right.RESEARCH)
+    def delete(self, run: StoredRun, cases: int = 0) -> None:
+        """Delete the `run`, its analyses, and up to so many saved `cases`. Teachers' run can't be deleted.
+
+        Unless the viewer is an owner, the run and its cases must be their own.
+        """
+        self._require_author(run, "delete")
+        viewer = self._gateway.viewer
+        only_of = None if viewer.is_owner else f"{viewer.role} {viewer.email}"
+        runs.delete_run(self._workspace, run, cases, only_of=only_of)
+        starting.resume_queue(self._workspace)
+
+    @requires(Right.RESEARCH)
+    def encoder_download(self, encoder: str | None = None) -> int:
+        """The bytes to fetch before models can read the course's text with this `encoder`, or the default one."""
+        from ktmodels.llm.downloads import DEFAULT_ENCODER, download_bytes  # Slow to import.
+
+        return download_bytes([encoder or DEFAULT_ENCODER])
+
+    @requires(Right.RESEARCH)
+    def fetch_encoder(self, encoder: str | None = None) -> None:
+        """Download this `encoder`, or the default one, while the caller waits. It takes an owner."""
+        from ktmodels.llm.downloads import DEFAULT_ENCODER, model_folder
+
+        self._gateway.viewer.require_owner("download a model to this server")
+        model_folder(encoder or DEFAULT_ENCODER, allow_download=True)
+
+    @requires(Right.RESEARCH)
+    def draft(self, form: str) -> dict[str, Any]:
+        """What the viewer has entered in the `form` with this name, by field."""
+        return read_preference(*self._place, self._own(form), {})
+
+    @requires(Right.RESEARCH)
+    def save_draft(self, form: str, entered: Mapping[str, object], cleared: Collection[str] = ()) -> None:
+        """Keep what the viewer has `entered` in some fields of this `form`, and forget the `cleared` ones."""
+
+        def change(saved: dict[str, object]) -> dict[str, object]:
+            return {name: value for name, value in saved.items() if name not in cleared} | dict(entered)
+
+        change_preference(*self._place, self._own(form), change, {})
+
+    @requires(Right.RESEARCH)
     def upload(self, content: bytes) -> StoredRun:
-        """Add the run whose file has this `content`, as `download` gave it in any workspace."""
+        """Add the run whose file has this `content`, as `download` gave it in any workspace.
+
+        If the course has that run already, it is returned, and none is added.
+        """
         # An analysis may fit a twin of the run, with the same settings.
         viewer, model = self._gateway.viewer, Run.from_bytes(content).model
-        require_settings(viewer, model.name, asdict(model.settings))
-        run = runs.load_run_file(self._workspace, self._course, content, by_researcher=not viewer.is_owner)
+        require_settings(viewer, model.name, _without_consent(asdict(model.settings)))
+        run = runs.load_run_file(
+            self._workspace, self._course, content, by_researcher=not viewer.is_owner, author=viewer.email
+        )
         starting.queue_analyses(self._workspace, run)
         starting.resume_queue(self._workspace)
         return run
@@ -144,8 +231,32 @@ class Runs(Service):
         """As `analyse`, while the caller waits."""
         analyse(self._workspace, run, analysis, progress)
 
+    def _require_author(self, run: StoredRun, verb: str) -> None:
+        self._gateway.require_own(run.course)
+        if not self._gateway.may_discard(run.author):
+            raise refusal(f"{verb} someone else's run")
+
+    def _own(self, form: str) -> str:
+        return f"draft {form} {self._gateway.viewer.email}"
+
     def _analysing(self, run: StoredRun, analysis: str) -> dict[str, Any]:
         return starting.analysis_arguments(self._course, run, analysis)
+
+
+def _repeating(run: StoredRun) -> dict[str, Any]:
+    report = run.report
+    # A loaded run's device is another computer's.
+    device = "auto" if run.origin == runs.LOADED else report.device
+    return {
+        "model": report.model,
+        "settings": _without_consent(report.settings),
+        "seed": report.seed,
+        "device": device,
+    }
+
+
+def _without_consent(settings: Mapping[str, object]) -> dict[str, object]:
+    return {name: value for name, value in settings.items() if name != DOWNLOAD_ENCODER}
 
 
 class Jobs(Service):
@@ -155,10 +266,46 @@ class Jobs(Service):
         return jobs.list_jobs(*self._place, kind)
 
     @requires(Right.GRAPH)
+    def waiting(self) -> list[jobs.Job]:
+        """The course's jobs in the queue of background work. If a job died before its turn ended, the queue goes on."""
+        starting.resume_queue(self._workspace)
+        with self._workspace.reading() as db:
+            return [job for job in jobs.waiting_jobs(db) if job.course == self._course.key]
+
+    @requires(Right.GRAPH)
+    def to_report(self) -> list[jobs.Job]:
+        """The last month's jobs that are the viewer's concern, the newest first, whether or not they have ended.
+
+        Those are their own, and any without an author that they could cancel. A job is left out once they have
+        dismissed it, or the same work has been started again.
+        """
+        since = (datetime.now(UTC) - _REPORTED_FOR).isoformat()
+        dismissed, latest = set(read_preference(*self._place, self._dismissed, [])), list[jobs.Job]()
+        for job in jobs.list_jobs(*self._place, since=since):
+            is_own = job.author in ("", self._gateway.viewer.email) and self._gateway.may_cancel(job)
+            is_redone = job.status in _CUT_SHORT and any(
+                later.does(job.kind, job.arguments) for later in latest
+            )
+            if is_own and not is_redone:
+                latest.append(job)
+        return [job for job in latest if job.key not in dismissed]
+
+    @requires(Right.GRAPH)
+    def dismiss(self, job: jobs.Job) -> None:
+        """Leave this `job` out of what is reported to the viewer."""
+        self._gateway.require_own(job.course)
+        change_preference(*self._place, self._dismissed, lambda keys: [*keys, job.key][-_MOST_DISMISSED:], [])
+
+    @requires(Right.GRAPH)
     def cancel(self, job: jobs.Job) -> None:
         """Stop this `job`, if the gateway's `may_cancel` allows it."""
         self._gateway.require_own(job.course)
         if not self._gateway.may_cancel(job):
             raise refusal("cancel this work")
         jobs.cancel_job(self._workspace, job)
+        self.dismiss(job)
         starting.resume_queue(self._workspace)
+
+    @property
+    def _dismissed(self) -> str:
+        return f"dismissed_jobs {self._gateway.viewer.email}"

@@ -9,7 +9,6 @@ from filelock import FileLock
 from ktmodels.data.readers import Source, read_file
 from ktmodels.graph.proposers import Batch, BuiltInProposer, EdgeProposal
 from ktmodels.jobs import starting
-from ktmodels.llm.downloads import DEFAULT_ENCODER, download_bytes
 from ktmodels.locations import SAMPLE_FOLDER
 from ktmodels.services.account import Account
 from ktmodels.store.courses import Course
@@ -20,6 +19,7 @@ from ktmodels.store.proposals import save_proposals
 from ktmodels.store.workspace import Workspace
 
 SAMPLE_NAME = "Sample course (simulated)"
+_RESEARCH_MODELS = ("lt-mkt", "cahf-lg", "dkt-cle")
 _FILES = ("answers.csv.gz", "questions.csv", "concepts.csv", "edges.csv")
 
 
@@ -36,16 +36,10 @@ def install_sample_once(workspace: Workspace) -> None:
         if not is_installed:
             course = import_sample(workspace)
             with workspace.writing() as db:
-                for choices in ({}, *_research_trainings()):
+                for choices in ({}, *({"model": model} for model in _RESEARCH_MODELS)):
                     starting.queue_job(db, course.key, TRAIN, **choices)
             mark_sample_installed(workspace)
     starting.resume_queue(workspace)
-
-
-def _research_trainings() -> list[dict[str, object]]:
-    # Nobody has agreed to a download yet, so questions' text is read only if the encoder is here.
-    without_download = {"text": False} if download_bytes([DEFAULT_ENCODER]) else {}
-    return [{"model": "lt-mkt", "settings": without_download}, {"model": "cahf-lg"}, {"model": "dkt-cle"}]
 
 
 def mark_sample_installed(workspace: Workspace) -> None:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ktmodels.access.roles import Right, Viewer
 from ktmodels.jobs import starting
-from ktmodels.models.registry import model_class
+from ktmodels.models.registry import model_class, model_names
+from ktmodels.models.settings import DOWNLOAD_ENCODER
 from ktmodels.store.courses import Course
 from ktmodels.store.workspace import Workspace
 
@@ -57,8 +58,14 @@ def requires(*rights: Right) -> Callable[[Method], Method]:
 
 
 def require_settings(viewer: Viewer, model: str, settings: Mapping[str, object]) -> None:
-    """Only an owner changes `settings` of free text, which name something for the `model` to download or read."""
+    """Only an owner agrees to a download, or changes `settings` of free text, which name something to fetch or read.
+
+    Without any, the `model`'s code is not loaded, which for some takes seconds.
+    """
+    if model in model_names() and not settings:
+        return
     for field in fields(model_class(model).Settings):
         is_free_text = isinstance(field.default, str) and "choices" not in field.metadata
-        if is_free_text and settings.get(field.name, field.default) != field.default:
-            viewer.require_owner(f"change the setting {field.name}, which names a model to fetch")
+        fetches = is_free_text or field.name == DOWNLOAD_ENCODER
+        if fetches and settings.get(field.name, field.default) != field.default:
+            viewer.require_owner(f"change the setting {field.name}, which can fetch a model")

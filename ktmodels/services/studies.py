@@ -15,7 +15,7 @@ from ktmodels.jobs import starting
 from ktmodels.jobs.studies import run_stored_study
 from ktmodels.progress import Progress, silent
 from ktmodels.services.service import Service, require_settings, requires
-from ktmodels.store import jobs, studies
+from ktmodels.store import jobs, naming, studies
 from ktmodels.store.logs import course_log
 from ktmodels.store.studies import StoredStudy
 from ktmodels.training.studies.pykt import pykt_archive
@@ -30,6 +30,15 @@ class Studies(Service):
     def all(self) -> list[StoredStudy]:
         """The course's studies, the newest first."""
         return studies.list_studies(*self._place)
+
+    @requires(Right.RESEARCH)
+    def called(self, text: str) -> StoredStudy:
+        """The study whose name or id is this `text`."""
+        if stored := naming.called(self.all(), text):
+            return stored
+        raise NotFoundError(
+            f'The course has no study {quoted(text)}. This lists them: masterylens studies list "{self._course.name}"'
+        )
 
     @requires(Right.RESEARCH)
     def start(self, study: Study) -> StoredStudy:
@@ -120,6 +129,12 @@ class Studies(Service):
         """The present answers as pyKT's files, split as this `study` is, or would be if made `by_researcher`."""
         log, labels = self._as_studied(by_researcher)
         return pykt_archive(study, log, labels if by_researcher or self._gateway.anonymous else None)
+
+    @requires(Right.RESEARCH)
+    def rename(self, stored: StoredStudy, name: str) -> None:
+        """Give the `stored` study a `name`. It must be the viewer's own, unless they are an owner."""
+        self._require_author(stored, "name")
+        studies.rename_study(self._workspace, stored, name)
 
     @requires(Right.RESEARCH)
     def delete(self, stored: StoredStudy) -> None:

@@ -22,7 +22,14 @@ WAITING = "waiting"  # in the queue of background work, with no process yet
 TRAIN, PROPOSE, ANALYSE, PLAN, STUDY, TAG = "train", "propose", "analyse", "plan", "study", "tag"
 _DONE_BEFORE_ESTIMATING = 0.08
 # Arguments that say how work is done, not which work it is. Release 0.2.0 stored `then`.
-_INCIDENTAL = ("device", "allow_download", "then")
+_INCIDENTAL = ("device", "allow_download", "by_researcher", "material", "then")
+_TITLES = {
+    TRAIN: "Working out mastery",
+    PROPOSE: "Proposing",
+    PLAN: "Planning for a class",
+    STUDY: "A study",
+    TAG: "Suggesting tags",
+}
 
 
 @dataclass(frozen=True)
@@ -53,10 +60,20 @@ class Job:
         """The model that a training job trains."""
         return self.arguments.get("model", DEFAULT_MODEL)
 
+    @property
+    def title(self) -> str:
+        """The work, as the subject of a sentence."""
+        if self.kind == TRAIN and not self.is_refresh:
+            seed = self.arguments.get("seed")
+            return f"Training {self.model}" + (f" with seed {seed}" if seed else "")
+        if self.kind == ANALYSE:
+            return f"The analysis “{self.arguments['analysis'].replace('_', ' ')}” of a run"
+        return _TITLES[self.kind]
+
     def does(self, kind: str, arguments: Mapping[str, object]) -> bool:
-        """Whether a job of this `kind` with these `arguments` would do the same work."""
+        """Whether a job of this `kind` with these `arguments` would do the same work. An empty one is the default."""
         own, other = (
-            {name: value for name, value in each.items() if name not in _INCIDENTAL}
+            {name: value for name, value in each.items() if value and name not in _INCIDENTAL}
             for each in (self.arguments, json.loads(json.dumps(arguments)))
         )
         return self.kind == kind and own == other
@@ -101,16 +118,16 @@ def live_jobs(db: Database) -> list[Job]:
     return [job for job in _jobs(db, "status = ?", RUNNING) if _worker(job)]
 
 
-def list_jobs(workspace: Workspace, course: str, kind: str | None = None) -> list[Job]:
+def list_jobs(workspace: Workspace, course: str, kind: str | None = None, *, since: str = "") -> list[Job]:
     """The begun jobs of this `kind`, or of any, the newest first. One whose process has gone shows as interrupted.
 
-    This writes nothing, so it works while the workspace is busy.
+    `since` leaves out those that were last heard of before that time. This writes nothing, so it works while the workspace is busy.
     """
 
     def stored() -> list[Job]:
         with workspace.reading() as db:
-            where = "course = ? AND kind GLOB ? AND status != ? ORDER BY rowid DESC"
-            return _jobs(db, where, course, kind or "*", WAITING)
+            where = "course = ? AND kind GLOB ? AND status != ? AND updated >= ? ORDER BY rowid DESC"
+            return _jobs(db, where, course, kind or "*", WAITING, since)
 
     jobs = stored()
     gone = {job.key for job in jobs if job.status == RUNNING and not _worker(job)}
@@ -143,6 +160,13 @@ def cancel_where(db: Database, condition: str, *parameters: str) -> None:
                 worker.kill()
         else:
             _end(db, job.key, INTERRUPTED)
+
+
+def forget_jobs_of(db: Database, argument: str, key: str) -> None:
+    """Stop and delete the jobs that work on, or made, the run or study with this `key`, which is their `argument`."""
+    of_it = f"(json_extract(arguments, '$.{argument}') = ? OR outcome = ?)"
+    cancel_where(db, of_it, key, key)
+    db.execute(f"DELETE FROM jobs WHERE {of_it}", [key, key])
 
 
 def report_step(workspace: Workspace, key: str, step: Step) -> bool:

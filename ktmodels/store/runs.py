@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,10 +11,12 @@ from sqlite_utils import Database
 
 from ktmodels.caches import COURSES_CACHED, cached
 from ktmodels.data.log import Log
-from ktmodels.errors import UnusableFileError, UserError
+from ktmodels.errors import NotFoundError, UnusableFileError, UserError
 from ktmodels.models.abilities.load import EstimatesLoad
 from ktmodels.models.contract import ReadsProposals, TracesMastery
 from ktmodels.models.registry import DEFAULT_MODEL, model_class
+from ktmodels.models.settings import changed_settings, written_settings
+from ktmodels.store import jobs, naming
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.curriculum import concept_names
 from ktmodels.store.files import needing_sound_file, write_durably
@@ -22,9 +25,12 @@ from ktmodels.store.students import read_students
 from ktmodels.store.workspace import Workspace, new_key, timestamp
 from ktmodels.training.report import Report
 from ktmodels.training.run import Run
+from ktmodels.training.splits import split_name
+from ktmodels.wording import counted
 
 TRAINED, UPDATED, LOADED = "trained", "updated", "loaded"
-_JSON_COLUMNS = ("report", "abilities", "concept_names")
+_JSON_COLUMNS = ("report", "abilities", "concept_names", "chosen_settings")
+_DELETED = "That run has been deleted. Choose another."
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class StoredRun:
 
     `abilities` names its model's base classes, so that a page can ask what it offers without importing torch.
     `concept_names` are by key, as they were then. One `by_researcher` reaches teachers only if it is published.
+    `author` is the address of whoever trained or loaded it on a page with sign-in.
     """
 
     key: str
@@ -49,6 +56,8 @@ class StoredRun:
     teaching_version: str | None = None
     replacement_begun: bool = False
     name: str = ""
+    author: str = ""
+    chosen_settings: Mapping[str, object] | None = None
     _seen: str = field(default="[]", repr=False)
 
     @property
@@ -57,9 +66,28 @@ class StoredRun:
         return json.loads(self._seen)
 
     @property
+    def id(self) -> str:
+        return naming.short_id(self.key)
+
+    @property
+    def changes(self) -> str:
+        """The settings that are not the model's defaults. Only a run from before 0.3.0 needs its model's code."""
+        if self.chosen_settings is not None or self.report.default_settings:
+            return written_settings(self.chosen_settings or {})
+        try:
+            return written_settings(changed_settings(model_class(self.report.model), self.report.settings))
+        except UserError:
+            return "other settings"
+
+    @property
+    def split(self) -> str:
+        return split_name(self.report.protocol)
+
+    @property
     def label(self) -> str:
-        who = " by a researcher," if self.by_researcher else ""
-        return f"{self.report.model}, {self.origin}{who} {self.created[:19].replace('T', ' ')} UTC"
+        made = f"{self.origin}{' by a researcher' * self.by_researcher} {naming.to_the_minute(self.created)}"
+        details = [f"seed {self.report.seed}", self.changes, self.split, made]
+        return naming.label_of(self, self.report.model, details)
 
     @property
     def is_old(self) -> bool:
@@ -120,24 +148,29 @@ class CourseSnapshot:
         keys = self.keys.set_axis(self.keys)
         return replace(self, log=self.log.relabelled(self.keys), keys=keys, by_researcher=True)
 
-    def save_run(self, workspace: Workspace, run: Run, origin: str, seen: Sequence[str]) -> StoredRun:
+    def save_run(
+        self, workspace: Workspace, run: Run, origin: str, seen: Sequence[str], author: str = ""
+    ) -> StoredRun:
         """Store a `run` that was made from this snapshot. `seen` are the keys of the students that it learned from."""
         stored = replace(
             _row(run, self.course.key, origin, self.concept_names),
             created=self.moment,
             by_researcher=self.by_researcher,
+            author=author,
             data_version=self.course.data_version,
             graph_version=self.course.graph_version,
             proposals_version=self.course.proposals_version,
             teaching_version=self.course.teaching_version,
         )
-        return _save(workspace, stored, run.to_bytes(), seen)
+        content = run.to_bytes()
+        with workspace.writing() as db:
+            return _save(workspace, db, stored, content, seen)
 
 
 def load_run_file(
-    workspace: Workspace, course: Course, content: bytes, *, by_researcher: bool = False
+    workspace: Workspace, course: Course, content: bytes, *, by_researcher: bool = False, author: str = ""
 ) -> StoredRun:
-    """Add a run that was downloaded from this or another workspace."""
+    """Add a run that was downloaded from this or another workspace. If the course has it, return that one."""
     run = Run.from_bytes(content)
     log = course_log(workspace, course)
     if not run.model.fits_course(log):
@@ -145,25 +178,66 @@ def load_run_file(
             f"This run was trained on other questions or concepts than those of '{course.name}'. "
             "Load it into a course that has the same ones, or train a new run."
         )
-    with workspace.reading() as db:
-        names = concept_names(db, course.key)
-    return _save(
-        workspace, replace(_row(run, course.key, LOADED, names), by_researcher=by_researcher), content
-    )
+    with workspace.writing() as db:
+        for stored in _read_runs(db, course.key):
+            if stored.report == run.report and _holds(workspace, stored, content):
+                return stored
+        row = _row(run, course.key, LOADED, concept_names(db, course.key))
+        return _save(workspace, db, replace(row, by_researcher=by_researcher, author=author), content)
 
 
 def list_runs(workspace: Workspace, course: str) -> list[StoredRun]:
     """The `course`'s runs, the newest first."""
     with workspace.reading() as db:
-        rows = list(db.query("SELECT * FROM runs WHERE course = ? ORDER BY created DESC", [course]))
-    for row in rows:
-        row |= {column: json.loads(row[column]) for column in _JSON_COLUMNS}
-        row["report"], row["_seen"] = Report.from_dict(row["report"]), row.pop("seen_students")
-    return [StoredRun(**row) for row in rows]
+        return _read_runs(db, course)
 
 
 def find_run(workspace: Workspace, course: str, key: str) -> StoredRun:
-    return next(run for run in list_runs(workspace, course) if run.key == key)
+    for run in list_runs(workspace, course):
+        if run.key == key:
+            return run
+    raise NotFoundError(_DELETED)
+
+
+def require_run(db: Database, run: StoredRun) -> None:
+    """Refuse a `run` that someone has deleted since it was listed."""
+    if not db.table("runs").count_where("key = ?", [run.key]):
+        raise NotFoundError(_DELETED)
+
+
+def rename_run(workspace: Workspace, run: StoredRun, name: str) -> None:
+    with workspace.writing() as db:
+        naming.rename(db, "runs", run, name)
+
+
+def case_authors(db: Database, run: StoredRun) -> list[str]:
+    """Who saved each case of the `run`, as a role and an address."""
+    return [author for (author,) in db.execute("SELECT author FROM cases WHERE run = ?", [run.key])]
+
+
+def delete_run(workspace: Workspace, run: StoredRun, cases: int = 0, *, only_of: str | None = None) -> None:
+    """Delete the `run` with its file, analyses and saved cases, and stop the jobs that work on it.
+
+    It is refused if teachers see it, if it has more saved cases than the `cases` that the caller agreed to lose, or
+    if any of those is by another author than `only_of`.
+    """
+    with workspace.sweeping(), workspace.writing() as db:
+        shown = _published(_read_runs(db, run.course), course_with_key(db, run.course))
+        if shown and shown.key == run.key:
+            raise UserError(
+                "Teachers' pages show this run, so it can't be deleted. On the Models page, publish another first, "
+                "or unpublish this one; a default run also gives way to the next that is trained."
+            )
+        authors = case_authors(db, run)
+        if only_of is not None and set(authors) - {only_of}:
+            raise UserError("Someone else has saved a case of this run, so only an owner can delete it.")
+        if len(authors) > cases:
+            raise UserError(
+                f"This run has {counted(len(authors), 'saved case')}, whose notes would be lost. "
+                "To go ahead, delete it again on the page, or add --with-cases to the command."
+            )
+        jobs.forget_jobs_of(db, "run", run.key)
+        db.execute("DELETE FROM runs WHERE key = ?", [run.key])
 
 
 def load_estimator(workspace: Workspace, course: Course) -> StoredRun | None:
@@ -175,10 +249,7 @@ def load_estimator(workspace: Workspace, course: Course) -> StoredRun | None:
 
 def published_run(workspace: Workspace, course: Course) -> StoredRun | None:
     """The run that someone published, else the default model's latest with default settings."""
-    runs = list_runs(workspace, course.key)
-    if course.published_run:
-        return next(run for run in runs if run.key == course.published_run)
-    return usual_run(runs)
+    return _published(list_runs(workspace, course.key), course)
 
 
 def is_behind(workspace: Workspace, key: str) -> bool:
@@ -211,12 +282,15 @@ def publish(workspace: Workspace, course: Course, run: StoredRun | None) -> None
     if run and not run.offers(TracesMastery):
         raise UserError(f"{run.report.model} gives no mastery, so it has nothing to show teachers.")
     with workspace.writing() as db:
+        if run:
+            require_run(db, run)
         db.table("courses").update(course.key, {"published_run": run and run.key})
 
 
 def open_run(workspace: Workspace, run: StoredRun) -> Run:
     """Load the `run`'s file, with its concepts under their present names."""
     with workspace.reading() as db:
+        require_run(db, run)
         now = concept_names(db, run.course)
     renames = tuple((name, now[key]) for key, name in run.concept_names.items() if now.get(key, name) != name)
     return _opened(_path(workspace, run), renames)
@@ -228,6 +302,26 @@ def usual_run(runs: list[StoredRun]) -> StoredRun | None:
     usual = [run for run in default if not run.by_researcher]
     # Loading a run to look at it must not change what teachers see.
     return min(usual, key=lambda run: run.origin == LOADED, default=None)
+
+
+def _published(runs: list[StoredRun], course: Course) -> StoredRun | None:
+    # `course` may be from before its run was unpublished and deleted.
+    return next((run for run in runs if run.key == course.published_run), None) or usual_run(runs)
+
+
+def _read_runs(db: Database, course: str) -> list[StoredRun]:
+    rows = list(db.query("SELECT * FROM runs WHERE course = ? ORDER BY created DESC", [course]))
+    for row in rows:
+        row |= {column: json.loads(row[column] or "null") for column in _JSON_COLUMNS}
+        row["report"], row["_seen"] = Report.from_dict(row["report"]), row.pop("seen_students")
+    return [StoredRun(**row) for row in rows]
+
+
+def _holds(workspace: Workspace, run: StoredRun, content: bytes) -> bool:
+    """Whether `content` is the `run`'s file, as it is stored or as it would be downloaded now."""
+    with suppress(OSError, UserError):
+        return content == _path(workspace, run).read_bytes() or content == open_run(workspace, run).to_bytes()
+    return False
 
 
 @cached(2 * COURSES_CACHED)
@@ -246,17 +340,21 @@ def _path(workspace: Workspace, run: StoredRun) -> Path:
 
 def _row(run: Run, course: str, origin: str, names: Mapping[str, str]) -> StoredRun:
     abilities = [base.__name__ for base in type(run.model).__mro__]
-    return StoredRun(new_key(), course, run.report, origin, abilities, names, timestamp())
+    chosen = changed_settings(type(run.model), run.report.settings)
+    return StoredRun(
+        new_key(), course, run.report, origin, abilities, names, timestamp(), chosen_settings=chosen
+    )
 
 
-def _save(workspace: Workspace, run: StoredRun, content: bytes, seen: Sequence[str] = ()) -> StoredRun:
-    with workspace.writing() as db:
-        course_with_key(db, run.course)
-        write_durably(_path(workspace, run), content)
-        # A student may have been deleted while the run was made.
-        present = {key for (key,) in db.execute("SELECT key FROM students WHERE course = ?", [run.course])}
-        keys = json.dumps([key for key in dict.fromkeys(seen) if key in present])
-        row = vars(run) | {"report": run.report.to_dict(), "seen_students": keys}
-        del row["_seen"]
-        db.table("runs").insert(row)
+def _save(
+    workspace: Workspace, db: Database, run: StoredRun, content: bytes, seen: Sequence[str] = ()
+) -> StoredRun:
+    course_with_key(db, run.course)
+    write_durably(_path(workspace, run), content)
+    # A student may have been deleted while the run was made.
+    present = {key for (key,) in db.execute("SELECT key FROM students WHERE course = ?", [run.course])}
+    keys = json.dumps([key for key in dict.fromkeys(seen) if key in present])
+    row = vars(run) | {"report": run.report.to_dict(), "seen_students": keys}
+    del row["_seen"]
+    db.table("runs").insert(row)
     return replace(run, _seen=keys)

@@ -7,20 +7,22 @@ import hashlib
 import io
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from sqlite_utils import Database
 
 from ktmodels.errors import NotFoundError
-from ktmodels.store import jobs
+from ktmodels.models.settings import written_settings
+from ktmodels.store import jobs, naming
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.journal import survivors
 from ktmodels.store.workspace import Workspace, timestamp
 from ktmodels.training import run_file
+from ktmodels.training.splits import with_pooling
 from ktmodels.training.studies.results import PREDICTIONS, Results
-from ktmodels.training.studies.study import MOST_ENTRIES, Study, StudyError, checked
+from ktmodels.training.studies.study import FOLDS, MOST_ENTRIES, STUDENTS, TIME, Study, StudyError, checked
 from ktmodels.training.studies.study_file import from_fields, to_fields
 
 # Deleting a student clears this row with the others, which stops a study under way from writing more.
@@ -43,16 +45,57 @@ class StoredStudy:
     finished: bool
     by_researcher: bool = False
     author: str = ""
+    name: str = ""
+
+    @property
+    def id(self) -> str:
+        return naming.short_id(self.key)
+
+    @property
+    def seeds(self) -> str:
+        return ", ".join(map(str, self.study.seeds))
+
+    @property
+    def changes(self) -> str:
+        """The settings that were given to all of its entries of one model. Variants have theirs in their labels."""
+        shared: dict[str, Mapping[str, object]] = {}
+        for entry in self.study.entries:
+            earlier = shared.get(entry.model_name, entry.settings)
+            shared[entry.model_name] = {
+                name: value for name, value in earlier.items() if entry.settings.get(name) == value
+            }
+        return ", ".join(dict.fromkeys(filter(None, map(written_settings, shared.values()))))
+
+    @property
+    def split(self) -> str:
+        study, hidden = self.study, self.study.hide_concepts
+        kinds = {
+            STUDENTS: "held-out students",
+            FOLDS: f"{study.folds} folds",
+            TIME: f"in time{study.cut and ', to ' + study.cut[:10]}",
+        }
+        parts = [
+            kinds[study.split],
+            ":".join(f"{share:g}" for share in study.shares),
+            study.split_seed and f"split seed {study.split_seed}",
+            hidden
+            and (
+                f"{hidden:.0%} hidden" if isinstance(hidden, int | float) else f"hiding {', '.join(hidden)}"
+            ),
+            study.train_domains and f"trained on {', '.join(study.train_domains)}",
+            study.test_domains and f"tested on {', '.join(study.test_domains)}",
+            study.ahead > 1 and f"{study.ahead} steps ahead",
+        ]
+        return ", ".join(str(part) for part in parts if part)
 
     @property
     def label(self) -> str:
-        return (
-            f"{self.study.name}, {self.created[:19].replace('T', ' ')} UTC"
-            + ", by a researcher" * self.by_researcher
-        )
+        seeds = f"seed{'s' * (len(self.study.seeds) > 1)} {self.seeds}"
+        made = "by a researcher " * self.by_researcher + naming.to_the_minute(self.created)
+        return naming.label_of(self, self.study.name, [seeds, self.changes, self.split, made])
 
     def title(self, course: Course) -> str:
-        return f"{self.study.name}, on {course.name}{' (simulated data)' if course.simulated else ''}"
+        return f"{self.name or self.study.name}, on {course.name}{' (simulated data)' if course.simulated else ''}"
 
     def changes_since(self, course: Course) -> list[str]:
         """What has changed in the `course` since the study was added."""
@@ -96,11 +139,15 @@ def list_studies(workspace: Workspace, course: str) -> list[StoredStudy]:
         return _all(db, course)
 
 
-def delete_study(workspace: Workspace, stored: StoredStudy) -> None:
-    """Cancel the `stored` study's job, and delete the study with its results."""
-    if job := latest_job(workspace, stored):
-        jobs.cancel_job(workspace, job)
+def rename_study(workspace: Workspace, stored: StoredStudy, name: str) -> None:
     with workspace.writing() as db:
+        naming.rename(db, "studies", stored, name)
+
+
+def delete_study(workspace: Workspace, stored: StoredStudy) -> None:
+    """Stop the `stored` study's jobs, and delete the study with its results."""
+    with workspace.writing() as db:
+        jobs.forget_jobs_of(db, "study", stored.key)
         db.execute("DELETE FROM studies WHERE key = ?", [stored.key])
 
 
@@ -217,7 +264,8 @@ def read_study_results(workspace: Workspace, stored: StoredStudy, names: Iterabl
         if PREDICTIONS in tables:
             keys = tables[PREDICTIONS]["student"].map(survivors(db, "students", stored.course))
             tables[PREDICTIONS] = tables[PREDICTIONS].assign(student=keys)
-    return Results(tables, **json.loads(about[0]))
+    results = Results(tables, **json.loads(about[0]))
+    return replace(results, protocol=with_pooling(results.protocol))
 
 
 def _put(db: Database, stored: StoredStudy, name: str, content: bytes) -> None:
@@ -225,8 +273,8 @@ def _put(db: Database, stored: StoredStudy, name: str, content: bytes) -> None:
 
 
 def _all(db: Database, course: str) -> list[StoredStudy]:
-    sql = """SELECT key, description, created, author,
-        EXISTS (SELECT 1 FROM study_results WHERE study = key AND name = ?)
+    sql = """SELECT key, description, created, author, name,
+        EXISTS (SELECT 1 FROM study_results WHERE study = key AND study_results.name = ?)
         FROM studies WHERE course = ? ORDER BY created DESC"""
     rows = [(key, json.loads(text), *rest) for key, text, *rest in db.execute(sql, [_ABOUT, course])]
     return [
@@ -239,8 +287,9 @@ def _all(db: Database, course: str) -> list[StoredStudy]:
             bool(finished),
             _BY_RESEARCHER in about,
             author,
+            name,
         )
-        for key, about, created, author, finished in rows
+        for key, about, created, author, name, finished in rows
     ]
 
 

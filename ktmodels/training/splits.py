@@ -1,5 +1,6 @@
 """Which students a model learns from, and which it is scored on. A student is never divided."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,20 @@ LEAST_STUDENTS_TO_SPARE = 100
 LEAST_STUDENTS_TO_SCORE = 5
 LEAST_ANSWERS_TO_SCORE = 30
 FOLDS = 5
+POOLING = (
+    "AUC is the mean of the folds' own AUCs, each weighted by its pairs of a right and a wrong answer. "
+    "The other scores take all folds' answers together."
+)
 _TEST_SHARE, _VALIDATION_SHARE = 0.2, 0.1
+# A run's file keeps its split only as a sentence.
+_SPLIT_NAMES = {
+    "split at random": "random split",
+    "own split was followed": "own split",
+    "names no test students": "own split, no test",
+    "holds nobody out": "trial split",
+    r"(\d+)-fold cross-validation": r"\1 folds",
+    "too small to score": "not scored",
+}
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,20 @@ def plan_splits(log: Log, seed: int) -> Plan:
         return _on_everyone(log, seed)
     split = _at_random(students)
     return Plan(split, f"Students were split at random. {_describe(split)}")
+
+
+def split_name(protocol: str) -> str:
+    """Two or three words for the split that a run's `protocol` describes."""
+    found = (
+        match.expand(name) for words, name in _SPLIT_NAMES.items() if (match := re.search(words, protocol))
+    )
+    return next(found, "unknown split")
+
+
+def with_pooling(protocol: str) -> str:
+    """The `protocol` of a run or a study, which says how folds are pooled even if it was stored without."""
+    lacks_it = "-fold cross-validation" in protocol and POOLING not in protocol
+    return f"{protocol} {POOLING}" if lacks_it else protocol
 
 
 def _as_given(log: Log, seed: int) -> Plan:
@@ -128,9 +156,8 @@ def _on_everyone(log: Log, seed: int) -> Plan:
         )
     folds = folds_of(students, FOLDS)
     if len(students) < LEAST_STUDENTS_TO_SPARE:
-        return Plan(
-            final, f"Scored by {FOLDS}-fold cross-validation over {everyone}, then fitted on them all.", folds
-        )
+        protocol = f"Scored by {FOLDS}-fold cross-validation over {everyone}, then fitted on them all."
+        return Plan(final, with_pooling(protocol), folds)
     return Plan(
         final,
         f"The data's own split holds nobody out. A trial fit was scored on {_students(len(folds[0].scored))} "

@@ -48,7 +48,10 @@ def test_training_the_default_model_imports_no_torch(masterylens):
 def test_a_new_file_refreshes_mastery_by_itself(masterylens, trained):
     masterylens("import", "Maths", masterylens.file("next.csv", quiz(day=8)))
     exported = masterylens("export", "Maths", "mastery")
-    assert exported.stderr == ""
+    newest = masterylens.table("runs", "list", "Maths").iloc[0]
+    (said,) = exported.stderr.splitlines()
+    assert said.startswith("Using the run lens #")
+    assert said.endswith(f"{newest['created'][11:16]} UTC, which teachers' pages show.")
     assert exported.stdout.splitlines()[1].endswith(",6")
 
 

@@ -30,6 +30,7 @@ MODULES = [
 # A method that is listed twice takes either right.
 METHODS_BY_RIGHT = {
     Right.GRAPH: """EdgeEvidence.of EdgeEvidence.suggested_edges Graph.concept_levels Graph.read Jobs.all Jobs.cancel
+        Jobs.dismiss Jobs.to_report Jobs.waiting Runs.called
         Planning.excluded_questions Planning.questions Review.author Review.name
         Runs.all Runs.choose Runs.is_behind
         Runs.old_default Runs.published Runs.refresh Runs.replace_old Teaching.course_details Teaching.thresholds""",
@@ -43,6 +44,8 @@ METHODS_BY_RIGHT = {
     Right.CORRECT: "Marking.correct Marking.name_misconception Marking.undo",
     Right.RESEARCH: """Cases.all Cases.delete Cases.replay Cases.save Cases.through Cases.warm_up Cases.what_if
         Imports.leaks Load.overview Load.switch_effect Runs.download
+        Runs.delete Runs.draft Runs.encoder_download Runs.fetch_encoder Runs.rename Runs.save_draft Runs.saved_cases
+        Runs.train_again Runs.training_again Studies.called Studies.rename
         Runs.train Runs.upload Studies.all Studies.delete Studies.latest_job Studies.pykt_export Studies.results
         Studies.import_predictions Studies.imported Studies.remove_predictions Studies.start Studies.update_tables""",
     Right.UPLOAD: "Imports.all Imports.layouts Imports.undo",

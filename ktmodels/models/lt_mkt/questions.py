@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 from ktmodels.data.cognitive_load import question_domains
 from ktmodels.data.log import Log
 from ktmodels.errors import UserError
+from ktmodels.llm.downloads import DownloadNeededError, size_in_words
 from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.text import centred_with_new, encoded, question_texts
 
@@ -14,14 +15,21 @@ _RIDGE = 0.5
 _WITHOUT_TEXT = "so questions are known by their concepts' embeddings and not by their text."
 
 
-def encode_questions(log: Log, curriculum: Curriculum, encoder: str) -> tuple[np.ndarray, str]:
+def encode_questions(
+    log: Log, curriculum: Curriculum, encoder: str, *, allow_download: bool = False
+) -> tuple[np.ndarray, str]:
     """(questions, width) with zeros where there is no text, and a note for the run's report."""
     texts = question_texts(log, curriculum.questions)
     nothing = np.zeros((len(texts), 0), np.float32)
     if not any(texts[: curriculum.trained_questions]):
         return nothing, f"No answered question has text, {_WITHOUT_TEXT}"
     try:
-        vectors = encoded(texts, encoder, allow_download=True)
+        vectors = encoded(texts, encoder, allow_download=allow_download)
+    except DownloadNeededError as error:
+        return nothing, (
+            f"The text encoder is not on this computer, {_WITHOUT_TEXT} To read it, download the encoder "
+            f"({size_in_words(error.size)}) on the Models page, or set download_encoder to true, and train again."
+        )
     except UserError as error:
         return nothing, f"The text encoder was not available, {_WITHOUT_TEXT} {error}"
     return (

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ktmodels.data.spreadsheet import to_csv
 from ktmodels.errors import NotFoundError
+from ktmodels.training.splits import POOLING
 from ktmodels.training.studies.results import (
     BETTER,
     HIGHER_IS_BETTER,
@@ -131,6 +132,7 @@ def across_latex(studies: Mapping[str, Results], title: str, metric: str = "auc"
     caption = [
         _escaped(f"{title}: {_named(metric)} on each data set. Bold is the best in its column."),
         _escaped(by_data(_on_seeds(results, intervals=False) for results in studies.values())),
+        _escaped(POOLING) if any(POOLING in results.protocol for results in studies.values()) else "",
         _on_marks(pd.concat(rows.values()), "the best in its column"),
         _escaped(by_data(map(correction, studies.values())) + " Each data set is corrected alone."),
     ]

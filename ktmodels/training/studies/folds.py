@@ -13,6 +13,7 @@ from ktmodels.training.splits import (
     LEAST_STUDENTS_TO_SCORE,
     LEAST_STUDENTS_TO_SPARE,
     Split,
+    POOLING,
     folds_of,
     plan_splits,
     shuffled_students,
@@ -130,8 +131,7 @@ def _by_folds(study: Study, log: Log) -> Folds:
         raise StudyError(f"There are only {len(log.students)} students. Use at most that many folds.")
     return Folds(
         _roles(log, *folds_of(shuffled_students(log, study.split_seed), study.folds)),
-        f"{study.folds}-fold cross-validation over students, with seed {study.split_seed}. "
-        "AUC pairs answers within a fold.",
+        f"{study.folds}-fold cross-validation over students, with seed {study.split_seed}. {POOLING}",
         _own_split_note(log),
     )
 
