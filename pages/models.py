@@ -1,53 +1,59 @@
 import streamlit as st
 
 from components.data.course_files import answers_download, show_leaks
-from components.research.run_view import loading_form, own_models_form, show_run, training_form
-from components.shell import selection, text, viewing
-from components.widgets import pickers, progress
+from components.research import forms, run_view
+from components.research.run_view import SCORES, TRAINING
+from components.shell import text, viewing
+from components.widgets import endings, pickers, progress
 from ktmodels.access.roles import Right
-from ktmodels.services.values import DONE, RUNNING, TRAIN
+from ktmodels.services.values import RUNNING, TRAIN
 
 text.heading("Models", "How well does a model predict the answers of students it has never seen?")
 gateway = pickers.course_with_answers(Right.RESEARCH)
 show_leaks(gateway, only_harmful=True)
-trainings = gateway.jobs.all(TRAIN)
-running = [job for job in trainings if job.status == RUNNING]
+running = [job for job in gateway.jobs.all(TRAIN) if job.status == RUNNING]
+if endings.move_to_awaited_run(gateway, "run"):
+    forms.open_tab("models", SCORES)
+run, is_published = run_view.pick_run(gateway)
 
-train_tab, load_tab, own_tab, data_tab = st.tabs(
-    ["Train a model", "Load a run", "Your own model", "Download the answers"]
+scores_tab, train_tab, load_tab, own_tab, data_tab = forms.tabs(
+    "models",
+    [SCORES, TRAINING, "Load a run", "Your own model", "Download the answers"],
+    SCORES if run or running else TRAINING,
 )
-with train_tab:
-    training_form(gateway, running)
-with load_tab:
-    loading_form(gateway)
-with own_tab:
-    own_models_form(viewing.account())
-with data_tab:
-    st.caption(
-        "For your own analysis, or to import on another computer. Students appear under "
-        + ("pseudonyms." if gateway.anonymous else "their own ids.")
-    )
-    answers_download(gateway)
-
-for job in running:
-    with st.container(border=True):
-        progress.watch(gateway, job, f"Training {job.model}", detailed=True)
-        st.caption("You can close this tab: training goes on.")
-if trainings:
-    progress.show_ending(trainings[0], "The last training")
-for job in trainings:
-    if job.status == DONE and job.key == st.session_state.get("awaited_job"):
-        del st.session_state["awaited_job"]
-        selection.choose("run", job.outcome)
-
-st.subheader("Runs", anchor=False)
-runs = {run.key: run for run in gateway.runs.all()}
-if not runs:
-    st.info("No runs yet. Train a model or load a run, above.")
-    st.stop()
-published = gateway.runs.published()
-labels = {
-    key: run.label + (" · published to teachers" if run == published else "") for key, run in runs.items()
-}
-run = runs[selection.pick("run", "Run", labels, published.key if published else None)]
-show_run(gateway, run, is_published=run == published)
+if train_tab.open:
+    with train_tab:
+        run_view.training_form(gateway, running)
+        for job in running:
+            progress.watch(gateway, job, f"Training {job.model}", detailed=True)
+        if running:
+            st.caption("You can close this tab: training goes on.")
+elif load_tab.open:
+    with load_tab:
+        run_view.loading_form(gateway)
+elif own_tab.open:
+    with own_tab:
+        run_view.own_models_form(gateway, viewing.account())
+elif data_tab.open:
+    with data_tab:
+        st.caption(
+            "For your own analysis, or to import on another computer. Students appear under "
+            + ("pseudonyms." if gateway.anonymous else "their own ids.")
+        )
+        answers_download(gateway)
+else:
+    with scores_tab:
+        again = run and run.changes_since(gateway.course) and gateway.runs.training_again(run)
+        with st.container():
+            for job in running:
+                if not (again and job.key == again.key):  # That one is shown beside the run's warning.
+                    progress.watch(gateway, job, f"Training {job.model}")
+        if run:
+            run_view.show_run(gateway, run, is_published=is_published)
+        elif running:
+            st.caption("You can close this tab: training goes on.")
+        else:
+            st.info("No runs yet.")
+            st.button(
+                "Choose a model to train", on_click=forms.open_tab, args=("models", TRAINING), type="primary"
+            )

@@ -8,23 +8,36 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from components.shell import navigation, selection
+from components.research import forms
+from components.research.forms import Draft
+from components.shell import bar, navigation, selection
 from components.shell.text import plain, show_error
-from components.widgets import downloads, figure, subject
-from components.widgets.analysis import warn_if_behind
+from components.widgets import downloads, endings, figure, subject, tables
+from components.widgets.analysis import offer_training_again, warn_if_behind
 from components.widgets.editing import confirm, saving
 from ktmodels.access.roles import Right
 from ktmodels.errors import UserError
 from ktmodels.insights.research.runs import METRICS, score_table
-from ktmodels.models.contract import Model, TracesMastery
-from ktmodels.models.registry import described, model_class, model_names
-from ktmodels.models.settings import MAX_SEED, parse_settings, presets_of
+from ktmodels.models.contract import TracesMastery
+from ktmodels.models.registry import (
+    DEFAULT_MODEL,
+    described,
+    imports_torch,
+    in_brief,
+    model_class,
+    model_names,
+)
+from ktmodels.models.settings import DOWNLOAD_ENCODER, MAX_SEED, parse_settings, presets_of, written_settings
 from ktmodels.plots import runs
 from ktmodels.services.account import Account
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import LOADED, RUNNING, TRAIN, Job, StoredRun
-from ktmodels.wording import duration
+from ktmodels.training.report import Report
+from ktmodels.training.splits import with_pooling
+from ktmodels.wording import counted, duration
 
+SCORES, TRAINING = "Scores", "Train a model"
+_FORM = "training"
 _DEVICES = {"auto": "Best available", "cuda": "NVIDIA GPU (CUDA)", "mps": "Apple GPU (MPS)", "cpu": "CPU"}
 
 _WIDEST_TELLING_INTERVAL = 0.15
@@ -38,40 +51,64 @@ _MEANINGS = {
 }
 
 
+def pick_run(gateway: Gateway) -> tuple[StoredRun | None, bool]:
+    """The chosen run, if the course has any, and whether teachers see it."""
+    found, published = {run.key: run for run in gateway.runs.all()}, gateway.runs.published()
+    if (chosen := selection.chosen("run")) and chosen not in found:
+        st.bottom.warning("The run that was chosen has been deleted.")
+        selection.choose("run", None)
+    if not found:
+        return None, False
+    shown = published.key if published and published.key in found else None
+    labels = {key: run.label + " · teachers see it" * (key == shown) for key, run in found.items()}
+    with bar.row():
+        key = selection.pick("run", "Run", labels, shown)
+    subject.note_run(found[key])
+    return found[key], key == shown
+
+
 def training_form(gateway: Gateway, running: Sequence[Job]) -> None:
-    model_column, seed_column, device_column = st.columns(3)
-    try:
-        model = model_class(model_column.selectbox("Model", model_names(), key="trained_model"))
-    except UserError as error:
-        show_error(error)
-        return
-    seed_column.number_input(
-        "Seed", 0, MAX_SEED, key="seed", help="The same seed gives the same run on a CPU."
+    draft, names = Draft(gateway, _FORM), model_names()
+    choices = st.container(horizontal=True, vertical_alignment="bottom")
+    model = choices.selectbox(
+        "Model", names, format_func=in_brief, width=380, **draft.field("model", DEFAULT_MODEL, names)
     )
-    device_column.selectbox(
+    choices.number_input(
+        "Seed",
+        0,
+        MAX_SEED,
+        width=140,
+        help="The same seed gives the same run on a CPU.",
+        **draft.field("seed", 0),
+    )
+    choices.selectbox(
         "Device",
         list(_DEVICES),
         format_func=_DEVICES.__getitem__,
-        key="device",
+        width=200,
         help="Best available takes CUDA, then Apple's MPS, then the CPU. The run says which it got.",
+        **draft.field("device", "auto", _DEVICES),
     )
-    st.caption(plain(described(model)))
-    keys = _settings_form(model)
+    try:
+        st.caption(plain(described(model)))
+        preset = _preset(draft, model, choices)
+        prefix = f"setting {model} {preset.get('preset', '')} "
+        _settings_form(draft, model, preset.get("preset", ""), prefix)
+    except UserError as error:
+        show_error(error)
+        return
+    forms.offer_encoder(gateway, [model], draft.edited(prefix).get("encoder"))
 
-    def train(seed: int, device: str, *values: object) -> None:
-        if any(job.model == model.name and job.status == RUNNING for job in gateway.jobs.all(TRAIN)):
-            raise UserError(
-                f"A training of {model.name} has just been started. Press Train when it has ended."
-            )
-        settings = dict(zip(keys, values, strict=True))
-        parse_settings(model, settings)
-        st.session_state["awaited_job"] = gateway.runs.train(
-            model.name, settings, seed=seed, device=device
-        ).key
+    def train() -> None:
+        if any(job.model == model and job.status == RUNNING for job in gateway.jobs.all(TRAIN)):
+            raise UserError(f"A training of {model} has just been started. Press Train when it has ended.")
+        if settings := preset | draft.edited(prefix):
+            parse_settings(model_class(model), settings)
+        job = gateway.runs.train(model, settings, seed=draft.value("seed"), device=draft.value("device"))
+        endings.await_run(job, "run")
 
-    busy = any(job.model == model.name for job in running)
-    training = saving(train, "seed", "device", *keys.values())
-    st.button("Train", f"train_{model.name}", on_click=training, type="primary", disabled=busy)
+    busy = any(job.model == model for job in running)
+    choices.button("Train", f"train_{model}", on_click=saving(train), type="primary", disabled=busy)
 
 
 def loading_form(gateway: Gateway) -> None:
@@ -79,12 +116,16 @@ def loading_form(gateway: Gateway) -> None:
 
     def load() -> None:
         if upload:
-            selection.choose("run", gateway.runs.upload(upload.getvalue()).key)
+            known = [run.key for run in gateway.runs.all()]
+            run = gateway.runs.upload(upload.getvalue())
+            confirm("The course has this run already." if run.key in known else "Loaded.")
+            selection.choose("run", run.key)
+            forms.open_tab("models", SCORES)
 
     st.button("Load run", disabled=upload is None, on_click=saving(load))
 
 
-def own_models_form(account: Account) -> None:
+def own_models_form(gateway: Gateway, account: Account) -> None:
     st.caption(
         "A class with `fit(log)` and `predict(log)` that inherits `ktmodels.Model` is a model. Once added, it can be "
         "trained and compared in every course, and edits to its file are taken up."
@@ -95,7 +136,8 @@ def own_models_form(account: Account) -> None:
 
     def add(reference: str) -> None:
         name = account.add_model(reference.strip().strip('"'))
-        st.session_state.update(trained_model=name, model_code="")
+        Draft(gateway, _FORM).set("model", name)
+        st.session_state["model_code"] = ""
         confirm(f"Added {name}.")
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -113,60 +155,74 @@ def own_models_form(account: Account) -> None:
             st.button("Remove", f"remove_{name}", on_click=saving(partial(account.remove_model, name)))
 
 
-def _settings_form(model: type[Model]) -> dict[str, str]:
-    """Each setting's key. A preset has widgets of its own, so choosing it shows its values."""
-    declared, prefix = {field.name: field for field in fields(model.Settings)}, f"setting_{model.name}"
-    keys, preset = {}, {}
-    if presets := presets_of(model):
-        field, keys["preset"] = declared.pop("preset"), f"{prefix}_preset"
-        with st.columns(3)[0]:
-            chosen = str(_setting(field, field.default, keys["preset"]))
-        if chosen in presets:
-            preset, prefix = dict(presets[chosen]), f"{prefix}_{chosen}"
-    columns = st.expander("Settings").columns(3) if declared else []
-    for place, (name, field) in enumerate(declared.items()):
-        keys[name] = f"{prefix}_{name}"
-        with columns[place % len(columns)]:
-            _setting(field, preset.get(name, field.default), keys[name])
-    return keys
+def _preset(draft: Draft, model: str, place: Any) -> dict[str, Any]:
+    """The setting `preset`, if the `model` has presets and one is chosen."""
+    if imports_torch(model) or not (presets := presets_of(model_class(model))):
+        return {}
+    (field,) = (field for field in fields(model_class(model).Settings) if field.name == "preset")
+    options = field.metadata["choices"]
+    chosen = place.selectbox(
+        "Preset",
+        options,
+        help=field.metadata["help"],
+        width=160,
+        **draft.field(f"preset {model}", field.default, options),
+    )
+    return {"preset": chosen} if chosen in presets else {}
 
 
-def _setting(field: Field, default: Any, key: str) -> object:
-    about: dict[str, Any] = {"key": key, "help": field.metadata.get("help")}
+def _settings_form(draft: Draft, model: str, preset: str, prefix: str) -> None:
+    """Each preset has fields of its own, so choosing it shows its values. Closed, this needs none of the model's code."""
+    box = st.expander("Settings", key="model_settings", on_change="rerun")
+    if box.open:
+        with box, st.spinner("Loading the model…"):
+            kind = model_class(model)
+        declared = [
+            field for field in fields(kind.Settings) if field.name not in ("preset", DOWNLOAD_ENCODER)
+        ]
+        usual = presets_of(kind).get(preset, {})
+        with box, st.container(horizontal=True, vertical_alignment="bottom"):
+            for field in declared:
+                _setting(draft, field, usual.get(field.name, field.default), prefix + field.name)
+            if not declared:
+                st.caption("This model has none.")
+    if edited := draft.edited(prefix):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(plain(f"Changed: {written_settings(edited)}"), width="content")
+            draft.reset_button(prefix)
+
+
+def _setting(draft: Draft, field: Field, default: Any, name: str) -> None:
+    about: dict[str, Any] = {"help": field.metadata.get("help"), "width": 240}
     if isinstance(default, bool):
-        return st.toggle(field.name, default, **about)
-    if choices := field.metadata.get("choices"):
-        return st.selectbox(field.name, choices, choices.index(default), **about)
-    return st.text_input(field.name, str(default), **about)
+        st.toggle(field.name, **about, **draft.field(name, default))
+    elif choices := field.metadata.get("choices"):
+        st.selectbox(field.name, choices, **about, **draft.field(name, default, choices))
+    else:
+        st.text_input(field.name, **about, **draft.field(name, str(default)))
 
 
 def show_run(gateway: Gateway, run: StoredRun, *, is_published: bool) -> None:
     report, course = run.report, gateway.course
-    subject.note_run(run)
-    _actions(gateway, run, is_published)
-    warn_if_behind(gateway, run)
-    if warning := run.code_warning:
-        st.warning(plain(warning))
-    if run.origin == LOADED:
-        st.info("This run was loaded from a file. Its scores come from the course on which it was trained.")
-    st.markdown(plain(report.protocol))
+    with st.container():
+        warn_if_behind(gateway, run)
+        if warning := run.code_warning:
+            st.warning(plain(warning))
+            if not run.changes_since(course):
+                offer_training_again(gateway, run, "run")
+        if run.origin == LOADED:
+            st.info(
+                "This run was loaded from a file. Its scores come from the course on which it was trained."
+            )
+    st.markdown(_answer(report))
     if report.scores:
-        scores = score_table(report)
         columns = {
             key: st.column_config.NumberColumn(name, format="%.4f", help=_MEANINGS[key])
             for key, name in METRICS.items()
         }
-        st.dataframe(scores, hide_index=True, column_config={"predictor": "Predictor"} | columns)
-        if report.auc_interval:
-            low, high = report.auc_interval
-            st.caption(f"95% interval of the run's AUC, from resampling students: {low:.4f} to {high:.4f}.")
-            if high - low > _WIDEST_TELLING_INTERVAL:
-                st.info(
-                    "So few answers can't tell a good model from a poor one. Don't judge it by these scores."
-                )
-        figure.download(scores, course, "scores")
-    for note in report.notes:
-        st.caption(plain(note))
+        tables.show(score_table(report), columns)
+    st.caption(plain(with_pooling(report.protocol)))
+    _actions(gateway, run, is_published)
 
     calibration, curves = st.columns([2, 3], gap="large")
     if report.calibration:
@@ -180,37 +236,74 @@ def show_run(gateway: Gateway, run: StoredRun, *, is_published: bool) -> None:
             st.markdown("**Learning curves**")
             figure.show(runs.learning_curves(report.curve), key="curves")
             figure.download(pd.DataFrame(report.curve), course, "learning curves")
-    settings = ", ".join(f"{name}={value}" for name, value in report.settings.items())
-    st.caption(
-        plain(f"Trained on {report.device} in {duration(report.seconds)}, seed {report.seed}. {settings}")
-    )
+    for note in report.notes:
+        st.caption(plain(note))
+    trained = f"Trained on {report.device} in {duration(report.seconds)}, seed {report.seed}."
+    st.caption(plain(f"{trained} {written_settings(report.settings)}"))
+
+
+def _answer(report: Report) -> str:
+    auc, simple = ((scores or {}).get("auc") for scores in (report.scores, report.baseline))
+    if auc is None or simple is None:
+        return f"**{plain(report.model)} has no AUC:** that takes enough held-out answers, right and wrong."
+    answer = f"**{plain(report.model)} has an AUC of {auc:.3f}**"
+    doubt = ""
+    if report.auc_interval:
+        low, high = report.auc_interval
+        answer += f" (95% interval, from resampling students: {low:.3f} to {high:.3f})"
+        if high - low > _WIDEST_TELLING_INTERVAL:
+            doubt = (
+                " **So few answers can't tell a good model from a poor one.** Don't judge it by these scores."
+            )
+    return f"{answer}. Each question's success rate alone gives {simple:.3f}, and guessing 0.5.{doubt}"
 
 
 def _actions(gateway: Gateway, run: StoredRun, is_published: bool) -> None:
     course = gateway.course
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
         if run.offers(TracesMastery) and st.button("See its mastery", icon=":material/grid_on:"):
+            selection.choose("run", None if is_published else run.key)
             st.switch_page(navigation.CLASS)
         downloads.button(
             "Download run",
             lambda: gateway.runs.download(run),
-            figure.file_name(course, f"{run.report.model} run", "zip"),
+            figure.file_name(course, f"{run.report.model} run {run.name or run.id}", "zip"),
             help="One file that loads in any workspace. It holds no student's id or results.",
             type="secondary",
         )
-        if not gateway.may(Right.PUBLISH):
-            return
-        if run.offers(TracesMastery) and not is_published:
+        if gateway.may(Right.PUBLISH) and run.offers(TracesMastery) and not is_published:
             st.button(
                 "Publish to teachers",
-                help="Teachers then act on this run. The default model's mastery has "
-                "intervals, and "
+                help="Teachers then act on this run. The default model's mastery has intervals, and "
                 "never moves against an answer; check that this one's does as well.",
                 on_click=saving(lambda: gateway.runs.publish(run)),
             )
-        if course.published_run:
+        if gateway.may(Right.PUBLISH) and course.published_run:
             st.button(
                 "Unpublish",
                 help="Teachers go back to the latest run of the default model with default settings.",
                 on_click=saving(lambda: gateway.runs.publish(None)),
             )
+        if gateway.may_discard(run.author):
+            forms.name_button(run, "run", partial(gateway.runs.rename, run))
+            _delete_button(gateway, run, is_published)
+        if run.report.scores:
+            figure.download(score_table(run.report), course, "scores")
+
+
+def _delete_button(gateway: Gateway, run: StoredRun, is_published: bool) -> None:
+    if is_published:
+        st.button("Delete", icon=":material/delete:", disabled=True, help="Teachers' pages show this run.")
+        return
+    cases, estimator = gateway.runs.saved_cases(run), gateway.planning.load_estimator()
+    loses = "Its analyses go with it" + (
+        f", and so do the notes of {counted(cases, 'saved case')}." if cases else "."
+    )
+    if estimator and estimator.key == run.key:
+        loses += " Teachers' learning paths use its estimate of load, and may change."
+
+    def delete() -> None:
+        gateway.runs.delete(run, cases)
+        selection.choose("run", None)
+
+    forms.delete_button(run, "run", delete, loses)

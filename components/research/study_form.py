@@ -6,13 +6,22 @@ from typing import Any
 
 import streamlit as st
 
+from components.research import forms
+from components.research.forms import Draft
 from components.shell import selection
 from components.shell.text import plain, show_error
 from components.widgets import progress
 from components.widgets.editing import attempt, edits_saved, saving
 from ktmodels.data.readers import Source
 from ktmodels.errors import UserError
-from ktmodels.models.registry import DEFAULT_MODEL, described, model_class, model_names
+from ktmodels.models.registry import (
+    DEFAULT_MODEL,
+    described,
+    imports_torch,
+    in_brief,
+    model_class,
+    model_names,
+)
 from ktmodels.models.settings import presets_of
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import DONE, RUNNING, StoredStudy
@@ -22,6 +31,7 @@ from ktmodels.training.studies.results import LEAST_SEEDS
 from ktmodels.training.studies.study import FOLDS, STUDENTS, TIME, Study
 from ktmodels.training.studies.study_file import parse_study
 
+RESULTS, NEW_STUDY = "Results", "New study"
 _BASELINE = "best-lr"
 _SPLITS = {STUDENTS: "Held-out students", FOLDS: "k folds of students", TIME: "In time"}
 _GRAPHS = "No graph, the graph before review, its accepted edges, and those edges shuffled."
@@ -29,66 +39,75 @@ _ADDITIONS = "The model with our additions, the paper's as printed, and the addi
 
 
 def study_form(gateway: Gateway) -> None:
-    protocol = _protocol(gateway)
-    models_tab, variants_tab, file_tab = st.tabs(["Several models", "Variants of one model", "From a file"])
-    with models_tab:
-        _comparison(gateway, protocol)
-    with variants_tab:
-        _experiments(gateway, protocol)
+    draft = Draft(gateway, "study")
+    protocol = _protocol(gateway, draft)
+    titles = ["Several models", "Variants of one model", "From a file"]
+    models_tab, variants_tab, file_tab = st.tabs(titles, key="kind_of_study", on_change="rerun")
+    if models_tab.open:
+        with models_tab:
+            _comparison(gateway, draft, protocol)
+    if variants_tab.open:
+        with variants_tab:
+            _experiments(gateway, draft, protocol)
     with file_tab:
         upload = st.file_uploader("A study file, in TOML or JSON. Its own seeds and split apply.")
         if st.button("Run this file", f"run_file_{gateway.course.key}", disabled=upload is None) and upload:
             start(gateway, lambda: parse_study(upload.getvalue()))
+    draft.reset_button()
 
 
 def start(gateway: Gateway, plan: Callable[[], Study]) -> None:
     with attempt():
         selection.choose("study", gateway.studies.start(plan()).key)
+        forms.open_tab("compare", RESULTS)
 
 
-def _protocol(gateway: Gateway) -> dict[str, Any]:
+def _protocol(gateway: Gateway, draft: Draft) -> dict[str, Any]:
     span = gateway.days
+    kinds = [kind for kind in _SPLITS if kind != TIME or span]
     with st.container(horizontal=True):
         split = st.selectbox(
             "Split",
-            [kind for kind in _SPLITS if kind != TIME or span],
+            kinds,
             format_func=_SPLITS.__getitem__,
-            key="study_split",
             width=220,
             help="Held-out students: the data's own split, or else 20% at random. Folds score every student, "
             "which suits a small course. In time: learn up to a day, and predict the answers after it.",
+            **draft.field("split", STUDENTS, kinds),
         )
         protocol: dict[str, Any] = {"split": split}
         if split == FOLDS:
-            protocol["folds"] = st.number_input("Folds", 2, limits.MOST_FOLDS, Study.folds, width=140)
+            protocol["folds"] = st.number_input(
+                "Folds", 2, limits.MOST_FOLDS, width=140, **draft.field("folds", Study.folds)
+            )
         if split == TIME and span:
             day = st.date_input(
                 "Learn up to",
                 None,
                 span[0],
                 span[1],
-                key=f"study_cut_{gateway.course.key}",
                 format="YYYY-MM-DD",
                 width=160,
                 help="The end of this day. Left empty, the cut falls after 80% of the answers.",
+                **draft.day_field("cut", *span),
             )
             protocol["cut"] = gateway.syllabus.end_of(day).isoformat() if day else ""
         seeds = st.number_input(
             "Seeds",
             1,
             limits.MOST_SEEDS,
-            LEAST_SEEDS,
             width=140,
             help="Each model is trained this many times on the same split. The intervals allow for it, and a "
             f"verdict of better or worse takes {LEAST_SEEDS}.",
+            **draft.field("seeds", LEAST_SEEDS),
         )
         if split != FOLDS and not protocol.get("cut"):
             protocol["shares"] = st.text_input(
                 "Shares",
                 placeholder="such as 8:1:1",
-                key="study_shares",
                 width=150,
                 help="Of training, validation and test. They replace the data's own split.",
+                **draft.field("shares", ""),
             )
         ahead = st.number_input(
             "Steps ahead",
@@ -96,46 +115,60 @@ def _protocol(gateway: Gateway) -> dict[str, Any]:
             limits.MOST_AHEAD,
             width=140,
             help="At 5, a prediction does not see the student's last four answers before it.",
+            **draft.field("ahead", 1),
         )
-    return protocol | {"seeds": tuple(range(seeds)), "ahead": ahead} | _kept_out(gateway)
+    return protocol | {"seeds": tuple(range(seeds)), "ahead": ahead} | _kept_out(gateway, draft)
 
 
-def _kept_out(gateway: Gateway) -> dict[str, Any]:
-    syllabus, course = gateway.syllabus, gateway.course.key
+def _kept_out(gateway: Gateway, draft: Draft) -> dict[str, Any]:
+    syllabus = gateway.syllabus
     concepts = sorted(syllabus.tags["concept"].unique(), key=str.casefold)
     domains = sorted(set(syllabus.concepts["domain"]) - {""}, key=str.casefold)
     with st.container(horizontal=True):
         named = st.multiselect(
             "Concepts to hide",
             concepts,
-            key=f"study_hidden_{course}",
             placeholder="None",
             help="No model learns from answers on these, which makes the slice of unseen concepts.",
+            **draft.field("hidden", [], concepts),
         )
         share = st.number_input(
-            "Or at random (%)", 0, round(100 * limits.MOST_HIDDEN), step=10, width=140, disabled=bool(named)
+            "Or at random (%)",
+            0,
+            round(100 * limits.MOST_HIDDEN),
+            step=10,
+            width=140,
+            disabled=bool(named),
+            **draft.field("hidden share", 0),
         )
         protocol: dict[str, Any] = {"hide_concepts": named or share / 100}
         if len(domains) > 1:
             protocol["train_domains"] = st.multiselect(
                 "Train on domains",
                 domains,
-                key=f"study_train_{course}",
                 placeholder="All but those to test on",
+                **draft.field("train domains", [], domains),
             )
             protocol["test_domains"] = st.multiselect(
                 "Test on domains",
                 domains,
-                key=f"study_test_{course}",
                 placeholder="All but those to train on",
                 help="Only answers in these are scored. With both boxes empty, every domain is learned and scored.",
+                **draft.field("test domains", [], domains),
             )
     return protocol
 
 
-def _comparison(gateway: Gateway, protocol: dict[str, Any]) -> None:
+def _comparison(gateway: Gateway, draft: Draft, protocol: dict[str, Any]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        models = st.multiselect("Models", model_names(), [DEFAULT_MODEL, _BASELINE], key="compared_models")
+        names = model_names()
+        models = st.multiselect(
+            "Models",
+            names,
+            format_func=in_brief,
+            select_all=False,
+            **draft.field("models", [DEFAULT_MODEL, _BASELINE], names),
+        )
         trials = st.number_input(
             "Search trials",
             0,
@@ -143,18 +176,20 @@ def _comparison(gateway: Gateway, protocol: dict[str, Any]) -> None:
             step=10,
             width=160,
             help="Above 0, Optuna first tries this many settings of each model, on validation students only.",
+            **draft.field("trials", 0),
         )
         printed = _has_printed(models) and st.checkbox(
             "Also as printed",
-            key="compared_as_printed",
             help="Each paper's model gets a second row, with none of our additions. "
             "The model called additions has those alone.",
+            **draft.field("printed", False),
         )
         pressed = st.button("Compare", f"compare_{gateway.course.key}", type="primary", disabled=not models)
     try:
-        st.caption("  \n".join(plain(f"{model}: {described(model_class(model))}") for model in models))
+        st.caption("  \n".join(plain(f"{model}: {described(model)}") for model in models))
     except UserError as error:
         show_error(error)
+    forms.offer_encoder(gateway, models)
     if pressed:
         start(gateway, partial(designs.comparison, models, trials=trials, printed=printed, **protocol))
 
@@ -162,33 +197,47 @@ def _comparison(gateway: Gateway, protocol: dict[str, Any]) -> None:
 def _has_printed(models: Sequence[str]) -> bool:
     """A model that can't be loaded says so below the choice."""
     try:
-        return any(map(designs.has_printed, models))
+        return any(designs.has_printed(model) for model in models if not imports_torch(model))
     except UserError:
         return False
 
 
-def _experiments(gateway: Gateway, protocol: dict[str, Any]) -> None:
-    choices = st.container(horizontal=True)
-    model = choices.selectbox("Model", model_names(), key="varied_model", width=220)
+def _experiments(gateway: Gateway, draft: Draft, protocol: dict[str, Any]) -> None:
+    choices, names = st.container(horizontal=True), model_names()
+    model = choices.selectbox(
+        "Model", names, format_func=in_brief, width=380, **draft.field("varied", DEFAULT_MODEL, names)
+    )
     try:
-        declared = model_class(model).experiments
+        st.caption(plain(described(model)))
+        kind = None if imports_torch(model) else model_class(model)
     except UserError as error:
         show_error(error)
         return
-    st.caption(plain(described(model_class(model))))
-    presets = list(presets_of(model_class(model)))
+    forms.offer_encoder(gateway, [model])
     settings = {}
-    if presets:
+    if presets := list(presets_of(kind)) if kind else []:
         preset = choices.selectbox(
-            "Preset", presets, None, key=f"varied_preset_{model}", placeholder="The defaults", width=220
+            "Preset",
+            presets,
+            None,
+            placeholder="The defaults",
+            width=220,
+            **draft.field(f"preset {model}", None, presets),
         )
         settings = {"preset": preset} if preset else {}
-    grids = [f"{name} at {', '.join(map(str, values))}" for name, values in declared.sensitivity.items()]
+    # What a published baseline declares is found at the click, since reading it takes seconds.
+    ablations = grids = "Whichever the model declares."
+    if kind:
+        ablations = "; ".join(kind.experiments.ablations)
+        grids = "; ".join(
+            f"{name} at {', '.join(map(str, values))}"
+            for name, values in kind.experiments.sensitivity.items()
+        )
     graphs = "" if gateway.syllabus.edges.empty else _GRAPHS
-    additions = _ADDITIONS if designs.has_printed(model) else ""
+    additions = _ADDITIONS if _has_printed([model]) else ""
     offers = (
-        ("Ablations", designs.ablations, "; ".join(declared.ablations), f"{model} declares no ablations."),
-        ("Sensitivity", designs.sensitivity, "; ".join(grids), f"{model} declares no values to go over."),
+        ("Ablations", designs.ablations, ablations, f"{model} declares no ablations."),
+        ("Sensitivity", designs.sensitivity, grids, f"{model} declares no values to go over."),
         ("The graph's worth", designs.graph_worth, graphs, "The course has no edges."),
         ("Our additions", designs.additions_worth, additions, f"{model} has no preset as printed."),
     )
@@ -248,13 +297,6 @@ def imported_predictions(gateway: Gateway, stored: StoredStudy) -> None:
             st.text(label)
             removing = saving(partial(gateway.studies.remove_predictions, stored, label))
             st.button("Remove", f"remove_{stored.key}_{label}", on_click=removing)
-
-
-def delete_button(gateway: Gateway, stored: StoredStudy) -> None:
-    if gateway.may_discard(stored.author):
-        with st.popover("Delete", icon=":material/delete:", key=f"delete_{stored.key}"):
-            delete = saving(lambda: gateway.studies.delete(stored))
-            st.button("Delete this study and its results", on_click=delete)
 
 
 def _start_button(gateway: Gateway, stored: StoredStudy, label: str) -> None:

@@ -7,8 +7,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from components.research import forms
+from components.shell import bar, selection
 from components.shell.text import plain
-from components.widgets import downloads, figure, subject
+from components.widgets import downloads, figure, subject, tables
 from ktmodels.plots import studies
 from ktmodels.plots.captions import RUN
 from ktmodels.services.gateway import Gateway
@@ -24,6 +26,7 @@ from ktmodels.training.studies.results import (
     PREDICTIONS,
     TOO_FEW_SEEDS,
     Results,
+    conclusion,
     correction,
     readable_scores,
 )
@@ -40,6 +43,7 @@ _MEANINGS = {
     "Seconds": "Training time of its median run, on one thread.",
     "kB": "Size of the saved model.",
 }
+_OTHER_METRICS = [title for metric, title in METRICS.items() if metric != "auc"]
 _SLICES_MEAN = {
     COLD_START: "First meetings: the student has not met one of the question's concepts. Rare: the fifth of "
     "questions with the fewest training answers. Unseen: one of its concepts is in no training answer.",
@@ -48,28 +52,61 @@ _SLICES_MEAN = {
 }
 
 
+def pick_study(gateway: Gateway) -> StoredStudy | None:
+    found = {stored.key: stored for stored in gateway.studies.all()}
+    if (chosen := selection.chosen("study")) and chosen not in found:
+        st.bottom.warning("The study that was chosen has been deleted.")
+        selection.choose("study", None)
+    if not found:
+        return None
+    labels = {key: stored.label + " · not finished" * (not stored.finished) for key, stored in found.items()}
+    with bar.row():
+        stored = found[selection.pick("study", "Study", labels)]
+    selection.choose("study", stored.key)  # So that someone else's new study does not take its place.
+    subject.note(RUN, f"Study: {stored.label}", stored.name or "study")
+    return stored
+
+
 def scores(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
-    st.markdown(plain(results.protocol))
-    table = readable_scores(results)
-    columns = {name: st.column_config.TextColumn(help=meaning) for name, meaning in _MEANINGS.items()}
-    # In two parts, because side by side the last columns would be out of sight.
-    others = [title for metric, title in METRICS.items() if metric != "auc"]
-    for part in (table.drop(columns=others), table[["Model", *others]]):
-        st.dataframe(part, hide_index=True, column_config=columns, height="content")
-    st.caption(plain(results.method))
+    st.markdown(f"**{plain(conclusion(results))}**")
     for failure in results.failures:
         st.warning(plain(failure))
-    for note in results.notes:
-        st.caption(plain(note))
-    _table_downloads(gateway, stored, results, "scores")
+    # The other metrics have a tab, because side by side the last columns would be out of sight.
+    _score_table(readable_scores(results).drop(columns=_OTHER_METRICS))
+    st.caption(plain(results.protocol))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        actions(gateway, stored)
+        _table_downloads(gateway, stored, results, "scores")
+
+
+def actions(gateway: Gateway, stored: StoredStudy) -> None:
+    def delete() -> None:
+        gateway.studies.delete(stored)
+        selection.choose("study", None)
+
+    about = "Run it again here, in any workspace, or with `masterylens study COURSE FILE`."
+    with st.container(horizontal=True, width="content"):
+        _button(
+            gateway,
+            "Study file",
+            "study",
+            "toml",
+            lambda: to_toml(stored.study),
+            help=about,
+            type="secondary",
+        )
+        if gateway.may_discard(stored.author):
+            forms.name_button(stored, "study", partial(gateway.studies.rename, stored))
+            forms.delete_button(stored, "study", delete, "Its results and imported predictions go with it.")
+
+
+def _score_table(table: pd.DataFrame) -> None:
+    columns = {name: st.column_config.TextColumn(help=meaning) for name, meaning in _MEANINGS.items()}
+    tables.show(table, columns, height="content")
 
 
 def details(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
-    st.subheader("A closer look", anchor=False)
-    subject.note(RUN, f"Study: {stored.study.name}", "study")
-    metric = st.segmented_control(
-        "Metric", list(METRICS), default="auc", format_func=METRICS.__getitem__, required=True
-    )
+    metric = st.session_state.get("study_metric") or "auc"
     views: dict[str, tuple[str, Callable[[pd.DataFrame, str], None]]] = {
         "sensitivity": ("Sensitivity", _sensitivity),
         "differences": ("Differences", _differences),
@@ -78,7 +115,10 @@ def details(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
         "runs": ("Runs", _runs),
     }
     views = {name: view for name, view in views.items() if not results[name].empty}
-    *tabs, curves_tab = st.tabs([*(title for title, _ in views.values()), "ROC and calibration"])
+    titles = [*(title for title, _ in views.values()), "Other metrics", "ROC and calibration"]
+    *tabs, metrics_tab, curves_tab = st.tabs(titles)
+    with metrics_tab:
+        _score_table(readable_scores(results)[["Model", *_OTHER_METRICS]])
     for tab, (name, (_, draw)) in zip(tabs, views.items(), strict=True):
         with tab:
             table = results[name]
@@ -93,11 +133,21 @@ def details(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
         with column:
             figure.show(curve(results[name]), key=f"study_{name}")
             _table_downloads(gateway, stored, results, name)
+    st.segmented_control(
+        "Metric of the figures",
+        list(METRICS),
+        default="auc",
+        format_func=METRICS.__getitem__,
+        required=True,
+        key="study_metric",
+    )
+    for line in (results.method, *results.notes):
+        st.caption(plain(line))
 
 
 def _differences(rows: pd.DataFrame, metric: str) -> None:
-    st.caption(f"{_reading(rows, metric)} It can be clear even where the bars on the left overlap.")
     figure.show(studies.differences(rows, metric), key="study_differences")
+    st.caption(f"{_reading(rows, metric)} It can be clear even where the bars on the left overlap.")
 
 
 def _slices(results: Results, rows: pd.DataFrame, metric: str) -> None:
@@ -122,12 +172,15 @@ def _trials(rows: pd.DataFrame, metric: str) -> None:
         "with the highest validation AUC was then trained with each seed and scored."
     )
     auc = st.column_config.NumberColumn(format="%.4f")
-    st.dataframe(rows, hide_index=True, column_config={"validation_auc": auc})
+    tables.show(rows, {"label": "Model", "changes": "Settings tried", "validation_auc": auc})
 
 
 def _runs(rows: pd.DataFrame, metric: str) -> None:
-    st.caption("One row for each model, seed and fold.")
-    st.dataframe(rows, hide_index=True)
+    st.caption("One row for each model, seed and fold. The download also has all their settings.")
+    columns = {name: st.column_config.NumberColumn(title, format="%.4f") for name, title in METRICS.items()}
+    named = {"label": "Model", "model": "Kind", "kilobytes": "kB"}
+    against = st.column_config.NumberColumn("Moves against", format="percent")
+    tables.show(rows.drop(columns="settings", errors="ignore"), columns | named | {"against": against})
 
 
 def _reading(rows: pd.DataFrame, metric: str) -> str:
@@ -142,17 +195,10 @@ def _versus(rows: pd.DataFrame) -> str:
     return plain(quoted(rows["versus"].iloc[0]))
 
 
-def study_file(gateway: Gateway, stored: StoredStudy) -> None:
-    about = "Run it again here, in any workspace, or with `masterylens study COURSE FILE`."
-    _button(
-        gateway, "Study file", "study", "toml", lambda: to_toml(stored.study), help=about, type="secondary"
-    )
-
-
 def _table_downloads(
     gateway: Gateway, stored: StoredStudy, results: Results, name: str, metric: str = "auc"
 ) -> None:
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, width="content"):
         figure.download(results[name], gateway.course, f"study {name}")
         if name in LATEX_TABLES:
             title = stored.title(gateway.course)

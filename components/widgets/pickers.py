@@ -7,7 +7,7 @@ import streamlit as st
 
 from components.shell import bar, selection, viewing
 from components.shell.text import plain
-from components.widgets import downloads, progress, subject
+from components.widgets import downloads, endings, progress, subject
 from ktmodels.access.pseudonyms import HIDDEN, NAMES
 from ktmodels.access.roles import Right, refusal
 from ktmodels.insights.teaching.class_groups import Groups
@@ -49,6 +49,7 @@ def course_if_any(right: Right = Right.GRAPH) -> Gateway | None:
     selection.choose("course", course.key)
     gateway = account.open(course, HIDDEN if hidden else NAMES)
     gateway.runs.replace_old()
+    endings.report(gateway)
     downloads.check_with(gateway.later_check())
     subject.start(course)
     return gateway
@@ -76,7 +77,9 @@ def mastery_run(gateway: Gateway) -> StoredRun:
     picked = runs.get(selection.chosen("run") or "")
     if picked and picked != published and gateway.may(Right.RESEARCH):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.info(f"Showing the run picked on the Models page ({picked.label}), not what teachers see.")
+            st.info(
+                f"Showing the run picked on the Models page ({plain(picked.label)}), not what teachers see."
+            )
             st.button("Show what teachers see", on_click=selection.choose, args=("run", None))
         subject.note_run(picked)
         return picked

@@ -17,6 +17,7 @@ from ktmodels.store.jobs import (
     TRAIN,
     Job,
 )
+from ktmodels.store.naming import LONGEST_NAME
 from ktmodels.store.reviewing import RATINGS, StoredGraph
 from ktmodels.store.runs import LOADED, StoredRun
 from ktmodels.store.studies import StoredStudy
@@ -31,6 +32,7 @@ __all__ = [
     "IMPORTED",
     "INTERRUPTED",
     "LOADED",
+    "LONGEST_NAME",
     "MAX_NAME_LENGTH",
     "PLAN",
     "PROPOSE",

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ktmodels.wording import listed, quoted
+
 METRICS = {
     "auc": "AUC",
     "accuracy": "Accuracy",
@@ -36,6 +38,14 @@ LEAST_SEEDS = 3
 TOO_FEW_SEEDS = f"needs {LEAST_SEEDS} seeds"
 
 _NONE = "–"
+_FINDINGS = {
+    BETTER: "Clearly better",
+    WORSE: "Clearly worse",
+    UNCLEAR: "No clear difference",
+    IDENTICAL: "The same predictions",
+    TOO_FEW: "Too few answers to tell",
+    TOO_FEW_SEEDS: f"Different here, but it takes {LEAST_SEEDS} seeds to tell",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +85,25 @@ def readable_scores(results: Results) -> pd.DataFrame:
             "kB": written(table["kilobytes"], ",.0f"),
         }
     )
+
+
+def conclusion(results: Results) -> str:
+    """Say what the AUCs of `results` show, and no more."""
+    table = results["scores"]
+    leads = table["verdict"].isin([BEST, REFERENCE])
+    if len(table) == 1 or not leads.any():
+        return (
+            "; ".join(
+                f"{quoted(label)} has an AUC of {short(auc)}"
+                for label, auc in table[["label", "auc"]].to_numpy()
+            )
+            + "."
+        )
+    lead = table[leads].iloc[0]
+    standing = "has the highest AUC," if lead["verdict"] == BEST else "is the reference, with an AUC of"
+    others = table[~leads].groupby("verdict", sort=False)["label"]
+    found = [f"{_FINDINGS[str(verdict)]}: {listed(labels, most=4)}." for verdict, labels in others]
+    return " ".join([f"{quoted(lead['label'])} {standing} {short(lead['auc'])}.", *found])
 
 
 def about(results: Results) -> list[str]:
