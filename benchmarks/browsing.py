@@ -12,7 +12,6 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -60,11 +59,10 @@ _DRAWN = (
 
 
 class Visitor:
-    def __init__(self, server: Any, email: str) -> None:
-        self.tab, self.finished, self.largest, self.errors = server.stranger(), 0, 0, list[str]()
+    def __init__(self, tab: Any) -> None:
+        self.tab, self.finished, self.largest, self.errors = tab, 0, 0, list[str]()
         self.page = self.tab.page
         self.page.on("websocket", lambda socket: socket.on("framereceived", self._receive))
-        self.sign_in = partial(server.sign_in, email, tab=self.tab)
 
     def _receive(self, frame: bytes) -> None:
         message = ForwardMsg.FromString(frame)
@@ -90,9 +88,19 @@ class Visitor:
     def click(self, target: Any) -> Callable[[], float]:
         """Call the result to wait for the page; it returns the seconds since the click."""
         target.hover()
-        before, began = self.finished, time.perf_counter()
+        wait = self._stopwatch()
         self.page.mouse.down()
         self.page.mouse.up()
+        return wait
+
+    def open(self, path: str) -> Callable[[], float]:
+        """As `click`, for a link from outside."""
+        wait = self._stopwatch()
+        self.page.goto(f"{self.tab.address}/{path}", wait_until="commit")
+        return wait
+
+    def _stopwatch(self) -> Callable[[], float]:
+        before, began = self.finished, time.perf_counter()
 
         def wait() -> float:
             while self.finished == before:
@@ -192,8 +200,8 @@ def main() -> None:
             where = () if role == OWNER else (gateway.course.key, [classes[place]] if role == TEACHER else [])
             grants.grant(workspace, AT_THE_MACHINE, [email], role, *where)
         with school_server(browser, workspace) as server:
-            owner, began = Visitor(server, list(CROWD)[-1]), time.perf_counter()
-            owner.sign_in().sees("Point at a cell")
+            owner, began = Visitor(server.stranger()), time.perf_counter()
+            server.sign_in(list(CROWD)[-1], tab=owner.tab).sees("Point at a cell")
             print(
                 f"Signing in to a new server, up to the first heat map: {time.perf_counter() - began:.1f} s"
             )
@@ -201,9 +209,9 @@ def main() -> None:
             columns = ("Step", "First time, s", "Then: median, s", "Longest, s", "Largest element, MB")
             print_markdown(columns, alone(owner, gateway))
             if not options.no_crowd:
-                others = [(role, Visitor(server, email)) for email, role in list(CROWD.items())[:-1]]
-                for _, visitor in others:
-                    visitor.sign_in()
+                others = [(role, Visitor(server.stranger())) for role in _ROLES[:-1]]
+                for email, (_, visitor) in zip(CROWD, others, strict=False):
+                    server.sign_in(email, tab=visitor.tab)
                 columns = ("Training", "Pages opened during it", "Errors", "Median wait, s", "Longest, s")
                 print_markdown(columns, [together([*others, (OWNER, owner)], workspace, gateway.course.key)])
             print(f"\nThe server holds {server_gigabytes():.1f} GB. Errors alone: {owner.errors}")
