@@ -205,7 +205,7 @@ def _setting(draft: Draft, field: Field, default: Any, name: str) -> None:
 def show_run(gateway: Gateway, run: StoredRun, *, is_published: bool) -> None:
     report, course = run.report, gateway.course
     with st.container():
-        warn_if_behind(gateway, run)
+        warn_if_behind(gateway, run, "run")
         if warning := run.code_warning:
             st.warning(plain(warning))
             if not run.changes_since(course):
