@@ -4,7 +4,7 @@ import pytest
 
 from ktmodels.data.log import Log
 from ktmodels.errors import TrainingError
-from ktmodels.training.splits import Split, plan_splits
+from ktmodels.training.splits import POOLING, Split, plan_splits, split_name, with_pooling
 
 
 def log_of(students, each=10, split=None):
@@ -66,3 +66,22 @@ def test_a_split_that_holds_nobody_out_trains_on_everyone():
 def test_what_cannot_be_split_is_refused(log, cause):
     with pytest.raises(TrainingError, match=cause):
         plan_splits(log, 0)
+
+
+@pytest.mark.parametrize(
+    ("students", "labels", "name"),
+    [
+        (200, None, "random split"),
+        (30, None, "5 folds"),
+        (2, None, "not scored"),
+        (30, ["train", "test"], "own split"),
+        (30, ["train", "validation"], "own split, no test"),
+        (200, ["train"], "trial split"),
+    ],
+)
+def test_every_split_has_a_name_and_folds_say_how_they_are_pooled(students, labels, name):
+    split = labels and np.repeat(np.resize(labels, students), 10)
+    protocol = plan_splits(log_of(students, split=split), 0).protocol
+    assert split_name(protocol) == name
+    assert (POOLING in protocol) == (name == "5 folds")
+    assert with_pooling(protocol.removesuffix(f" {POOLING}")) == protocol == with_pooling(protocol)

@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from huggingface_hub.errors import LocalEntryNotFoundError
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ktmodels.data.log import Log
 from ktmodels.errors import UserError
+from ktmodels.llm import downloads
 from ktmodels.llm.downloads import DEFAULT_ENCODER
 from ktmodels.models import text as encoding
 from ktmodels.models.lt_mkt.model import LTMKT
@@ -37,8 +39,10 @@ def encoder(monkeypatch):
     return fake
 
 
-def fit(log):
-    return LTMKT(parse_settings(LTMKT, {**LTMKT.quick_settings, "text": True, "epochs": 1})).fit(log, log)
+def fit(log, **settings):
+    return LTMKT(parse_settings(LTMKT, {**LTMKT.quick_settings, "text": True, "epochs": 1, **settings})).fit(
+        log, log
+    )
 
 
 def with_new_question(words):
@@ -97,3 +101,42 @@ def test_the_default_encoder_puts_like_questions_together():
     texts = ["Add the two fractions.", "What is one half plus one third?", "Name the organelles of a cell."]
     adding, halves, cells = encoding.text_vectors(DEFAULT_ENCODER, texts, allow_download=True)
     assert adding @ halves > adding @ cells + 0.2
+
+
+@pytest.fixture
+def no_encoder(monkeypatch):
+    """The real way to the Hub, on a computer without the encoder. Returns what was asked of the network."""
+    asked = []
+
+    def download(name, local_files_only=False, **_):
+        if local_files_only:
+            raise LocalEntryNotFoundError(name)
+        asked.append(name)
+        raise OSError
+
+    monkeypatch.setattr(downloads, "snapshot_download", download)
+    return asked
+
+
+def test_the_encoder_is_downloaded_only_when_asked_for(no_encoder):
+    model = fit(LOG)
+    assert "(92 MB)" in model.notes[0]
+    model.predict(with_new_question("Never seen before"))
+    assert no_encoder == []
+    model = fit(LOG, download_encoder=True)
+    assert no_encoder == [DEFAULT_ENCODER]
+    model.twin(reads_load=False).fit(LOG, LOG)
+    assert no_encoder == [DEFAULT_ENCODER]
+
+
+def test_a_twin_reads_text_exactly_if_its_run_did(encoder, tmp_path):
+    reading = fit(LOG, download_encoder=True)
+    (tmp_path / "text_vectors.sqlite").unlink()
+    encoder.absent = True
+    with pytest.raises(UserError, match="its twin must as well"):
+        reading.twin(reads_load=False).fit(LOG, LOG)
+    without = fit(LOG)
+    encoder.absent = False
+    assert not without.twin(reads_load=False).fit(LOG, LOG).statistics["text"].shape[1]
+    reading.twin(reads_load=False).fit(LOG, LOG)
+    assert not encoder.calls[-1][1]
