@@ -29,8 +29,8 @@ from ktmodels.insights.teaching.choices import OPTION_COLUMNS, Choices
 from ktmodels.models.abilities.gates import WeighsModalities
 from ktmodels.models.abilities.load import EstimatesLoad
 from ktmodels.services.gateway import Gateway
-from ktmodels.services.values import StoredRun
 from ktmodels.services.teaching import Teaching
+from ktmodels.services.values import StoredRun
 from ktmodels.wording import quoted
 
 _AS_TAUGHT = {
