@@ -34,7 +34,7 @@ class Draft:
         self._defaults: dict[str, Any] = {}
 
     def field(self, name: str, default: Any, among: Collection[Any] | None = None) -> dict[str, Any]:
-        """The `key` and `on_change` of a widget, which is given no value. What is no longer `among` its options lapses."""
+        """The `key` and `on_change` of a widget without a value. An entry no longer `among` its options lapses."""
         key, self._defaults[name] = self._key(name), default
         if key not in st.session_state:
             saved = self._saved.get(name, default)

@@ -38,6 +38,7 @@ from ktmodels.wording import counted, duration
 
 SCORES, TRAINING = "Scores", "Train a model"
 _FORM = "training"
+_FIGURE_HEIGHT = 290  # What a laptop's first screen has left.
 _DEVICES = {"auto": "Best available", "cuda": "NVIDIA GPU (CUDA)", "mps": "Apple GPU (MPS)", "cpu": "CPU"}
 
 _WIDEST_TELLING_INTERVAL = 0.15
@@ -93,11 +94,11 @@ def training_form(gateway: Gateway, running: Sequence[Job]) -> None:
         st.caption(plain(described(model)))
         preset = _preset(draft, model, choices)
         prefix = f"setting {model} {preset.get('preset', '')} "
+        forms.offer_encoder(gateway, [model], draft.edited(prefix).get("encoder"))
         _settings_form(draft, model, preset.get("preset", ""), prefix)
     except UserError as error:
         show_error(error)
         return
-    forms.offer_encoder(gateway, [model], draft.edited(prefix).get("encoder"))
 
     def train() -> None:
         if any(job.model == model and job.status == RUNNING for job in gateway.jobs.all(TRAIN)):
@@ -172,7 +173,7 @@ def _preset(draft: Draft, model: str, place: Any) -> dict[str, Any]:
 
 
 def _settings_form(draft: Draft, model: str, preset: str, prefix: str) -> None:
-    """Each preset has fields of its own, so choosing it shows its values. Closed, this needs none of the model's code."""
+    """Each preset has fields of its own, so choosing it shows its values. Closed, this loads no model."""
     box = st.expander("Settings", key="model_settings", on_change="rerun")
     if box.open:
         with box, st.spinner("Loading the model…"):
@@ -229,12 +230,12 @@ def show_run(gateway: Gateway, run: StoredRun, *, is_published: bool) -> None:
         with calibration:
             st.markdown("**Calibration on held-out students**")
             bins = pd.DataFrame(report.calibration)
-            figure.show(runs.calibration_plot(bins), key="calibration")
+            figure.show(runs.calibration_plot(bins).update_layout(height=_FIGURE_HEIGHT), key="calibration")
             figure.download(bins, course, "calibration")
     if report.curve:
         with curves:
             st.markdown("**Learning curves**")
-            figure.show(runs.learning_curves(report.curve), key="curves")
+            figure.show(runs.learning_curves(report.curve).update_layout(height=_FIGURE_HEIGHT), key="curves")
             figure.download(pd.DataFrame(report.curve), course, "learning curves")
     for note in report.notes:
         st.caption(plain(note))

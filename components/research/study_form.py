@@ -160,15 +160,10 @@ def _kept_out(gateway: Gateway, draft: Draft) -> dict[str, Any]:
 
 
 def _comparison(gateway: Gateway, draft: Draft, protocol: dict[str, Any]) -> None:
+    names = model_names()
+    chosen = draft.field("models", [DEFAULT_MODEL, _BASELINE], names)
+    models = st.multiselect("Models", names, format_func=in_brief, select_all=False, **chosen)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        names = model_names()
-        models = st.multiselect(
-            "Models",
-            names,
-            format_func=in_brief,
-            select_all=False,
-            **draft.field("models", [DEFAULT_MODEL, _BASELINE], names),
-        )
         trials = st.number_input(
             "Search trials",
             0,

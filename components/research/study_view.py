@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
+import plotly.graph_objects as go
 import streamlit as st
 
 from components.research import forms
@@ -43,6 +44,7 @@ _MEANINGS = {
     "Seconds": "Training time of its median run, on one thread.",
     "kB": "Size of the saved model.",
 }
+_TWO_PANELS = 560  # pixels
 _OTHER_METRICS = [title for metric, title in METRICS.items() if metric != "auc"]
 _SLICES_MEAN = {
     COLD_START: "First meetings: the student has not met one of the question's concepts. Rare: the fifth of "
@@ -101,7 +103,7 @@ def actions(gateway: Gateway, stored: StoredStudy) -> None:
 
 
 def _score_table(table: pd.DataFrame) -> None:
-    columns = {name: st.column_config.TextColumn(help=meaning) for name, meaning in _MEANINGS.items()}
+    columns = {name: st.column_config.TextColumn(name, help=meaning) for name, meaning in _MEANINGS.items()}
     tables.show(table, columns, height="content")
 
 
@@ -146,7 +148,7 @@ def details(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
 
 
 def _differences(rows: pd.DataFrame, metric: str) -> None:
-    figure.show(studies.differences(rows, metric), key="study_differences")
+    _show_panels(studies.differences(rows, metric), "study_differences")
     st.caption(f"{_reading(rows, metric)} It can be clear even where the bars on the left overlap.")
 
 
@@ -155,7 +157,12 @@ def _slices(results: Results, rows: pd.DataFrame, metric: str) -> None:
     kind = st.segmented_control("By", kinds, default=kinds[0], format_func=str.capitalize, required=True)
     st.caption(_SLICES_MEAN[kind])
     st.caption(f"{_reading(rows, metric)} {correction(results, kind)}")
-    figure.show(studies.slices(rows, kind, metric), key="study_slices")
+    _show_panels(studies.slices(rows, kind, metric), "study_slices")
+
+
+def _show_panels(drawn: go.Figure, key: str) -> None:
+    """On a phone, two panels beside the models' names scroll sideways."""
+    figure.show(drawn.update_layout(meta=dict(drawn.layout.meta or {}, least_width=_TWO_PANELS)), key=key)
 
 
 def _sensitivity(rows: pd.DataFrame, metric: str) -> None:

@@ -12,6 +12,7 @@ from ktmodels.access.pseudonyms import NAMES
 from ktmodels.cli.terminal import (
     MistakeError,
     note,
+    note_run,
     of_class,
     open_course,
     open_course_run,
@@ -67,6 +68,8 @@ def _prepared(gateway: Gateway, any_load: bool, **wishes: Any) -> tuple[CoursePl
     estimator = gateway.planning.load_estimator()
     if estimator and not gateway.results(estimator, ANALYSIS, students=()):
         gateway.runs.analyse_now(estimator, ANALYSIS)
+    if estimator:
+        note_run(gateway, estimator, ", for the estimate of load")
     return gateway.planning.planner(run), request
 
 

@@ -92,7 +92,7 @@ class StoredStudy:
     def label(self) -> str:
         seeds = f"seed{'s' * (len(self.study.seeds) > 1)} {self.seeds}"
         made = "by a researcher " * self.by_researcher + naming.to_the_minute(self.created)
-        return naming.label_of(self, self.study.name, [seeds, self.changes, self.split, made])
+        return naming.label_of(self, "study", [self.study.name, seeds, self.changes, self.split, made])
 
     def title(self, course: Course) -> str:
         return f"{self.name or self.study.name}, on {course.name}{' (simulated data)' if course.simulated else ''}"

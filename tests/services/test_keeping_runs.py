@@ -68,7 +68,7 @@ def test_a_study_s_label_has_its_seeds_settings_and_split(workspace, course):
     now(workspace).studies.rename(add_study(workspace, course, study), "Pilot")
     stored = now(workspace).studies.called("pilot")
     assert stored.label.startswith(
-        f"Pilot · Comparison of best-lr, bkt #{stored.id} · seeds 1, 2 · penalty=30.0 · 3 folds, 2 steps ahead · 2"
+        f"Pilot · study #{stored.id} · Comparison of best-lr, bkt · seeds 1, 2 · penalty=30.0 · 3 folds, 2 steps"
     )
     with pytest.raises(ForbiddenError):
         seen_by(workspace, "ann").studies.rename(stored, "Mine")

@@ -102,7 +102,9 @@ def conclusion(results: Results) -> str:
     lead = table[leads].iloc[0]
     standing = "has the highest AUC," if lead["verdict"] == BEST else "is the reference, with an AUC of"
     others = table[~leads].groupby("verdict", sort=False)["label"]
-    found = [f"{_FINDINGS.get(str(verdict), verdict)}: {listed(labels, most=4)}." for verdict, labels in others]
+    found = [
+        f"{_FINDINGS.get(str(verdict), verdict)}: {listed(labels, most=4)}." for verdict, labels in others
+    ]
     return " ".join([f"{quoted(lead['label'])} {standing} {short(lead['auc'])}.", *found])
 
 
