@@ -6,22 +6,15 @@ from typing import NoReturn
 import streamlit as st
 
 from components.shell import navigation, viewing
-from components.shell.text import plain, show_error
+from components.shell.text import plain
+from components.widgets import endings
 from components.widgets.editing import when_pressed
 from components.widgets.figure import show
 from ktmodels.access.roles import Right
 from ktmodels.errors import UserError
 from ktmodels.plots import runs
 from ktmodels.services.gateway import Gateway
-from ktmodels.services.values import (
-    CANCELLED,
-    FAILED,
-    INTERRUPTED,
-    RUNNING,
-    TRAIN,
-    Job,
-    StoredRun,
-)
+from ktmodels.services.values import RUNNING, TRAIN, Job, StoredRun
 from ktmodels.wording import duration
 
 WORKING = "Working out mastery"
@@ -55,12 +48,7 @@ def watch(gateway: Gateway, job: Job, title: str, *, detailed: bool = False, key
 
 def show_ending(job: Job, title: str) -> None:
     """Say why a job that did not finish came to an end."""
-    if job.status == FAILED:
-        show_error(f"{title} failed. {job.outcome}")
-    elif job.status == INTERRUPTED:
-        st.warning(f"{title} was interrupted before it finished. Nothing stored was harmed; start it again.")
-    elif job.status == CANCELLED:
-        st.info(f"{title} was cancelled.")
+    endings.show(job, title)
 
 
 def stop_for_upload(message: str, action: str) -> NoReturn:

@@ -78,9 +78,6 @@ class Job:
         )
         return self.kind == kind and own == other
 
-    def trains(self, model: str, settings: Mapping[str, object]) -> bool:
-        return self.model == model and self.arguments.get("settings", {}) == settings
-
     @property
     def seconds_left(self) -> float | None:
         if self.done < _DONE_BEFORE_ESTIMATING:
@@ -121,7 +118,8 @@ def live_jobs(db: Database) -> list[Job]:
 def list_jobs(workspace: Workspace, course: str, kind: str | None = None, *, since: str = "") -> list[Job]:
     """The begun jobs of this `kind`, or of any, the newest first. One whose process has gone shows as interrupted.
 
-    `since` leaves out those that were last heard of before that time. This writes nothing, so it works while the workspace is busy.
+    `since` leaves out those that were last heard of before that time. This writes nothing, so it works while
+    the workspace is busy.
     """
 
     def stored() -> list[Job]:

@@ -175,6 +175,9 @@ def m004_time_zones_and_reteaching(db: Database) -> None:
 def m005_names_and_erasures(db: Database) -> None:
     for statement in (
         f"ALTER TABLE runs ADD COLUMN name {_TEXT}",
+        f"ALTER TABLE runs ADD COLUMN author {_TEXT}",
+        # Those that are not its model's defaults, as JSON. An earlier run has none stored.
+        "ALTER TABLE runs ADD COLUMN chosen_settings TEXT",
         f"ALTER TABLE studies ADD COLUMN name {_TEXT}",
         # Found cases are sought again, now with the edge that each rests on. Saved cases have their own table.
         "DELETE FROM results WHERE analysis = 'cases'",

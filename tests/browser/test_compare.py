@@ -1,4 +1,7 @@
+import re
+
 import pandas as pd
+from playwright.sync_api import expect
 
 from harness.quizzes import add
 from ktmodels.training.checks.courses import course
@@ -21,3 +24,11 @@ def test_from_a_study_file_to_its_tables(visit, workspace, tmp_path):
     rows.assign(p=0.25 + rows["correct"] / 2).to_csv(tmp_path / "oracle.csv", index=False)
     tab.page.locator("input[type=file]").last.set_input_files(tmp_path / "oracle.csv")
     tab.sees("oracle.csv").type("Its label", "oracle").press("Add to the table").sees("oracle: imported")
+
+    tab.sees("“oracle” has the highest AUC").press("Name").type("What to call this study", "Pilot").press(
+        "Save the name"
+    )
+    expect(tab.page.get_by_role("combobox", name="Study")).to_have_value(
+        re.compile("^Pilot · study #.* seed 0 · held-out")
+    )
+    tab.press("Delete").press("Delete this study").sees("No studies yet")

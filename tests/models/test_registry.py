@@ -23,7 +23,8 @@ def test_what_is_listed_agrees_with_the_classes():
 
 @pytest.mark.slow
 def test_describing_every_model_imports_no_torch():
-    code = "import sys; from ktmodels.models.registry import *; [*map(described, MODEL_NAMES)]; sys.exit('torch' in sys.modules)"
+    code = "import sys; from ktmodels.models.registry import *; [*map(described, MODEL_NAMES)]; "
+    code += "sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

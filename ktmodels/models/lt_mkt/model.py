@@ -11,6 +11,7 @@ import pandas as pd
 from ktmodels.data.cognitive_load import LEVELS, WINDOW, LoadIndex, difficulty_level, recent_switches
 from ktmodels.data.form import PREREQUISITE
 from ktmodels.data.log import Log
+from ktmodels.errors import TrainingError
 from ktmodels.llm.downloads import DEFAULT_ENCODER
 from ktmodels.models.abilities.attention import AttendsToEdges
 from ktmodels.models.abilities.states import StatesUnderLoad
@@ -54,8 +55,9 @@ class LTMKTSettings(LoopSettings, WithPresets):
     load_width: int = setting(10, "The width of each load factor's vector.", min=1, max=128)
     dropout: float = setting(0.2, "The share of the head's units dropped in training.", min=0.0, max=0.9)
 
-    text: bool = setting(True, "Read the questions' text. The encoder is downloaded on first use.")
+    text: bool = setting(True, "Read the questions' text, if the encoder is on this computer.")
     encoder: str = setting(DEFAULT_ENCODER, "The text encoder: a name on the Hugging Face Hub, or a folder.")
+    download_encoder: bool = setting(False, "Fetch the encoder from huggingface.co if it is absent.")
     levels: int = setting(LEVELS, "Levels of question difficulty.", min=2, max=200)
     window: int = setting(WINDOW, "Domain switches are counted over this many answers.", min=1, max=200)
     linked_coverage: bool = setting(False, "A question also covers the domains that its concepts link to.")
@@ -104,6 +106,7 @@ EXPERIMENTS = Experiments(
 
 class LTMKT(NeuralModel, TracesMastery, StatesUnderLoad, AttendsToEdges, ReadsProposals):
     name = "lt-mkt"
+    _needs_text = False
     summary = "A state for each concept, shaped by cognitive load and passed along the graph by attention."
     Settings = LTMKTSettings
     experiments = EXPERIMENTS
@@ -129,7 +132,11 @@ class LTMKT(NeuralModel, TracesMastery, StatesUnderLoad, AttendsToEdges, ReadsPr
         }
         text, notes = np.zeros((len(curriculum.questions), 0), np.float32), []
         if settings.text:
-            text, note = encode_questions(log, curriculum, settings.encoder)
+            text, note = encode_questions(
+                log, curriculum, settings.encoder, allow_download=settings.download_encoder
+            )
+            if self._needs_text and not text.shape[1]:
+                raise TrainingError(f"The run read the questions' text, so its twin must as well. {note}")
             notes.append(note)
         if settings.graph and not curriculum.edges:
             notes.append("The course's graph has no edges, so no knowledge passes between concepts.")
@@ -241,7 +248,13 @@ class LTMKT(NeuralModel, TracesMastery, StatesUnderLoad, AttendsToEdges, ReadsPr
         settings = replace(
             self.settings, load=reads_load, success_rates=self.settings.success_rates and not loses_load
         )
-        return type(self)(settings, seed=self.seed, device=self.device)
+        # It reads text if and only if this run did, or the two would differ in more than the load.
+        has_text = bool(self.statistics["text"].shape[1])
+        twin = type(self)(
+            replace(settings, text=has_text, download_encoder=False), seed=self.seed, device=self.device
+        )
+        twin._needs_text = has_text
+        return twin
 
     def attention(self, log: Log, steps: Sequence[int]) -> pd.DataFrame:
         from ktmodels.models.lt_mkt.network import attention_at
