@@ -36,6 +36,7 @@ def check() -> None:
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    Server.unopened().warm_up()  # `masterylens serve` has done it already, before it opened the port.
 
 
 def _check_options() -> None:

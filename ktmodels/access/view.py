@@ -32,6 +32,7 @@ _TO_CANCEL = {
     jobs.TAG: Right.CURATE,
     jobs.PLAN: Right.STUDENTS,
     jobs.ANALYSE: Right.RESEARCH,
+    jobs.COMPILE: Right.MANAGE,
 }
 
 

@@ -38,6 +38,7 @@ def _start(server: Server, host: str, port: int | None, sign_in_file: str | None
     else:
         server.check_without_sign_in(host, sign_in_file)
         options["browser.serverAddress"] = "localhost" if ":" in host else host
+    server.warm_up()
     from streamlit.web import cli
 
     os.environ |= {HOME_VARIABLE: str(server.folder), FILE_VARIABLE: sign_in_file or ""}

@@ -38,6 +38,8 @@ def _train(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
     # A teacher's weekly upload must not set research going.
     if is_sample or not job.is_refresh:
         starting.queue_analyses(workspace, run)
+    if is_sample and job.is_refresh:
+        starting.start_job(workspace, job.course, jobs.COMPILE, once=True, run=run.key)
     return run.key
 
 
@@ -81,6 +83,21 @@ def _plan(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
     return plan_class(workspace, job.course, progress=progress, **job.arguments)
 
 
+def _compile(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
+    """Numba keeps what it compiles for one student's path, which spares the dashboard's process those seconds."""
+    from ktmodels.access.view import CourseView
+    from ktmodels.jobs.planning import CoursePlanner
+    from ktmodels.planning.request import Request
+
+    run = find_run(workspace, job.course, job.arguments["run"])
+    with workspace.reading() as db:
+        view = CourseView(workspace, course_with_key(db, job.course))
+    student = view.log.students[0]
+    view.history(run, [student])
+    CoursePlanner(workspace, view, run).path(student, Request(steps=1))
+    return ""
+
+
 def _study(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
     from ktmodels.jobs.studies import run_stored_study
 
@@ -95,6 +112,7 @@ _TASKS: dict[str, Callable[[Workspace, jobs.Job, Progress], str]] = {
     jobs.ANALYSE: _analyse,
     jobs.PLAN: _plan,
     jobs.STUDY: _study,
+    jobs.COMPILE: _compile,
 }
 
 

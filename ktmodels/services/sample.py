@@ -6,6 +6,8 @@ from dataclasses import replace
 import pandas as pd
 from filelock import FileLock
 
+from ktmodels.access.pseudonyms import NAMES
+from ktmodels.caches import cached
 from ktmodels.data.readers import Source, read_file
 from ktmodels.graph.proposers import Batch, BuiltInProposer, EdgeProposal
 from ktmodels.jobs import starting
@@ -40,6 +42,21 @@ def install_sample_once(workspace: Workspace) -> None:
                     starting.queue_job(db, course.key, TRAIN, **choices)
             mark_sample_installed(workspace)
     starting.resume_queue(workspace)
+
+
+@cached(1)
+def warm_up_on_sample(workspace: Workspace) -> None:
+    """Work out what the sample's pages show first, if it has a run. That loads what any course's need."""
+    from ktmodels.services.teaching import fill_caches  # Slow to import.
+
+    account = Account(workspace)
+    for course in account.courses():
+        if course.simulated and course.name == SAMPLE_NAME:
+            gateway = account.open(course, NAMES)
+            if run := gateway.runs.published():
+                _ = gateway.teaching.briefing(run, frozenset(gateway.groups.names[:1]), None).alerts
+                gateway.history(run, gateway.log.students[:1])
+                fill_caches(gateway, run)
 
 
 def mark_sample_installed(workspace: Workspace) -> None:

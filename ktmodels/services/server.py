@@ -1,7 +1,8 @@
-"""What the dashboard needs of a workspace before it knows who is looking. Nothing here reads a course."""
+"""What the dashboard needs of a workspace before it knows who is looking. Nothing here shows a course."""
 
 import hashlib
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -41,6 +42,17 @@ class Server:
         from ktmodels.services.sample import install_sample_once
 
         install_sample_once(self._workspace)
+
+    def warm_up(self) -> None:
+        """Take a few seconds now, so that no page's first visitor has to. It reads only the sample, and only once."""
+        # Nothing here may keep the dashboard from starting. A page that meets the same error will show it.
+        with suppress(Exception):
+            with self._workspace.reading() as db:
+                has_sample = db.table("courses").count_where("simulated AND key IN (SELECT course FROM runs)")
+            if has_sample:
+                from ktmodels.services.sample import warm_up_on_sample
+
+                warm_up_on_sample(self._workspace)
 
     def check_without_sign_in(self, host: str | None, sign_in_file: str | None) -> None:
         """Refuse to serve on this `host` without sign-in where that is unsafe. `sign_in_file` may be OFF."""

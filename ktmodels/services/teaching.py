@@ -169,13 +169,13 @@ def _rows_of(table: pd.DataFrame, student: str | None) -> pd.DataFrame:
 def _warm_up(workspace: Workspace, course: Course, run: StoredRun) -> threading.Thread | None:
     if len(course_log(workspace, course).answers) < LEAST_ANSWERS_TO_WARM_UP:
         return None
-    thread = threading.Timer(_SECONDS_FOR_THE_PAGE, _fill_caches, (Gateway(workspace, course), run))
+    thread = threading.Timer(_SECONDS_FOR_THE_PAGE, fill_caches, (Gateway(workspace, course), run))
     thread.daemon = True
     thread.start()
     return thread
 
 
-def _fill_caches(gateway: Gateway, run: StoredRun) -> None:
+def fill_caches(gateway: Gateway, run: StoredRun) -> None:
     """What teachers need comes first. A page that meets the same error will show it."""
     with suppress(UserError):
         student = gateway.log.students[0]

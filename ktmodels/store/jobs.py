@@ -20,6 +20,7 @@ from ktmodels.store.workspace import Workspace, timestamp
 RUNNING, DONE, FAILED, CANCELLED, INTERRUPTED = "running", "done", "failed", "cancelled", "interrupted"
 WAITING = "waiting"  # in the queue of background work, with no process yet
 TRAIN, PROPOSE, ANALYSE, PLAN, STUDY, TAG = "train", "propose", "analyse", "plan", "study", "tag"
+COMPILE = "compile"
 _DONE_BEFORE_ESTIMATING = 0.08
 # Arguments that say how work is done, not which work it is. Release 0.2.0 stored `then`.
 _INCIDENTAL = ("device", "allow_download", "by_researcher", "material", "then")
@@ -29,6 +30,7 @@ _TITLES = {
     PLAN: "Planning for a class",
     STUDY: "A study",
     TAG: "Suggesting tags",
+    COMPILE: "Preparing the pages",
 }
 
 

@@ -97,3 +97,13 @@ def test_work_for_answers_that_have_since_changed_is_dropped(workspace):
     add(workspace, quiz(day=2))
     worker.work(workspace, first.key)
     assert work_off(workspace) == []
+
+
+@pytest.mark.slow
+def test_the_sample_s_first_run_is_followed_by_its_analyses_and_the_compiling_of_paths(workspace):
+    add(workspace, quiz(), course="Sample", simulated=True)
+    worker.work(workspace, now(workspace, "Sample").runs.refresh().key)
+    compiling, first = at_work(workspace)
+    worker.work(workspace, compiling.key)
+    assert now(workspace, "Sample").jobs.all(jobs.COMPILE)[0].status == jobs.DONE
+    assert first.arguments["analysis"] == "first"

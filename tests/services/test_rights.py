@@ -165,15 +165,17 @@ def test_services_offer_nothing_beside_what_is_checked_here():
         "import_sample",
         "install_sample_once",
         "mark_sample_installed",
+        "warm_up_on_sample",
+        "fill_caches",
         "add_likely_edges",
         "learning_from",
         "likeliest_first",
     }
     assert others == for_pages | out_of_their_reach
     assert {*public(Gateway)} - {*public(CourseView)} == {"review", *Gateway.__annotations__}
-    # It acts for nobody yet, so none of these may read a course.
+    # It acts for nobody yet, so none of these may show a course.
     before_sign_in = """accounts check_without_sign_in folder install_sample_once open record_sign_out unopened
-        was_signed_out"""
+        warm_up was_signed_out"""
     assert public(Server) == before_sign_in.split()
 
 
