@@ -22,7 +22,7 @@ from ktmodels.data.saving import save_files
 from ktmodels.errors import UserError
 from ktmodels.graph.proposers import Batch, TagProposal
 from ktmodels.graph.proposers.endpoint import EndpointProposer
-from ktmodels.graph.proposers.levels import LevelBatch, LevelProposal
+from ktmodels.graph.proposers.levels import LevelProposal
 from ktmodels.insights.research.cases import View
 from ktmodels.insights.teaching.levels import Thresholds
 from ktmodels.jobs import starting, worker
@@ -222,8 +222,8 @@ def _restore(scene: Scene, **choices: Any) -> None:
 
 
 def _levels(scene: Scene) -> None:
-    batch = LevelBatch(levels=[LevelProposal(name, 2, 0.8, "A reason.") for name in _CONCEPTS])
-    save_proposed_levels(*scene.course, batch, origin="endpoint", model="mock")
+    levels = [LevelProposal(name, 2, 0.8, "A reason.") for name in _CONCEPTS]
+    save_proposed_levels(*scene.course, levels, model="mock")
 
 
 def _votes(scene: Scene) -> None:
@@ -243,7 +243,15 @@ SCENARIOS = (
             "copy a graph": lambda at: now(at.workspace, "Other").imports.copy_graph(at.course[1]),
         },
     ),
-    Scenario("First import", {"new workspace": lambda at: add(at.workspace, quiz())}, start="nothing"),
+    Scenario(
+        "A new workspace",
+        {
+            "first import": lambda at: add(at.workspace, quiz()),
+            "sample": lambda at: Server(at.workspace).install_sample_once(),
+        },
+        start="nothing",
+        resumable=("sample",),
+    ),
     Scenario(
         "Regrades, layouts and banks",
         {

@@ -25,7 +25,9 @@ _SKIPPED_TABLES = ("jobs", "replies")
 _SKIPPED_COLUMNS = ("revision", "report", "since")
 _KEY = re.compile(r"\b(?:[0-9a-f]{16})+\b")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[.\d]*\+00:00")
-_OTHER_FILES = re.compile(r"catalogue\.(lock|sqlite(-wal|-shm)?)|models\.json|(logs|sign-outs)/.*")
+_OTHER_FILES = re.compile(
+    r"catalogue\.(lock|sqlite(-wal|-shm)?)|sample\.lock|models\.json|(logs|sign-outs)/.*"
+)
 
 
 class HarmError(Exception):

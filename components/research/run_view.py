@@ -206,6 +206,8 @@ def _setting(draft: Draft, field: Field, default: Any, name: str) -> None:
 def show_run(gateway: Gateway, run: StoredRun, *, is_published: bool) -> None:
     report, course = run.report, gateway.course
     with st.container():
+        if damage := gateway.runs.damage(run):
+            show_error(damage)
         warn_if_behind(gateway, run, "run")
         if warning := run.code_warning:
             st.warning(plain(warning))
@@ -271,6 +273,7 @@ def _actions(gateway: Gateway, run: StoredRun, is_published: bool) -> None:
             figure.file_name(course, f"{run.report.model} run {run.name or run.id}", "zip"),
             help="One file that loads in any workspace. It holds no student's id or results.",
             type="secondary",
+            disabled=bool(gateway.runs.damage(run)),
         )
         if gateway.may(Right.PUBLISH) and run.offers(TracesMastery) and not is_published:
             st.button(

@@ -72,7 +72,9 @@ def stop_for_first_run(gateway: Gateway) -> NoReturn:
 
 
 def offer_refresh(gateway: Gateway, run: StoredRun) -> None:
-    if changes := run.changes_since(gateway.course):
+    if not gateway.course.published_run and gateway.runs.damage(run):
+        changed = "The file that holds this mastery is damaged. Your answers are safe, so it can be worked out again."
+    elif changes := run.changes_since(gateway.course):
         changed = f"The course's {' and '.join(changes)} changed after mastery was last worked out."
     elif run.is_old and not gateway.course.published_run:
         changed = (

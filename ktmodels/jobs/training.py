@@ -11,6 +11,7 @@ from ktmodels.store.runs import (
     UPDATED,
     CourseSnapshot,
     StoredRun,
+    damage,
     list_runs,
     open_run,
     usual_run,
@@ -45,6 +46,7 @@ def refresh_course(workspace: Workspace, course: str, progress: Progress = silen
         and only_grew
         and answers >= LEAST_ANSWERS_TO_UPDATE
         and not read.keys[for_test].isin(last.seen_students).any()
+        and not damage(workspace, last)
         and can_update(run := open_run(workspace, last), read.log)
     ):
         return train_course(workspace, course, progress=progress)
@@ -72,6 +74,7 @@ def train_course(
     """Train on the course with this key, as it stands now, and keep the run."""
     from ktmodels.training.trainer import train  # Browsing must not pay for the trainer's imports.
 
+    workspace.require_writable()
     with workspace.reading() as db:
         read = CourseSnapshot.of(workspace, db, course)
     read = read.under_keys() if by_researcher else read

@@ -72,6 +72,12 @@ class Runs(Service):
         )
 
     @requires(Right.GRAPH)
+    def damage(self, run: StoredRun) -> str:
+        """What is wrong with the `run`'s file, and the cure. Empty if it is whole."""
+        self._gateway.require_own(run.course)
+        return runs.damage(self._workspace, run)
+
+    @requires(Right.GRAPH)
     def is_behind(self) -> bool:
         """Whether a refresh would change what teachers see."""
         return runs.is_behind(*self._place)

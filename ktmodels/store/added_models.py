@@ -12,7 +12,7 @@ from ktmodels.store.files import write_durably
 from ktmodels.store.workspace import Workspace
 from ktmodels.wording import listed, quoted
 
-_PUBLISHING = """SELECT name FROM courses JOIN runs ON runs.key = published_run
+_PUBLISHING = """SELECT courses.name FROM courses JOIN runs ON runs.key = published_run
     WHERE json_extract(report, '$.model') = ?"""
 
 

@@ -36,6 +36,7 @@ from ktmodels.store.files import (
     sync_folder,
 )
 from ktmodels.store.people import repeat_address_changes
+from ktmodels.store.runs import damage, find_run
 from ktmodels.store.students import note_former_students
 from ktmodels.store.workspace import Workspace, owe_compaction
 from ktmodels.wording import counted
@@ -281,8 +282,11 @@ def _check(path: Path, imports: Mapping[Path, StoredFile]) -> None:
 
 def _refuse_if_needed(workspace: Workspace, name: str, fault: Exception) -> None:
     with workspace.reading() as db:
-        if name in stored_files(db):
-            raise DamagedError(f"No backup was made. {fault}") from fault
+        if name not in stored_files(db):
+            return
+        row = db.execute("SELECT course, key FROM runs WHERE 'runs/' || key || '.zip' = ?", [name]).fetchone()
+    of_a_run = row and damage(workspace, find_run(workspace, *row))
+    raise DamagedError(f"No backup was made. {of_a_run or fault}") from fault
 
 
 @contextmanager

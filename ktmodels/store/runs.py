@@ -19,12 +19,13 @@ from ktmodels.models.settings import changed_settings, written_settings
 from ktmodels.store import jobs, naming
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.curriculum import concept_names
-from ktmodels.store.files import needing_sound_file, write_durably
+from ktmodels.store.files import DamagedError, needing_sound_file, write_durably
 from ktmodels.store.logs import course_log, read_course, teaching_version
 from ktmodels.store.students import read_students
 from ktmodels.store.workspace import Workspace, new_key, timestamp
+from ktmodels.training import run_file
 from ktmodels.training.report import Report
-from ktmodels.training.run import Run
+from ktmodels.training.run import Run, require_sound
 from ktmodels.training.splits import split_name
 from ktmodels.wording import counted
 
@@ -178,6 +179,7 @@ def load_run_file(
             f"This run was trained on other questions or concepts than those of '{course.name}'. "
             "Load it into a course that has the same ones, or train a new run."
         )
+    require_sound(run, log)
     with workspace.writing() as db:
         for stored in _read_runs(db, course.key):
             if stored.report == run.report and _holds(workspace, stored, content):
@@ -259,7 +261,9 @@ def is_behind(workspace: Workspace, key: str) -> bool:
     if not course.data_version or course.published_run:
         return False
     run = published_run(workspace, course)
-    return run is None or run.origin == LOADED or run.is_old or bool(run.changes_since(course))
+    if run is None or run.origin == LOADED or run.is_old:
+        return True
+    return bool(run.changes_since(course) or damage(workspace, run))
 
 
 def old_default_run(workspace: Workspace, course: Course) -> StoredRun | None:
@@ -281,6 +285,8 @@ def publish(workspace: Workspace, course: Course, run: StoredRun | None) -> None
     """Show this run to teachers. With None, go back to following the latest default run."""
     if run and not run.offers(TracesMastery):
         raise UserError(f"{run.report.model} gives no mastery, so it has nothing to show teachers.")
+    if run and (fault := damage(workspace, run)):
+        raise DamagedError(fault)
     with workspace.writing() as db:
         if run:
             require_run(db, run)
@@ -293,7 +299,19 @@ def open_run(workspace: Workspace, run: StoredRun) -> Run:
         require_run(db, run)
         now = concept_names(db, run.course)
     renames = tuple((name, now[key]) for key, name in run.concept_names.items() if now.get(key, name) != name)
-    return _opened(_path(workspace, run), renames)
+    try:
+        return _opened(_path(workspace, run), renames)
+    except (DamagedError, run_file.DamagedRunError) as error:
+        raise DamagedError(_damaged(workspace, run)) from error
+
+
+def damage(workspace: Workspace, run: StoredRun) -> str:
+    """What is wrong with the `run`'s file, and the cure. Empty if it is whole. Its model is not loaded."""
+    with suppress(FileNotFoundError):
+        about = (path := _path(workspace, run)).stat()
+        if _is_whole(path, about.st_size, about.st_mtime_ns):
+            return ""
+    return _damaged(workspace, run)
 
 
 def usual_run(runs: list[StoredRun]) -> StoredRun | None:
@@ -322,6 +340,28 @@ def _holds(workspace: Workspace, run: StoredRun, content: bytes) -> bool:
     with suppress(OSError, UserError):
         return content == _path(workspace, run).read_bytes() or content == open_run(workspace, run).to_bytes()
     return False
+
+
+def _damaged(workspace: Workspace, run: StoredRun) -> str:
+    with workspace.reading() as db:
+        course = course_with_key(db, run.course).name
+    fault = "has a damaged file," if (path := _path(workspace, run)).exists() else "has lost its file"
+    return (
+        f"The {run.report.model} run {run.id} of '{course}' {fault} runs/{path.name} in {workspace.folder}. Copy "
+        "that back from a backup, which is a zip file. Or train it again, on the Models page or with "
+        f'`masterylens train "{course}" --model {run.report.model}`, and then delete this one, there or with '
+        f'`masterylens runs delete "{course}" {run.id}`. Other runs are unharmed.'
+    )
+
+
+@cached(256)
+def _is_whole(path: Path, size: int, changed: int) -> bool:
+    try:
+        with needing_sound_file(path):
+            run_file.unpack(path.read_bytes())
+    except (DamagedError, run_file.DamagedRunError):
+        return False
+    return True
 
 
 @cached(2 * COURSES_CACHED)
