@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 import streamlit as st
 
-from components.widgets import analysis, figure, pickers, subject
+from components.widgets import analysis, figure, pickers, subject, tables
 from ktmodels.insights.research import load_estimate
 from ktmodels.insights.research.load_estimate import ANALYSIS, driver_effects, over_time, scale_of, stretches
 from ktmodels.insights.research.runs import split_is_unknown
@@ -85,7 +85,7 @@ def _show_agreement(gateway: Gateway, check: pd.DataFrame, *, unknown: bool) -> 
             "95% interval": [f"{row.low:.2f} to {row.high:.2f}" for row in check.itertuples()],
         }
     )
-    st.dataframe(table, hide_index=True)
+    tables.show(table)
     figure.download(check, gateway.course, "load agreement")
 
 
@@ -104,9 +104,7 @@ def _show_student(gateway: Gateway, student: str, results: Mapping[str, pd.DataF
     st.markdown("**Where the level changed**")
     count = f"{counted(len(spans) - 1, 'change')}, the latest first" if len(spans) > 1 else "No change"
     st.caption(f"{count}. Brief or slight ups and downs don't count.")
-    st.dataframe(
-        changes, hide_index=True, placeholder="", height=_TABLE_HEIGHT if len(spans) > _TABLE_ROWS else "auto"
-    )
+    tables.show(changes, height=_TABLE_HEIGHT if len(spans) > _TABLE_ROWS else "auto")
     figure.download(changes, gateway.course, "load changes")
 
     st.markdown("**What drove the estimate**")

@@ -9,12 +9,14 @@ from streamlit.testing.v1 import AppTest
 
 from components.server import start
 from components.shell import navigation, viewing
+from components.widgets import progress
 from components.widgets.tables import with_headings
 from harness.quizzes import add, now, quiz
 from ktmodels.access.roles import AT_THE_MACHINE
 from ktmodels.jobs import starting
 from ktmodels.jobs.training import train_course
 from ktmodels.services.server import Server
+from ktmodels.store.jobs import record_job
 from tests.conftest import CHECKOUT
 
 
@@ -41,7 +43,9 @@ def test_no_tab_of_any_page_shows_a_raw_column_name(workspace, monkeypatch):
     train_course(workspace, now(workspace).course.key, device="cpu")
     monkeypatch.setattr(start, "is_guarded", lambda: True)
     monkeypatch.setattr(viewing, "_server", lambda: Server(workspace))
-    monkeypatch.setattr(starting, "_launch", lambda *_: None)
+    # A page's analysis is queued, and no worker takes it up.
+    monkeypatch.setattr(starting, "_launch", lambda _, *job: record_job(*job[:5], pid=0))
+    monkeypatch.setattr(progress, "watch", lambda *_, **__: None)
     lazy_tabs, draw_tabs = {}, st.tabs
 
     def noting_tabs(names, **options):
