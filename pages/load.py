@@ -12,7 +12,7 @@ from ktmodels.insights.research.load_map import BEFORE_PREDICTION, STATE
 from ktmodels.insights.research.relative_load import idle_factors
 from ktmodels.plots.load import load_histogram, switch_curve
 
-MAPS = {"kinds": "Kinds of load", "printed": "The paper's Figure 3", "state": "The state alone"}
+MAPS = {"kinds": "Kinds of load", "printed": "Paper's Figure 3", "state": "State alone"}
 LAYERS = {"printed": BEFORE_PREDICTION, "state": STATE}
 PROFILE_COLUMNS = {
     "group": st.column_config.TextColumn("Group"),

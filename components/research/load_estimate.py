@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 import streamlit as st
 
+from components.shell import bar
 from components.widgets import analysis, figure, pickers, subject, tables
 from ktmodels.insights.research import load_estimate
 from ktmodels.insights.research.load_estimate import ANALYSIS, driver_effects, over_time, scale_of, stretches
@@ -49,8 +50,8 @@ def course_section(gateway: Gateway) -> None:
             _show_agreement(gateway, check, unknown=split_is_unknown(results))
 
     st.markdown("**One student**")
-    with st.container(horizontal=True):
-        student, _ = pickers.any_student(gateway)
+    bar.start("student_bar")
+    student, _ = pickers.any_student(gateway)
     if results := gateway.results(run, ANALYSIS, [student]):
         _show_student(gateway, student, results)
 

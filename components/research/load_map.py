@@ -41,7 +41,7 @@ def show_states(gateway: Gateway, layer: str) -> None:
         if name in maps:
             with panels[place]:
                 drawn = state_maps(maps[name], scores[scores["map"] == name], colouring)
-                map_view.draw(drawn.update_layout(height=470), maps[name], f"state_map_{place}")
+                map_view.draw(drawn.update_layout(height=440), maps[name], f"state_map_{place}")
     figure.offer_files(lambda: state_maps(points, scores, colouring), Caption.read(drawn), key="state_maps")
     verdict = f"**{load_map.verdict(scores)}** " if twin else ""
     (st.warning if split_is_unknown(found) else st.markdown)(verdict + load_map.basis_sentence(found))

@@ -30,6 +30,7 @@ SEPARATION = (
 SMALL_MAPS = (
     "The small maps shade the densest 50% and 80% of each load group. Draw a loop to list its answers."
 )
+_PHONE_HEIGHT = 420
 _MOST_CORNERS = 48
 _STEPS = 10_000  # across a map
 _TOOLBAR = {"displaylogo": False, "modeBarButtons": [["lasso2d", "zoom2d", "resetScale2d"]]}
@@ -75,9 +76,12 @@ def draw(drawn: go.Figure, points: pd.DataFrame, key: str) -> None:
         for lasso in st.session_state[widget].selection.lasso:
             selection.choose("loop", str(Loop(_layout(points), np.column_stack([lasso["x"], lasso["y"]]))))
 
-    # On a phone a drag scrolls the page, until the lasso is picked above the map.
-    drawn.update_layout(dragmode=False if viewing.on_phone() else "lasso")
-    st.plotly_chart(drawn, key=widget, config=_TOOLBAR, on_select=keep_loop, selection_mode="lasso")
+    shown = drawn.update_layout(dragmode="lasso")
+    if viewing.on_phone():
+        # A drag scrolls the page, until the lasso is picked above the map.
+        shown = go.Figure(drawn).update_layout(dragmode=False, height=_PHONE_HEIGHT)
+        shown.update_traces(marker_size=3, selector={"mode": "markers"})
+    st.plotly_chart(shown, key=widget, config=_TOOLBAR, on_select=keep_loop, selection_mode="lasso")
 
 
 def show_looped(gateway: Gateway, run: StoredRun | None, points: pd.DataFrame) -> None:

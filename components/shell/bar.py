@@ -6,9 +6,12 @@ from streamlit.delta_generator import DeltaGenerator
 _BAR = "page_bar"
 
 
-def start() -> DeltaGenerator:
-    """Picking the course does this, as every page of a course begins with it."""
-    st.session_state[_BAR] = bar = st.container(key="bar", horizontal=True, vertical_alignment="bottom")
+def start(key: str = "bar") -> DeltaGenerator:
+    """Picking the course does this, as every page of a course begins with it.
+
+    A section whose pickers don't concern the rest of its page starts another, under a `key` of its own.
+    """
+    st.session_state[_BAR] = bar = st.container(key=key, horizontal=True, vertical_alignment="bottom")
     return bar
 
 

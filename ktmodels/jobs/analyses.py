@@ -12,13 +12,13 @@ from ktmodels.models.abilities.attention import AttendsToEdges
 from ktmodels.models.abilities.gates import WeighsModalities
 from ktmodels.models.abilities.load import EstimatesLoad
 from ktmodels.models.abilities.states import StatesUnderLoad
-from ktmodels.models.contract import FollowsClasses
+from ktmodels.models.contract import Model
 from ktmodels.progress import Progress, silent
 from ktmodels.store.courses import course_with_key
 from ktmodels.store.journal import survivors
 from ktmodels.store.logs import read_course
 from ktmodels.store.results import save_results
-from ktmodels.store.runs import LOADED, StoredRun, open_run
+from ktmodels.store.runs import LOADED, StoredRun, open_run, usual_run
 from ktmodels.store.students import read_students
 from ktmodels.store.workspace import Workspace
 from ktmodels.training.splits import held_out_for_test
@@ -29,7 +29,8 @@ class Analysis(NamedTuple):
 
     Students are known to it by their keys only, and a table names them in a column called `student`. It is
     made in the background for each run that `follows` this ability, once someone has trained or loaded that
-    run on a page, and for the sample's runs. With None, it is made only when a page asks for it.
+    run on a page, and for the sample's runs. With Model, it follows only a default run, and with None it is made
+    only when a page asks for it.
 
     One that is `of_course` judges no model. Its `held_out` are those who don't set the scale of the load index.
     """
@@ -44,7 +45,7 @@ _LOAD_KINDS = "ktmodels.insights.research.load_kinds:analyse"
 ANALYSES = {
     "cases": Analysis("ktmodels.insights.research.cases:analyse", AttendsToEdges),
     # It reads nothing of the model. The default model's run, which every course has, only keeps it.
-    "load_kinds": Analysis(_LOAD_KINDS, FollowsClasses, of_course=True),
+    "load_kinds": Analysis(_LOAD_KINDS, Model, of_course=True),
     "load_kinds_with_estimate": Analysis(_LOAD_KINDS, EstimatesLoad, of_course=True),
     "load_map": Analysis("ktmodels.insights.research.load_map:analyse", StatesUnderLoad),
     "load_twin": Analysis("ktmodels.insights.research.load_map:analyse_twin", StatesUnderLoad),
@@ -55,7 +56,11 @@ ANALYSES = {
 
 def analyses_after(run: StoredRun) -> list[str]:
     """The keys of ANALYSES that are made in the background for this `run`."""
-    return [name for name, each in ANALYSES.items() if each.follows and run.offers(each.follows)]
+    return [
+        name
+        for name, each in ANALYSES.items()
+        if each.follows and (usual_run([run]) if each.follows is Model else run.offers(each.follows))
+    ]
 
 
 def analyse(workspace: Workspace, run: StoredRun, analysis: str, progress: Progress = silent) -> None:

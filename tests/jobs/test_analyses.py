@@ -68,7 +68,7 @@ def test_a_student_merged_with_a_training_student_is_not_held_out(workspace, hel
 def test_stored_kinds_have_the_course_s_load_groups_and_follow_hidden_names(workspace, monkeypatch):
     monkeypatch.setattr(maps, "_umap", maps._pca)  # UMAP compiles for a minute.
     add(workspace, quiz(120), "concept,domain\nA,Algebra\nB,Biology")
-    run = train_course(workspace, now(workspace).course.key, settings={"predictor": "filter"})
+    run = train_course(workspace, now(workspace).course.key)
     assert analyses.analyses_after(run) == [load_kinds.PLAIN]
     analyses.analyse(workspace, run, load_kinds.PLAIN)
     tables = now(workspace).results(run, load_kinds.PLAIN)

@@ -11,6 +11,7 @@ MOST_POINTS = 3000  # UMAP takes a much slower path from 4,096.
 LEAST_POINTS = 60
 ANSWER_COLUMNS = ["student", "step", "question", "correct", "domain", *FACTORS, "load", "group"]
 _RESAMPLES = 500
+_WIDEST_GAP = 0.04
 
 
 def shuffled_rows(answers: pd.DataFrame) -> np.ndarray:
@@ -39,7 +40,7 @@ def lay_out(
     places = (_pca if quick else _umap)(vectors).astype(float)
     groups, students = (pd.factorize(answers[column])[0] for column in ("group", "student"))
     scores = {"map": name, "method": "PCA" if quick else "UMAP", **separation(places, groups, students)}
-    x, y = ((places - places.min(0)) / np.ptp(places, axis=0).clip(1e-9)).round(4).T
+    x, y = (_across_the_map(values, 1 if quick else _WIDEST_GAP) for values in places.T)
     return answers.assign(map=name, x=x, y=y).reset_index(drop=True), pd.DataFrame([scores])
 
 
@@ -69,6 +70,13 @@ def answers_inside(points: pd.DataFrame, loop: np.ndarray) -> pd.DataFrame:
 
     inside = points[Path(loop).contains_points(points[["x", "y"]].to_numpy())]
     return inside.drop(columns=["map", "x", "y"]).sort_values(["student", "step"], ignore_index=True)
+
+
+def _across_the_map(values: np.ndarray, widest_gap: float) -> np.ndarray:
+    """From 0 to 1, with empty stretches cut down: how far apart UMAP puts its islands means nothing."""
+    distinct, place = np.unique(values, return_inverse=True)
+    closed = np.diff(distinct, prepend=distinct[0]).clip(max=widest_gap * np.ptp(values)).cumsum()
+    return (closed[place] / (closed[-1] or 1)).round(4)
 
 
 def _pca(vectors: np.ndarray) -> np.ndarray:
