@@ -128,7 +128,7 @@ def holder_form(account: Account) -> None:
         "Roles are tied to the account that first signs in with an address. Another person never gets the notes, "
         "studies, uploads or votes of the one before."
     )
-    typed = st.text_input("Address", key=keys[0], width=420)
+    typed = st.text_input("Which address", key=keys[0], width=420)
     holder = st.radio("Who has it now?", _HOLDERS, None, key=keys[1])
     st.button("Record this", disabled=not (typed and holder), on_click=saving(settle, *keys))
 

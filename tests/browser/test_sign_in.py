@@ -109,7 +109,7 @@ def test_roles_stay_with_the_account_when_an_address_changes_hands(server, owned
 
     owner = server.sign_in(FIRST, path="people")
     owner.page.get_by_text("An address has a new holder").click()
-    owner.type("Address", address).page.get_by_text("who takes over its roles").click()
+    owner.type("Which address", address).page.get_by_text("who takes over its roles").click()
     owner.settle().press("Record this").sees("Handed over, with its 1 role")
     first.open("people").sees("has been handed over")
     second.open("people").sees("Who has a role")
@@ -157,7 +157,7 @@ def test_an_open_page_turns_into_the_sign_in_screen_when_its_time_is_up(school, 
         other.sign_in(FIRST, email_verified=None).sees("another account had that address")
         rebind(owned, AT_THE_MACHINE, FIRST)
         tab = other.sign_in(FIRST, path="data", email_verified=None)
-        rebind(owned, AT_THE_MACHINE, FIRST)
+        rebind(owned, AT_THE_MACHINE, FIRST)  # For the tests that come later.
         expect(tab.page.locator("h1")).to_have_text("Data")
         assert_signed_out(tab.page)
         assert tab.page.url.startswith(f"{other.address}/data")
