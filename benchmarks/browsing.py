@@ -22,7 +22,7 @@ from benchmarks.costs import print_markdown, run_command
 from benchmarks.district_data import write_district
 from harness.browser import chromium
 from harness.school import school_server
-from ktmodels.access import grants
+from ktmodels.access import accounts, grants
 from ktmodels.access.roles import AT_THE_MACHINE, EXPERT, OWNER, RESEARCHER, TEACHER
 from ktmodels.jobs import starting
 from ktmodels.services.gateway import Gateway
@@ -199,6 +199,7 @@ def main() -> None:
         for place, (email, role) in enumerate(CROWD.items()):
             where = () if role == OWNER else (gateway.course.key, [classes[place]] if role == TEACHER else [])
             grants.grant(workspace, AT_THE_MACHINE, [email], role, *where)
+        accounts.rebind(workspace, AT_THE_MACHINE, None)  # Each run has a provider of its own.
         with school_server(browser, workspace) as server:
             owner, began = Visitor(server.stranger()), time.perf_counter()
             server.sign_in(list(CROWD)[-1], tab=owner.tab).sees("Point at a cell")

@@ -66,7 +66,8 @@ def keep_data_out_of_logs(*, of_a_job: bool = False) -> None:
         print(f"{filename}:{lineno}: {category.__name__}: {said}", file=log, flush=True)
 
     sys.excepthook = lambda _, error, __: report(error)
-    threading.excepthook = sys.unraisablehook = lambda fault: report(fault.exc_value)
+    threading.excepthook = lambda fault: report(fault.exc_value)
+    sys.unraisablehook = lambda fault: report(fault.exc_value)
     warnings.showwarning = warn  # type: ignore[assignment]
     logging.setLogRecordFactory(_log_record)
     if of_a_job:

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,7 @@ import pandas as pd
 import pytest
 
 from ktmodels.diagnostics import bug_report
+from tests.conftest import CHECKOUT
 
 STUDENTS = pd.DataFrame(
     {"name": ["Zoë Quillfeather", "王小明"], "id": ["pupil-4711", "4712"], "score": [13.5, 7]}
@@ -86,3 +88,20 @@ def test_no_way_of_reporting_quotes_a_value(process):
         text in log for text in ("UserWarning: doubtful", "invalid literal", "could not convert", "KeyError")
     )
     assert ("printed text" in log) == (process == "job")
+
+
+@pytest.mark.slow
+def test_the_dashboard_s_console_reports_a_page_s_crash_without_values(tmp_path):
+    script = """
+import sys, app
+from streamlit.error_util import _log_uncaught_app_exception
+try:
+    {}[sys.argv[1]]
+except KeyError as error:
+    _log_uncaught_app_exception(error)
+"""
+    environment = os.environ | {"MASTERYLENS_HOME": str(tmp_path)}
+    command = [sys.executable, "-c", script, "Quillfeather"]
+    done = subprocess.run(command, capture_output=True, check=True, cwd=CHECKOUT, env=environment)
+    log = (done.stdout + done.stderr).decode(errors="replace")
+    assert ("KeyError" in log, "Quillfeather" in log) == (True, False)
