@@ -70,11 +70,17 @@ def rebind(workspace: Workspace, viewer: Viewer, email: str | None) -> int:
     """Let the next other account that signs in with this `email` take all that is tied to it. None stands for all.
 
     Returns how many addresses that concerns. A new sign-in of the present account calls it off.
+    An address that was handed over, and that nobody has taken since, first goes back to its former holder.
     """
     viewer.require_owner(_MANAGING)
     with workspace.writing() as db:
         grants.confirm(db, viewer)
         wanted = None if email is None else grants.checked_address(email)
+        if wanted and not db.table("people").count_where("email = ?", [wanted]):
+            sql = """SELECT email FROM people JOIN address_changes ON new = email
+                WHERE old = ? AND instr(email, ?) ORDER BY address_changes.rowid DESC LIMIT 1"""
+            for (former,) in db.execute(sql, [wanted, _UNTIL]).fetchall():
+                change_address(db, former, wanted)
         sql = "UPDATE people SET may_rebind = 1, since = ? WHERE email = ifnull(?, email) AND NOT instr(email, ?)"
         changed = db.execute(sql, [int(time.time()), wanted, _UNTIL]).rowcount
     if wanted and not changed:
@@ -100,7 +106,7 @@ def _address_of(db: Database, person: Person) -> tuple[str, bool]:
     if was_handed_over:
         raise ForbiddenError(
             f"The address {person.email} has been handed over to someone else here, so this account has no role. "
-            "If that is a mistake, ask an owner of this server to give a role to another address of yours."
+            "If that is a mistake, ask an owner of this server to rebind it."
         )
     return (person.email, True) if is_fresh and not holder else (own["email"], False)
 

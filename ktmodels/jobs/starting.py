@@ -32,6 +32,7 @@ from ktmodels.store.jobs import (
     record_job,
     waiting_jobs,
 )
+from ktmodels.store.logs import record_change
 from ktmodels.store.results import has_results
 from ktmodels.store.runs import StoredRun, begin_replacing, is_behind, old_default_run
 from ktmodels.store.workspace import Workspace, new_key
@@ -112,9 +113,19 @@ def replace_old_run(workspace: Workspace, course: Course) -> None:
     """Refresh a run of an earlier release, once. If that fails, teachers keep it, and can try again by hand."""
     with suppress(DiskFullError):
         if (run := old_default_run(workspace, course)) and begin_replacing(workspace, run):
+            _rename_old_quizzes(workspace, course.key)
             trainings = list_jobs(workspace, course.key, TRAIN)
             if not any(job.is_refresh and job.status == RUNNING for job in trainings):
                 refresh_if_behind(workspace, course.key)
+
+
+def _rename_old_quizzes(workspace: Workspace, course: str) -> None:
+    """That release also named quizzes after files that were named after students."""
+    from ktmodels.store.mentions import rename_quizzes_named_after_students  # The readers are slow to import.
+
+    with workspace.sweeping(), workspace.writing() as db:
+        if rename_quizzes_named_after_students(workspace, db, course):
+            record_change(db, course)
 
 
 def _has_its_turn(db: Database) -> bool:

@@ -41,8 +41,11 @@ _IDS = """SELECT question FROM questions WHERE course = :course UNION SELECT nam
     UNION SELECT student FROM students WHERE course = :course"""
 
 
-def rename_quizzes_named_after_students(workspace: Workspace, db: Database, course: str) -> None:
-    """For a quiz that came before the roster which shows whose name it has, or that an earlier release stored."""
+def rename_quizzes_named_after_students(workspace: Workspace, db: Database, course: str) -> bool:
+    """For a quiz that came before the roster which shows whose name it has, or that an earlier release stored.
+
+    Returns whether there was one.
+    """
     rows, files = read_imports(db, course), _file_names(db, course)
     # Where a file names its quizzes itself, they are its own ids.
     after_files = [
@@ -52,15 +55,16 @@ def rename_quizzes_named_after_students(workspace: Workspace, db: Database, cour
         if quiz.startswith(file_stem(files[row["key"]]))
     ]
     if not after_files:
-        return
+        return False
     students = read_students(db, course)
     mentions = mentions_of(labels_of(students))
     if not (named := [quiz for quiz in after_files if mentions.struck(quiz, Sureness.HINT) != quiz]):
-        return
+        return False
     sitters = _sitters_of_all(workspace, rows, named)
     wanted = {quiz: without_names(quiz, students, sitters[quiz]) for quiz in named}
     if quizzes := _apart(wanted, [*sitters, *_quizzes_of_questions(db, course)]):
         _Rewriting(quizzes).apply(workspace, db, course)
+    return bool(quizzes)
 
 
 @dataclass(frozen=True)

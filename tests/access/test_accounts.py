@@ -93,6 +93,12 @@ def test_an_address_is_handed_over_without_its_work(workspace, roles_of, keep_ro
     assert work_of(workspace, "new@example.org") == 4
 
 
+def test_a_mistaken_handing_over_is_taken_back_by_rebinding(workspace, roles_of):
+    Account(workspace).hand_over(ADDRESS, keep_roles=True)
+    Account(workspace).rebind(ADDRESS)
+    assert (list(roles_of(FIRST)), work_of(workspace, ADDRESS)) == ([TEACHER], 4)
+
+
 def test_a_restore_gives_no_work_to_an_address_s_next_holder(workspace, roles_of, tmp_path):
     back_up(workspace, tmp_path / "saved.zip")
     Account(workspace).hand_over(ADDRESS, keep_roles=True)

@@ -101,6 +101,18 @@ def test_a_quiz_loses_a_name_once_the_course_learns_whose_it_is(workspace, how):
     assert len(list((workspace.folder / "imports").iterdir())) == 1
 
 
+def test_so_does_one_of_an_earlier_release_when_its_course_is_first_opened(workspace, as_before):
+    add(workspace, sheet(), name=f"{NAME} marked late.csv")
+    train_course(workspace, now(workspace).course.key)
+    with workspace.writing() as db:
+        db.execute("UPDATE runs SET teaching_version = NULL")
+    as_before.undo()
+    as_before.setattr("ktmodels.jobs.starting.refresh_if_behind", lambda *_: None)
+    now(workspace).runs.replace_old()
+    assert quizzes(workspace) == ["[student] marked late"]
+    assert len(now(workspace).mastery(now(workspace).runs.published())) == len(CLASS) * 3
+
+
 def test_a_deleted_student_s_name_is_in_no_byte_and_the_others_lose_nothing(workspace, as_before):
     for turn, name in enumerate(["Week 1", f"Week 2 with {NAME}", "zoe_quillfeather_late", "Without Zoë"]):
         add(workspace, sheet(turn=turn * 3), name=f"{name}.csv", repeats="another-quiz")

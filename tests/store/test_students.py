@@ -97,7 +97,9 @@ def test_deleting_a_student_clears_the_results_of_studies(workspace):
     add(workspace, quiz(2).replace("s1,", "pupil-4711,"))
     course = now(workspace).course.key
     with workspace.writing() as db:
-        db.execute("INSERT INTO studies VALUES ('study', ?, '{}', '', '')", [course])
+        db.execute(
+            "INSERT INTO studies (key, course, description, created) VALUES ('study', ?, '{}', '')", [course]
+        )
         db.execute("INSERT INTO study_results VALUES (?, 'study', 'scores', ?)", [course, b"pupil-4711"])
     delete_student(workspace, course, keys(workspace)["pupil-4711"])
     assert traces(workspace, "pupil-4711") == []
