@@ -13,14 +13,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.public_data import load
-from ktmodels import read_log, train
+from ktmodels import train
 from ktmodels.data.log import Log
 from ktmodels.data.simulator import SimulationSettings, simulate
 from ktmodels.insights.research import load_map
 from ktmodels.insights.research.load_kinds import inputs_sentence, load_kinds
 from ktmodels.insights.research.maps import separation
-from ktmodels.insights.research.runs import held_out_students
+from ktmodels.insights.research.runs import held_out_students, model_with
 from ktmodels.locations import SAMPLE_FOLDER
+from ktmodels.models.abilities.states import StatesUnderLoad
 from ktmodels.progress import silent
 
 _SHUFFLES = 200
@@ -33,8 +34,7 @@ def simulated(seed: int) -> tuple[Log, pd.Series]:
         course = simulate(SimulationSettings(seed=seed))
         log, truth = course.log, course.answers
     else:
-        tables = {name: SAMPLE_FOLDER / f"{name}.csv" for name in ("questions", "concepts", "edges")}
-        log = read_log(SAMPLE_FOLDER / "answers.csv.gz", **tables)
+        log = load(SAMPLE_FOLDER.parent, SAMPLE_FOLDER.name)
         truth = pd.read_csv(SAMPLE_FOLDER / "truth" / "answers.csv.gz", dtype={"student": "str"})
     steps = truth.groupby("student").cumcount().rename("step") + 1
     return log, truth.set_index(["student", steps])["load"].rename("planted")
@@ -65,7 +65,7 @@ def all_maps(log: Log) -> Iterator[tuple[str, dict[str, pd.DataFrame]]]:
     yield "kinds", load_kinds(log)
     yield "kinds with the estimate", load_kinds(log, train(log, "dkt-cle"))
     run = train(log, "lt-mkt", settings={"text": False})
-    given = run.model, log, held_out_students(run, log), silent
+    given = model_with(run, StatesUnderLoad, "states"), log, held_out_students(run, log), silent
     own, twin = load_map.analyse(*given), load_map.analyse_twin(*given)
     for layer in load_map.LAYERS:
         yield layer, load_map.side_by_side(own, twin, layer)

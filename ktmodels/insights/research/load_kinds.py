@@ -318,7 +318,7 @@ def basis_sentence(tables: Mapping[str, pd.DataFrame]) -> str:
     unused, seldom = ~traits["used"], traits["recorded"] < _LEAST_RECORDED
     for opening, chosen in (
         ("Left out, as seldom or never recorded", unused & seldom),
-        ("Left out, as always the same", unused & ~seldom),
+        ("Left out, as not telling answers apart", unused & ~seldom),
     ):
         if chosen.any():
             sentences.append(f"{opening}: {_joined([TRAITS[name].label for name in traits.index[chosen]])}.")

@@ -56,7 +56,7 @@ def test_planted_kinds_are_found_named_and_counted():
     most = students_most_in(found()["students"], hinted["cluster"].item())
     assert (most["student"].tolist(), set(most["share"])) == ([f"s{n}" for n in range(6)], {0.5})
     assert inputs_sentence(found()) == "Answers are laid out by difficulty, time taken and hints."
-    assert "always the same: coverage and switches of domain" in basis_sentence(found())
+    assert "not telling answers apart: coverage and switches of domain" in basis_sentence(found())
 
 
 @pytest.mark.slow
