@@ -78,7 +78,7 @@ st.caption(
     "A modality's weight also falls where it is seldom recorded."
 )
 groups = gates.weights_by(found["answers"], gateway.syllabus, grouping)
-figure.show(weights_by_group(groups), key="gate_groups")
+figure.show(weights_by_group(groups, grouping), key="gate_groups")
 figure.download(groups, gateway.course, f"weights by {grouping}")
 
 st.subheader("One student's answers", anchor=False)

@@ -61,7 +61,9 @@ def _show_question(
     st.markdown(f"**{plain(textwrap.shorten(question.label, 400, placeholder='…'))}**")
     left, right = st.columns(2)
     with left:
-        figure.show(option_bars(commonest(options, _MOST_OPTIONS)), key=f"options_{question.Index}")
+        figure.show(
+            option_bars(commonest(options, _MOST_OPTIONS), question.label), key=f"options_{question.Index}"
+        )
     with right.container(gap="xsmall"):
         if question.verdict == questions.CHECK_KEY:
             st.warning(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import plotly.graph_objects as go
 
 RUN, CLASS, STUDENT, DAY = "run", "class", "student", "day"
-_LONGEST_PART = 48  # bytes, of the 255 in a file's name
+_PARTS_LENGTH = 240  # bytes, of the 255 in a file's name
 
 Mark = Mapping[str, Any]  # The properties of a Scatter that draws it.
 
@@ -51,7 +51,10 @@ def course_source(name: str, simulated: bool, credit: str) -> list[str]:
 
 def file_stem(*parts: str) -> str:
     """Join these `parts` into a file's name that any system, and LaTeX, takes. A long part loses its end."""
-    words = (re.sub(r"[\W_]+", "-", part).strip("-").encode()[:_LONGEST_PART] for part in parts)
+    words = (
+        re.sub(r"[\W_]+", "-", part).strip("-").encode()[: _PARTS_LENGTH // max(len(parts), 3)]
+        for part in parts
+    )
     return "-".join(filter(None, (each.decode(errors="ignore").strip("-") for each in words))).lower()
 
 

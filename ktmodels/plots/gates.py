@@ -106,8 +106,8 @@ def auc_as_signals_go(missing: pd.DataFrame) -> go.Figure:
     return captioned(figure, "AUC as signals go missing", key)
 
 
-def weights_by_group(groups: pd.DataFrame) -> go.Figure:
-    """Draw a stacked bar of mean weights for each of the `groups` of `weights_by`."""
+def weights_by_group(groups: pd.DataFrame, grouping: str = "group") -> go.Figure:
+    """Draw a stacked bar of mean weights for each of the `groups` of `weights_by`, made by this `grouping`."""
     figure = go.Figure()
     for name in _weighted(groups):
         figure.add_bar(
@@ -132,7 +132,9 @@ def weights_by_group(groups: pd.DataFrame) -> go.Figure:
         margin=_MARGIN,
         legend=_LEGEND,
     )
-    return captioned(figure, "Mean weight of each modality, by group")
+    return captioned(
+        figure, f"Weights by {grouping.lower()}", {"Number of answers": {"mode": "text", "text": "(n)"}}
+    )
 
 
 def weights_over_answers(answers: pd.DataFrame) -> go.Figure:

@@ -194,6 +194,7 @@ def state_maps(
         legend={"orientation": "h", "y": -0.01, "itemsizing": "constant", "traceorder": "normal"},
     )
     title = _MAP_TITLES[separation["layer"].iloc[0]] if "layer" in separation else "Map of kinds of load"
+    title += f", by {COLOURINGS[colouring].lower()}"
     return captioned(figure, title, key | {"Outline of all answers": line(palette.RULE, 1)})
 
 

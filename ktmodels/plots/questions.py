@@ -101,10 +101,11 @@ def question_intervals(table: pd.DataFrame, *, narrow: bool = False) -> go.Figur
     return captioned(figure, "Difficulty and discrimination of questions", key, of=(CLASS, DAY))
 
 
-def option_bars(options: pd.DataFrame) -> go.Figure:
+def option_bars(options: pd.DataFrame, label: str = "") -> go.Figure:
     """Draw one question's rows of `Choices.options`: each option's share among stronger and weaker students.
 
-    Where students have too few other answers to be told apart, there is one bar for everyone.
+    Where students have too few other answers to be told apart, there is one bar for everyone. A file of the
+    figure names the question by this `label`, or else by its id.
     """
     halves = {"stronger": ("Stronger half", palette.HIGH), "weaker": ("Weaker half", palette.LOW)}
     if options[list(halves)].isna().any(axis=None):
@@ -146,7 +147,7 @@ def option_bars(options: pd.DataFrame) -> go.Figure:
         legend={"orientation": "h", "y": 0, "yanchor": "top", "itemclick": False, "itemdoubleclick": False},
         hoverlabel={"align": "left"},
     )
-    return captioned(figure, f"Answers given to {options['question'].iloc[0]}", key, of=(CLASS, DAY))
+    return captioned(figure, f"Answers given to {label or options['question'].iloc[0]}", key, of=(CLASS, DAY))
 
 
 def curve_panels(points: pd.DataFrame, verdicts: pd.DataFrame, *, narrow: bool = False) -> go.Figure:

@@ -91,6 +91,12 @@ def teachers_figures(made):
         "marks_heatmap": classes.marks_heatmap(
             marks[marks["question"].isin(marks["question"].unique()[:12])], group
         ),
+        "marks_heatmap, wide": classes.marks_heatmap(
+            pd.concat([marks.assign(question=marks["question"] + ending) for ending in "abcd"]).pipe(
+                lambda rows: rows[rows["question"].isin(rows["question"].unique()[:110])]
+            ),
+            group[1:4],
+        ),
         "mastery_intervals": students.mastery_intervals(mine),
         "history_heatmap": history,
         "with_strip": load_plots.with_strip(history, relative_load.relative_load(log, [STUDENT])),

@@ -316,7 +316,7 @@ def test_what_is_cut_for_the_page_is_whole_again_on_paper(text, width):
 
 
 def test_a_file_s_name_is_safe_and_short():
-    assert file_stem("../Year 9: $cience_", "", "数" * 99, "Zoë") == f"year-9-cience-{'数' * 16}-zoë"
+    assert file_stem("../Year 9: $cience_", "", "数" * 99, "Zoë") == f"year-9-cience-{'数' * 20}-zoë"
 
 
 @pytest.mark.parametrize(

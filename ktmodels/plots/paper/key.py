@@ -156,5 +156,5 @@ def _letter(text: str) -> Artist:
     box = outline.get_extents()
     centred = outline.transformed(Affine2D().translate(*-(box.min + box.max) / 2))
     return Line2D(
-        [], [], linestyle="none", marker=centred, markersize=max(box.size), color=INK, markeredgewidth=0.2
+        [], [], linestyle="none", marker=centred, markersize=max(*box.size, 5), color=INK, markeredgewidth=0.2
     )

@@ -226,7 +226,8 @@ def _annotated(label: Label, words: Words) -> Annotation:
     return label.panel.axes.annotate(
         words.text,
         label.place,
-        label.beside or (0, 0),
+        label.beside
+        or (0, -0.06 * words.size * (words.lines > 1)),  # The box of several lines has air below.
         textcoords="offset points",
         ha=("center", "left", "right")[right],
         va=("center" if words.lines > 1 else "center_baseline", "bottom", "top")[up],

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator, MultipleLocator
 
 from ktmodels.plots.paper.lettering import NORMAL, SMALL, Words
@@ -60,10 +61,18 @@ def set_columns(sheet: Sheet) -> None:
                 [each._replace(size=SMALL).within(_LONGEST_TURNED) for each in labels] if turned else upright
             )
         needs = np.array([label.height + 0.4 if turned else label.width + 5 for label in labels])
+        staggered = (
+            turned and first.x.is_list and first.has_cells and len(panels) == 1 and needs.sum() > width
+        )
         if turned and first.x.is_list:
+            # With every other name on the far side, a column needs only half a line.
+            needs -= staggered * needs.min() / 2
             sheet.widen(_stretch(panels, "x", needs, width, share_out=True) - width)
         elif turned or first.x.names is None:
             places, labels = _thinned(places, labels, needs, at)
+        if staggered:
+            _show_on_far_side(first, places[1::2], labels[1::2])
+            places, labels = places[::2], labels[::2]
         for panel in panels:
             _show(panel, "x", places, labels, named=_is_labelled(sheet, panel, "x"), turned=turned)
     for panel in sheet.panels.values():
@@ -200,5 +209,19 @@ def _show(
     for text, label in zip(axis.get_ticklabels(), labels, strict=True):
         text.set(**label.looks)
         if turned:
-            side = "left" if given.side == "top" else "right"
-            text.set(rotation=90, rotation_mode="anchor", ha=side, va="center", multialignment=side)
+            _turn(text, above=given.side == "top")
+
+
+def _show_on_far_side(panel: Panel, places: np.ndarray, labels: Sequence[Words]) -> None:
+    axis, above = panel.axes.xaxis, panel.x.given.side != "top"
+    sides = {"top": above, "labeltop": above, "bottom": not above, "labelbottom": not above}
+    axis.set_tick_params("minor", length=2, pad=1, width=0.5, color=_FRAME, **sides)
+    axis.set_ticks(places, [label.text for label in labels], minor=True)
+    for text, label in zip(axis.get_ticklabels(minor=True), labels, strict=True):
+        _turn(text, above=above)
+        text.set(**label.looks)
+
+
+def _turn(text: Text, *, above: bool) -> None:
+    side = "left" if above else "right"
+    text.set(rotation=90, rotation_mode="anchor", ha=side, va="center", multialignment=side)
