@@ -126,7 +126,7 @@ def _edges(lines: Sequence[Line], routes: Sequence[np.ndarray]) -> list[go.Scatt
         own = [
             (each.directed, route) for each, route in zip(lines, routes, strict=True) if each.stroke == stroke
         ]
-        head = area(stroke.colour) | {"mode": "none"}
+        head = {**area(stroke.colour), "mode": "none"}
         for parts, mark in (
             ([route for _, route in own], _line(stroke)),
             ([_arrowhead(route, stroke.width) for directed, route in own if directed], head),

@@ -153,7 +153,7 @@ def state_maps(
     width = (1 - _BETWEEN_MAPS * (count - 1)) / count
     for place, row in enumerate(separation.itertuples()):
         own, left = points[points["map"] == row.map], place * (width + _BETWEEN_MAPS)
-        whose = {True: ", a new twin", False: ", the run"}.get(getattr(row, "is_twin", None), "")
+        whose = (", a new twin" if row.is_twin else ", the run") if "is_twin" in separation else ""
         title = f"<b>{row.map}</b>{whose}: separation {row.agreement:.0%}, chance {row.chance:.0%}"
         main = _panel(figure, (left, left + width), _MAIN, title)
         figure.add_annotation(text=method or row.method, x=left, y=_MAIN[0], font_size=10, **_ABOVE_CORNER)

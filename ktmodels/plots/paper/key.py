@@ -37,12 +37,19 @@ class Foot:
             self._write(title, INK)
             corner = _MARGIN + title.width + 10, self.top - _BAR_THICKNESS - 1
             place = (*self._on_sheet(*corner), *self._on_sheet(_BAR_LENGTH, _BAR_THICKNESS))
-            axes, ends = self.sheet.drawn.add_axes(place), (colours.norm.vmin, colours.norm.vmax)
+            axes, ends = self.sheet.drawn.add_axes(place), colours.get_clim()
             # Matplotlib's own colour bar is a bitmap.
             edges = np.linspace(*ends, _BAR_STEPS + 1)
             shades = [(edges[:-1] + edges[1:]) / 2]
             axes.pcolormesh(
-                edges, [0, 1], shades, cmap=colours.cmap, norm=colours.norm, edgecolors="face", linewidth=0.7
+                edges,
+                [0, 1],
+                shades,
+                cmap=colours.cmap,
+                vmin=ends[0],
+                vmax=ends[1],
+                edgecolors="face",
+                linewidth=0.7,
             )
             ticks = (
                 MaxNLocator(5, steps=[1, 2.5, 5, 10]).tick_values(*ends)
@@ -130,11 +137,13 @@ def _sample(each: Any, place: int) -> Artist:
         return Patch(facecolor=marks.rgba(colour, each.opacity), **marks.bar_edges(each))
     if mode == "text":
         return _letter(np.atleast_1d(each.text)[0])
-    line = marks.stroke(each.line, colour, each.opacity) | ({} if "lines" in mode else {"linewidth": 0})
+    line = marks.stroke(each.line, colour, each.opacity)
+    if "lines" not in mode:
+        line |= {"linewidth": 0, "linestyle": "none"}
     if each.fill not in (None, "none"):
         fill = marks.rgba(each.fillcolor or colour, each.opacity if each.fillcolor else 0.5)
         return Patch(facecolor=fill, edgecolor=line.pop("color"), **line)
-    sample = Line2D([], [], **line | ({} if "lines" in mode else {"linestyle": "none"}))
+    sample = Line2D([], [], **line)
     if "markers" in mode:
         symbol = next(iter(np.atleast_1d(each.marker.symbol)), None)
         looks = marks.marker_looks(each.marker, symbol, [marks.rgba(colour)])
@@ -154,7 +163,7 @@ def _sample(each: Any, place: int) -> Artist:
 def _letter(text: str) -> Artist:
     outline = TextPath((0, 0), text, size=NORMAL)
     box = outline.get_extents()
-    centred = outline.transformed(Affine2D().translate(*-(box.min + box.max) / 2))
+    centred = outline.transformed(Affine2D().translate(*-box.get_points().mean(axis=0)))
     return Line2D(
         [], [], linestyle="none", marker=centred, markersize=max(*box.size, 5), color=INK, markeredgewidth=0.2
     )

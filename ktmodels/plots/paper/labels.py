@@ -75,7 +75,7 @@ class Labels:
         movable = [label for label in labels if label.movable]
         points = [label.panel.axes.transData.transform(label.place) for label in movable]
         for label, point in zip(movable, points, strict=True):
-            reach = np.abs(label.beside).max() - 1
+            reach = np.abs(label.beside or 0).max() - 1
             self._take(point - reach, point + reach)
         if is_crowd := len(movable) > _MOST_POINT_LABELS:
             self.remarks.append("; ".join(f"{at}: {label.words.text}" for at, label in enumerate(movable, 1)))
@@ -135,7 +135,7 @@ class Labels:
 
     def _move_clear(self, text: Annotation, panel: Panel, point: np.ndarray | None) -> None:
         """To the nearest free place, in the panel if there is one, with a line back to its `point`."""
-        text.update_positions(self.sheet.drawn.canvas.get_renderer())
+        text.update_positions(self.sheet.canvas.get_renderer())
         box = super(Annotation, text).get_window_extent().padded(0.5)
         frame, tried = panel.box.padded(3), []
         for moves in np.split(_MOVES, [1, 100, 500]):  # Most find a place close by.
@@ -206,9 +206,9 @@ class _Note:
         colour = INK if given.bgcolor else words.colour or given.font.color or INK
         return self.panel.axes.annotate(
             words.text,
-            self.place,
+            (self.place[0], self.place[1]),
             tuple(shift),
-            xycoords=tuple(self.systems),
+            xycoords=(self.systems[0], self.systems[1]),
             textcoords="offset points",
             ha=self.align[0],
             va=self.align[1],

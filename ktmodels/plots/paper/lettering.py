@@ -116,7 +116,8 @@ def lacking(text: Iterable[str], families: Iterable[str] = (FONT,)) -> frozenset
 
 
 def is_true_type(family: str) -> bool:
-    return get_font(findfont(FontProperties(family=[family]))).get_sfnt_table("maxp")["version"][0] == 1
+    table = get_font(findfont(FontProperties(family=[family]))).get_sfnt_table("maxp")
+    return table is not None and table["version"][0] == 1
 
 
 @lru_cache(32)

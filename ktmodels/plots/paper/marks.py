@@ -112,7 +112,8 @@ def marker_looks(marker: Any, symbol: str | None, fill: Any) -> dict[str, Any]:
 
 def number_text(value: float, form: str | None) -> str:
     """Write `value` in d3's format `form`, which is Python's but for `~`, for no trailing zeros."""
-    form = form if (form and form[-1].isalpha()) or "%" in (form or "") else f"{form or ','}.10g"
+    form = form or ","
+    form += "" if form[-1].isalpha() or "%" in form else ".10g"
     text = format(round(value) if form.endswith("d") else round(value, 12) + 0.0, form.replace("~", ""))
     return (re.sub(r"(\.\d*[1-9])0+\b|\.0+\b", r"\1", text) if "~" in form else text).replace("-", "−")
 
@@ -149,9 +150,9 @@ class Marks:
             has_bar = (
                 owner.colorbar.title.text or owner.showscale or (owner.showscale is None and letter == "z")
             )
-            colours = ListedColormap(shades[:: -1 if owner.reversescale else 1])
+            listed = ListedColormap(shades[:: -1 if owner.reversescale else 1])
             self.scales[name] = Scale(
-                ScalarMappable(Normalize(low, high), colours), owner.colorbar if has_bar else None
+                ScalarMappable(Normalize(low, high), listed), owner.colorbar if has_bar else None
             )
         return self.scales[name].colours
 
@@ -240,7 +241,10 @@ class Marks:
             if bars.array is not None:
                 above = np.asarray(bars.array, float)
                 below = above if bars.arrayminus is None else np.asarray(bars.arrayminus, float)
-                looks = {"colors": [rgba(bars.color or colour)], "linewidths": (bars.thickness or 2) * PIXEL}
+                looks: dict[str, Any] = {
+                    "colors": [rgba(bars.color or colour)],
+                    "linewidths": (bars.thickness or 2) * PIXEL,
+                }
                 draw(across, at - below, at + above, zorder=_POINTS - 0.01, **looks)
 
     def _bars(self, panel: Panel, trace: Any, place: int) -> None:
@@ -318,9 +322,9 @@ class Marks:
         if contours.start is not None:
             step = contours.size or contours.end - contours.start or 1
             levels = np.arange(contours.start, contours.end + step / 1e6, step)
-        looks = {"levels": levels, "alpha": trace.opacity, "zorder": _CONTOURS + place / 1e4}
+        looks: dict[str, Any] = {"levels": levels, "alpha": trace.opacity, "zorder": _CONTOURS + place / 1e4}
         scale = self._scale(trace, values, "z") if contours.coloring != "none" else None
-        shades = {"cmap": scale.cmap, "norm": scale.norm} if scale else {}
+        shades: dict[str, Any] = {"cmap": scale.cmap, "norm": scale.norm} if scale else {}
         if contours.coloring in (None, "fill", "heatmap"):
             panel.axes.contourf(*grid, extend="both", **looks, **shades)
         if contours.showlines is not False:
@@ -348,7 +352,7 @@ def draw_shapes(sheet: Sheet) -> None:
     """Draw the figure's shapes, once the `sheet` is laid out: a shape may reach across panels."""
     for shape in sheet.layout.shapes:
         panel, path = sheet.panel_at(shape.xref, shape.yref), _outline(shape)
-        x, y = sheet.on_paper(panel, shape.xref, shape.yref, path.vertices).T
+        x, y = sheet.on_paper(panel, shape.xref, shape.yref, np.asarray(path.vertices)).T
         places = sheet.drawn.transFigure.inverted().transform(np.column_stack([x, y]))
         patch = PathPatch(
             Path(places, path.codes),
@@ -374,7 +378,7 @@ def _outline(shape: Any) -> Path:
             steps += (
                 [(steps[0][0], Path.CLOSEPOLY)] if verb == "closePath" else [(p, codes[verb]) for p in points]
             )
-        return Path(*zip(*steps, strict=True))
+        return Path([point for point, _ in steps], [code for _, code in steps])
     start, end = np.array([[shape.x0, shape.y0], [shape.x1, shape.y1]], float)
     if shape.type == "line":
         return Path([start, end])

@@ -105,7 +105,7 @@ class Sheet:
         margin = self.layout.margin
         pixels = (self.layout.height or 450) - (margin.t or 0) - (margin.b or 0)
         self.heights = np.array([PIXEL * pixels * (high - low) for low, high in self.rows])
-        self.pixel, size = PIXEL, (width or self._natural_width(), self.heights.sum() + 6 * INCH)
+        self.pixel, size = PIXEL, (width or self._natural_width(), self.heights.sum())
         if self.to_scale:
             self.pixel = float(
                 np.clip(
@@ -116,7 +116,7 @@ class Sheet:
             )
             size = self.pixel * self.layout.width, self.pixel * self.layout.height
         self.drawn = Figure((size[0] / INCH, size[1] / INCH), dpi=INCH, facecolor="white")
-        FigureCanvasAgg(self.drawn)  # It only measures.
+        self.canvas = FigureCanvasAgg(self.drawn)  # It only measures.
         self._grid = self.drawn.add_gridspec(
             len(self.rows),
             len(self.columns),
@@ -212,6 +212,8 @@ class Sheet:
         if self.to_scale:
             return
         engine = ConstrainedLayoutEngine(h_pad=3 / INCH, w_pad=2 / INCH, hspace=0, wspace=0.03)
+        # From too tall, since the engine gives up where text leaves the panels no room.
+        self.drawn.set_figheight(self.heights.sum() / INCH + 6 + len(self.rows))
         for _ in range(3):
             self._grid.set_height_ratios(self.heights)
             engine.execute(self.drawn)
@@ -235,7 +237,7 @@ class Sheet:
         return self.layout[key] if key in self.layout else self.layout[f"{name[0]}axis"].__class__()
 
     def _axis(self, name: str) -> Axis:
-        given, named = self._given(name), []
+        given, named = self._given(name), list[str]()
         for trace in self.traces:
             values = trace[name[0]] if name in _pair(trace) else None
             if (

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.text import Text
@@ -88,6 +89,7 @@ def _ticks(panel: Panel, letter: str, length: float) -> tuple[np.ndarray, list[W
     given = axis.given
     if given.visible is False:
         return np.array([]), []
+    places: Any
     if axis.names is not None:
         places, texts = axis.names
     else:
@@ -141,7 +143,7 @@ def _stretch(
     if share_out:
         tried = np.linspace(needs.min(), max(usual, needs.min()), 100)
         totals = np.maximum(needs, tried[:, None]).sum(axis=1) + (span - len(needs)) * tried
-        usual = tried[max(np.searchsorted(totals, length, "right") - 1, 0)]
+        usual = tried[max(int(np.searchsorted(totals, length, "right")) - 1, 0)]
     sizes = np.maximum(needs, usual)
     if np.ptp(sizes) or sizes[0] != usual:
         edges = np.r_[-0.5 - _FAR, np.arange(len(sizes) + 1) - 0.5, len(sizes) - 0.5 + _FAR]
@@ -174,7 +176,7 @@ def _frame(panel: Panel) -> None:
         given = axis.given
         if given.visible is False:
             continue
-        side = given.side if given.side in sides else sides[0]
+        side: Any = given.side if given.side in sides else sides[0]
         own.set_ticks_position(side)
         own.set_label_position(side)
         is_scale = not axis.is_list and given.showticklabels is not False
