@@ -26,6 +26,10 @@ def choose(name: str, key: str | None) -> None:
 def follow_url() -> None:
     """Take up a link's keys, and put back those that moving between pages drops."""
     linked = st.query_params.to_dict()
+    if chosen("case") and linked.get("student", chosen("student")) == chosen("student"):
+        linked.pop(
+            "case", None
+        )  # Back brings an older URL, which must not undo the work on this student's case.
     for name in _NAMES:
         _remember(name, linked.get(name, chosen(name)))
     _write_url()

@@ -72,13 +72,14 @@ def test_it_opens_on_a_found_case_and_shows_the_review_as_it_stands(visit, works
     assert not tab.go("Class").page.get_by_text("not what teachers see").count()
 
     tab.page.set_viewport_size({"width": 390, "height": 844})
-    tab.open("case_study").sees("Surprise at answer")  # Every transfer now rests on a disputed edge.
+    tab.open("case_study").sees("Edge in dispute")
+    assert value(tab, "Found case").startswith(("Overload", "Surprise"))  # Every transfer is now in dispute.
     assert figure.bounding_box()["width"] <= 390
 
 
 def test_work_on_a_case_is_kept_and_two_people_save_theirs(visit, workspace, run):
-    tab, other = visit(workspace).open(), visit(workspace).open("case_study")
-    tab.go("Case study").press("Span").page.get_by_role("slider").first.press("ArrowRight")
+    tab, other = (visit(workspace).open("case_study").sees("Transfer at answer") for _ in range(2))
+    tab.go("Class").go("Case study").press("Span").page.get_by_role("slider").first.press("ArrowRight")
     tab.settle().page.keyboard.press("Escape")
     tab.press("Previous").choose("Flip answers", "Answer").choose("Drop edges", "Ratios → Speed")
     kept = work(tab.choose("Other run", "lens").sees("Mastery: what-if minus actual"))
@@ -88,9 +89,10 @@ def test_work_on_a_case_is_kept_and_two_people_save_theirs(visit, workspace, run
     assert not any(name in tab.page.url for name in ("pupil", "Ratios", "Speed"))
 
     tab.page.go_back()
-    expect(tab.page.locator("h1")).not_to_have_text("Case study")
-    assert work(tab.go("Case study")) == kept
-    tab.go("Class").page.reload()
+    expect(tab.page.locator("h1")).to_have_text("Class")
+    assert work(tab.settle().go("Case study")) == kept
+    expect(tab.go("Class").page.locator("h1")).to_have_text("Class")
+    tab.settle().page.reload()
     assert work(tab.sees("Case study").go("Case study")) == kept
 
     for person, note in ((tab, "Worth a look"), (other, "Mine too")):
