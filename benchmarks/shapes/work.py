@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 from unittest.mock import patch
 
+import pandas as pd
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
@@ -14,6 +15,7 @@ import ktmodels
 from benchmarks.shapes.courses import CLASS_SIZE, FIRST_CLASS, FIRST_STUDENT, Course
 from components.server import start
 from components.shell import navigation, selection, viewing
+from components.widgets import analysis
 from ktmodels.cli import main
 from ktmodels.data.simulator import SimulationSettings
 from ktmodels.locations import APP_FOLDER
@@ -21,6 +23,7 @@ from ktmodels.models.registry import model_class
 from ktmodels.progress import silent
 from ktmodels.services.account import Account
 from ktmodels.services.gateway import Gateway
+from ktmodels.services.values import StoredRun
 
 NAME, _SHOWN = "shape", "benchmarked page"
 IMPORT, TRAIN, STUDY = "import", "train", "study"
@@ -142,11 +145,16 @@ def _simulating(course: Course) -> Steps:
     yield "", partial(ktmodels.simulate, SimulationSettings(students=round(students), weeks=round(weeks)))
 
 
+def _stored(gateway: Gateway, run: StoredRun, name: str, *_: object, **__: object) -> dict[str, pd.DataFrame]:
+    """A page shows the analyses that earlier work has stored, and starts no job for any other."""
+    return gateway.results(run, name)
+
+
 def show_page() -> None:
     """As `app.py` shows one, without sign-in. There is no server, and so no connection to guard."""
     if _SHOWN in st.session_state:
         st.set_option("client.showErrorDetails", "full")
-        with patch.object(start, "is_guarded", return_value=True):
+        with patch.object(start, "is_guarded", return_value=True), patch.object(analysis, "results", _stored):
             st.navigation(navigation.by_group(viewing.viewer()))
             selection.follow_url()
             runpy.run_path(str(APP_FOLDER / st.session_state[_SHOWN]))
