@@ -16,6 +16,7 @@ from ktmodels.models.curriculum import Curriculum, padded
 from ktmodels.models.histories import Histories, day_of
 from ktmodels.models.logistic import Design, fit_logistic, sigmoid
 from ktmodels.models.mastery_tables import history_table, mastery_table, require_one_student, timeline_table
+from ktmodels.models.resuming import Forecasts
 from ktmodels.models.settings import setting
 from ktmodels.progress import Progress, Step, silent
 
@@ -36,7 +37,7 @@ class _Counts(NamedTuple):
     right: np.ndarray
 
 
-class BestLR(Model, TracesMastery):
+class BestLR(Model, TracesMastery, Forecasts):
     name = "best-lr"
     uses_device = False
     summary = (
@@ -131,9 +132,10 @@ class BestLR(Model, TracesMastery):
 
 
 def _earlier(result: np.ndarray, *keys: np.ndarray) -> _Counts:
-    """Counts over the earlier rows with the same keys."""
-    groups = pd.Series(result).groupby(list(keys), sort=False)
-    return _Counts(groups.cumcount().to_numpy(), groups.cumsum().to_numpy() - result)
+    """Counts over the earlier rows with the same keys. An open row, whose result is NaN, counts for nothing."""
+    own = pd.DataFrame({"answers": 1 - np.isnan(result), "right": np.nan_to_num(result)})
+    earlier = own.groupby(list(keys), sort=False).cumsum() - own
+    return _Counts(earlier["answers"].to_numpy(), earlier["right"].to_numpy())
 
 
 def _design(histories: Histories, result: np.ndarray) -> Any:

@@ -26,6 +26,7 @@ from ktmodels.models.contract import Experiments, Learned, Model, TracesMastery
 from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.histories import Histories, day_of
 from ktmodels.models.mastery_tables import history_table, mastery_table, require_one_student, timeline_table
+from ktmodels.models.resuming import Forecasts
 from ktmodels.models.settings import setting
 from ktmodels.progress import Progress, Step, silent, stage
 
@@ -59,7 +60,7 @@ class BKTSettings:
     starts: int = setting(3, "Starting points to fit from. Each concept keeps its best.", min=1, max=100)
 
 
-class BKT(Model, TracesMastery):
+class BKT(Model, TracesMastery, Forecasts):
     name = "bkt"
     summary = "The classic baseline: each concept is known or not, and can be learned and forgotten."
     Settings = BKTSettings
@@ -176,8 +177,9 @@ def follow(chains: Chains, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         known, learn, forget, guess, slip = table[chains.concept[chain]]
         for place in range(chains.starts[chain], chains.starts[chain + 1]):
             before[chains.tag[place]] = known
-            posterior, _ = _observe(known, chains.result[place], guess, slip)
-            known = posterior * (1 - forget) + (1 - posterior) * learn
+            if not math.isnan(chains.result[place]):  # An open row changes nothing.
+                posterior, _ = _observe(known, chains.result[place], guess, slip)
+                known = posterior * (1 - forget) + (1 - posterior) * learn
             after[chains.tag[place]] = known
     return before, after
 

@@ -2,18 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ktmodels.data.form import NUMBER_COLUMNS
-from ktmodels.data.log import Columns, credit_of
+from ktmodels.data.log import Columns, Log, credit_of
+from ktmodels.models.contract import Model
 from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.histories import Histories, Past
 
 # `question` and `quiz` are numbers. `day` is as in `Histories`, and the rest of the first six as in `Sittings`.
 FIELDS = ("question", "correct", "day", "dated", "day_number", "quiz", *NUMBER_COLUMNS)
 _DAY = FIELDS.index("day")
+
+
+class Forecasts:
+    """A built-in model that predicts open rows without reading the earlier answers again for each."""
+
+    def forecast(self, log: Log) -> np.ndarray:
+        """`predict`, where `correct` may have gaps. By default, the model's own `predict` takes those."""
+        return cast(Model, self).predict(log)
 
 
 class Resumes(ABC):

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.data.log import Log
+from ktmodels.models.completion import is_built_in
 from ktmodels.models.contract import Model
-from ktmodels.models.resuming import Resumes
+from ktmodels.models.resuming import Forecasts, Resumes
 
 _ROWS_AT_ONCE = 200_000
 
@@ -19,6 +20,9 @@ def forecast(model: Model, log: Log) -> np.ndarray:
         return model.predict(log.answered())  # Its `correct` is a plain column, as in training.
     if isinstance(model, Resumes) and model.resumes:
         return model.predict(log)
+    # A researcher's subclass may have a `predict` of its own.
+    if isinstance(model, Forecasts) and is_built_in(type(model)):
+        return model.forecast(log)
     chance = np.empty(len(is_open))
     if not is_open.all():
         chance[~is_open] = model.predict(log.answered())

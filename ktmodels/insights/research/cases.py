@@ -2,9 +2,10 @@
 spans.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import partial
+from typing import Self, cast
 
 import numpy as np
 import pandas as pd
@@ -43,6 +44,7 @@ ANALYSIS = "cases"
 TRANSFER, OVERLOAD, SURPRISE = KINDS = ("Transfer", "Overload", "Surprise")
 _CANDIDATE = ["kind", "student", "step", "concept", "practised", "size", "finding"]
 _MOST_ANSWERS, _MOST_TIMELINES = 50_000, 60
+_MasteryAfter = Callable[[np.ndarray, np.ndarray], np.ndarray]  # `mastery_after` for one student
 _CASES_A_KIND = 12
 _LEAST_RISE, STRONG = 0.01, 0.7
 _NAME_CONCEPTS = ("concept", "practised", "focus", "sender", "receiver")
@@ -236,12 +238,22 @@ def replay(model: TracesMastery, log: Log, view: View, concepts: pd.DataFrame | 
     assert isinstance(model, Model)
     log = replace(log, answers=log.answers.iloc[: view.last])
     answers = _answers(model, log, view).assign(p=model.predict(log)[view.first - 1 :])
-    mastery = model.timeline(log).loc[view.first :]
+    mastery = _timeline_in(view, model, log)
     names = _involved(answers, _edges_of(model), mastery, view) if concepts is None else concepts["concept"]
     attention = pd.DataFrame(columns=ATTENTION_COLUMNS)
     if isinstance(model, AttendsToEdges):
         attention = model.attention(log, view.steps)
     return _case(model, log, view, answers, mastery.reindex(columns=names), attention)
+
+
+def _timeline_in(view: View, model: TracesMastery, log: Log) -> pd.DataFrame:
+    if not isinstance(model, AttendsToEdges):
+        return model.timeline(log).loc[view.first :]
+    curriculum = cast(Model, model).curriculum.including(log)
+    steps = pd.RangeIndex(view.first, len(log.answers) + 1, name="step")
+    concepts = curriculum.concepts.take(curriculum.shown(log)).rename("concept")
+    cells = model.mastery_after(log, steps.to_numpy().repeat(len(concepts)), np.tile(concepts, len(steps)))
+    return pd.DataFrame(cells.reshape(len(steps), -1), steps, concepts)
 
 
 def stored_replay(
@@ -454,7 +466,9 @@ def _transfers_along_edges(
     for place, student in enumerate(students):
         progress(Step(0.2 + 0.5 * place / len(students), "Looking for transfer"))
         own, steps = log.of_students([student]), history[history["student"] == student]
-        found.append(transfers(steps, model.timeline(own), alone.timeline(own), edges))
+        found.append(
+            transfers(steps, partial(model.mastery_after, own), partial(alone.mastery_after, own), edges)
+        )
     best = pd.concat(found).sort_values("size", ascending=False).drop_duplicates(["practised", "concept"])
     best = _with_edges(best, "practised", "concept", present_statuses(_edges_of(model), log.edges))
     best = best.groupby(best["status"] == ACCEPTED).head(2 * _CASES_A_KIND)
@@ -464,8 +478,9 @@ def _transfers_along_edges(
     for case in best.itertuples():
         own = log.of_students([case.student])
         own = replace(own, answers=own.answers.iloc[: case.step])
-        timeline = model.without_edges([(case.practised, case.concept)]).timeline(own)
-        anyway.append(timeline[case.concept].diff().iloc[-1])
+        changed, steps = model.without_edges([(case.practised, case.concept)]), case.step + np.array([-1, 0])
+        before, after = changed.mastery_after(own, steps, np.array([case.concept] * 2))
+        anyway.append(after - before)
     findings = [
         f"{{concept}} rose {100 * rise:.1f} points at a right answer on {{practised}} "
         f"({100 * without:+.1f} without their edge)."
@@ -476,7 +491,7 @@ def _transfers_along_edges(
 
 
 def transfers(
-    history: pd.DataFrame, timeline: pd.DataFrame, without_graph: pd.DataFrame, edges: list[tuple[str, ...]]
+    history: pd.DataFrame, mastery: _MasteryAfter, without_graph: _MasteryAfter, edges: list[tuple[str, ...]]
 ) -> pd.DataFrame:
     """One student's rises at a right answer on a neighbour. `size` is the part that is due to the graph."""
     pairs = pd.DataFrame([*edges, *(edge[::-1] for edge in edges)], columns=["practised", "concept"])
@@ -484,7 +499,8 @@ def transfers(
     near = right.rename(columns={"concept": "practised"}).merge(pairs)
     asked = pd.MultiIndex.from_frame(history[["step", "concept"]])
     cells = pd.MultiIndex.from_frame(near[["step", "concept"]])
-    rise, anyway = (table.diff().stack().reindex(cells).to_numpy() for table in (timeline, without_graph))
+    steps, concepts = np.r_[near["step"], near["step"] - 1], np.tile(near["concept"], 2)
+    rise, anyway = (np.subtract(*np.split(read(steps, concepts), 2)) for read in (mastery, without_graph))
     near = near.assign(rise=rise, size=np.minimum(rise, rise - anyway))
     return near[(near["size"] >= _LEAST_RISE) & ~cells.isin(asked)]
 

@@ -226,6 +226,15 @@ class LTMKT(NeuralModel, TracesMastery, StatesUnderLoad, AttendsToEdges, ReadsPr
         step, concept = np.indices((len(inputs.histories), len(inputs.histories.curriculum.concepts)))
         return timeline_table(log, inputs.histories, self._mastery_at(inputs, 0 * step, step + 1, concept))
 
+    def mastery_after(self, log: Log, steps: np.ndarray, concepts: np.ndarray) -> np.ndarray:
+        require_one_student(log)
+        inputs, found = self.inputs_of(log), np.full(len(steps), np.nan)
+        curriculum = inputs.histories.curriculum
+        numbers = curriculum.concepts.get_indexer(concepts)
+        known = np.isin(numbers, curriculum.shown(log)) & (steps > 0) & (steps <= len(log.answers))
+        found[known] = self._mastery_at(inputs, 0 * steps[known], steps[known], numbers[known])
+        return found
+
     def states(self, log: Log) -> np.ndarray:
         """The fused state of the question's concepts, then the student-wide one."""
         return self.outputs(self.inputs_of(log), "state")["state"]

@@ -1,6 +1,6 @@
 """Mastery for a network that has none of its own: it is asked about a typical question."""
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,11 @@ from ktmodels.models.contract import TracesMastery
 from ktmodels.models.histories import Histories, day_of
 from ktmodels.models.logistic import sigmoid
 from ktmodels.models.mastery_tables import history_table, mastery_table, require_one_student, timeline_table
-
-if TYPE_CHECKING:
-    pass
 from ktmodels.models.neural.model import Inputs, NeuralModel
+from ktmodels.models.resuming import Forecasts
 
 
-class ProbedModel(NeuralModel, TracesMastery):
+class ProbedModel(NeuralModel, TracesMastery, Forecasts):
     """A model whose network holds no mastery, so it is asked what it would predict for a typical question.
 
     `build` gives a `ProbedNetwork`, and `inputs` includes the column `credit`.
@@ -24,6 +22,18 @@ class ProbedModel(NeuralModel, TracesMastery):
 
     def prepare(self, log: Log, histories: Histories) -> None:
         self.facts["partial_credit"] = histories.has_partial_credit
+
+    def forecast(self, log: Log) -> np.ndarray:
+        """Each row's question is a probe, after the answers before it."""
+        from ktmodels.models.neural.probing import Probes, probe
+
+        rows = Histories.of(log, self.curriculum)
+        # Moved behind the student's answers, an open row is read by no probe, whatever its stand-in result.
+        order = np.lexsort((rows.is_open, rows.student))
+        answers = log.answers.take(order).fillna({"correct": 0}).astype({"correct": "int8"})
+        probes = Probes(rows.student, rows.step, rows.question[:, None], of_questions=True)
+        inputs, rates = self.inputs_of(replace(log, answers=answers)), self.rates.by_question(rows.curriculum)
+        return sigmoid(probe(self.network, inputs, probes, rates, self.settings.batch_answers)[:, 0])
 
     def mastery(self, log: Log, at: pd.Timestamp | None = None) -> pd.DataFrame:
         inputs = self.inputs_of(log)

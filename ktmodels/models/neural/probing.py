@@ -25,7 +25,8 @@ class Probes(NamedTuple):
 
     student: np.ndarray
     answered: np.ndarray
-    concepts: np.ndarray  # (moments, probes)
+    asked: np.ndarray  # (moments, probes): concepts, or questions if `of_questions`
+    of_questions: bool = False
 
 
 class ProbedNetwork(nn.Module, ABC):
@@ -71,16 +72,20 @@ def result_layer(width: int) -> nn.Linear:
 def probe(
     module: nn.Module, inputs: Inputs, probes: Probes, rates: np.ndarray, batch_answers: int
 ) -> np.ndarray:
-    """(moments, probes): the logit of the credit expected on each concept's typical question."""
+    """(moments, probes): the logit of the credit expected on each concept's typical question.
+
+    For probes of questions, it is the logit of full credit.
+    """
     network, device = cast(ProbedNetwork, module), next(module.parameters()).device
     batches = Batches(inputs, device)
     rate = torch.tensor(rates, dtype=torch.float32, device=device)
     questions = network.describe(batches.tables, torch.arange(len(rate), device=device), rate)
-    typical = _typical(questions, inputs.histories.curriculum)
+    vectors = questions if probes.of_questions else _typical(questions, inputs.histories.curriculum)
+    target = 0 if probes.of_questions else -1
 
-    logits = np.empty(probes.concepts.shape)
+    logits = np.empty(probes.asked.shape)
     firsts = np.searchsorted(probes.student, np.arange(inputs.histories.students + 1))
-    size = int(np.clip(_MOST_PROBES // probes.concepts.shape[1], 1, _MOST_MOMENTS))
+    size = int(np.clip(_MOST_PROBES // probes.asked.shape[1], 1, _MOST_MOMENTS))
 
     def ask(group: np.ndarray, batch: Batch) -> None:
         read = network.reader(batch)
@@ -88,9 +93,9 @@ def probe(
         places = np.arange(len(group)).repeat(np.diff(firsts)[group])
         for start in range(0, len(moments), size):
             some = moments[start : start + size]
-            parts = (places[start : start + size], probes.answered[some], probes.concepts[some])
-            place, answered, concepts = (torch.tensor(part, device=device) for part in parts)
-            logits[some] = read(place, answered, typical[concepts])[..., -1].cpu().numpy()
+            parts = (places[start : start + size], probes.answered[some], probes.asked[some])
+            place, answered, asked = (torch.tensor(part, device=device) for part in parts)
+            logits[some] = read(place, answered, vectors[asked])[..., target].cpu().numpy()
 
     limit = BatchLimit.for_reading(batch_answers, batches)
     limit.work_through(batches, batches.groups(batches.students, limit.answers), ask)

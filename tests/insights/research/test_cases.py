@@ -27,6 +27,7 @@ from ktmodels.insights.research.cases import (
     what_if,
 )
 from ktmodels.insights.research.relative_load import relative_load
+from ktmodels.models.abilities.attention import AttendsToEdges
 from ktmodels.models.lens.model import Lens
 from ktmodels.plots.cases import case_figure
 from ktmodels.progress import silent
@@ -75,11 +76,23 @@ def test_a_model_without_attention_can_be_compared():
     assert set(other.edges["status"]) == {"accepted"}
 
 
+def test_chosen_cells_are_those_of_the_whole_timeline():
+    model, names = fitted(), [*fitted().curriculum.concepts, "unknown"]
+    steps, concepts = np.arange(len(LOG.answers) + 2).repeat(len(names)), np.tile(names, len(LOG.answers) + 2)
+    from_timeline = AttendsToEdges.mastery_after(model, LOG, steps, concepts)
+    assert 0 < np.isnan(from_timeline).mean() < 0.5
+    np.testing.assert_allclose(model.mastery_after(LOG, steps, concepts), from_timeline, atol=1e-6)
+
+
 def test_transfer_is_a_rise_that_needs_the_graph():
     history = pd.DataFrame({"student": "s1", "step": [1, 2], "concept": "A", "correct": 1})
     timeline = pd.DataFrame({"A": [0.5, 0.9], "B": [0.5, 0.6], "C": [0.5, 0.8], "D": [0.1, 0.9]}, [1, 2])
     without_graph = timeline.assign(B=[0.5, 0.52], D=0.1)
-    found = transfers(history, timeline, without_graph, [("B", "A"), ("A", "C")])
+
+    def reader(table):
+        return lambda *cells: table.stack().reindex(pd.MultiIndex.from_arrays(cells)).to_numpy()
+
+    found = transfers(history, reader(timeline), reader(without_graph), [("B", "A"), ("A", "C")])
     assert found[["step", "concept", "size"]].to_numpy().tolist() == [[2, "B", pytest.approx(0.08)]]
 
 
