@@ -25,7 +25,9 @@ def test_every_command_public_name_and_page_is_timed_or_excused_with_a_reason():
     pages = {f"pages/{page.name}" for page in (APP_FOLDER / "pages").glob("*.py")}
     everything = {*commands(main), *ktmodels.__all__, *pages}
     timed = {name for work in WORK.values() for name in work.covers}
-    assert not everything - timed - set(EXCUSED), "Add these to WORK or EXCUSED in benchmarks/shapes/work.py."
+    assert everything - timed - set(EXCUSED) == set(), (
+        "Add these to WORK or EXCUSED in benchmarks/shapes/work.py."
+    )
     assert timed | set(EXCUSED) <= everything
     assert not timed & set(EXCUSED)
     assert all(EXCUSED.values())

@@ -33,8 +33,8 @@ def sparse(size: float, random: np.random.Generator) -> Tables:
 
 
 def long(size: float, random: np.random.Generator) -> Tables:
-    """12 students give 400 answers each to 200 questions on 20 concepts. Their histories grow."""
-    student = np.arange(12).repeat(round(400 * size))
+    """12 students give 250 answers each to 200 questions on 20 concepts. Their histories grow."""
+    student = np.arange(12).repeat(round(250 * size))
     answers = _answers(student, random.integers(0, 200, len(student)), random)
     return Tables([answers], _questions(200, 20), _edges(20, 1, random))
 

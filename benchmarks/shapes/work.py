@@ -101,6 +101,18 @@ def _opened() -> Gateway:
     return account.open(account.find(NAME))
 
 
+def _keeping(kind: str, after: str) -> Work:
+    """Listing, naming and deleting the latest of the "runs" or "studies"."""
+    commands = [f"{kind} {verb}" for verb in ("list", "name", "delete")]
+
+    def steps(_: Course) -> Steps:
+        key = getattr(_opened(), kind).all()[0].key
+        for command, words in zip(commands, ([], [key, "Old"], [key]), strict=True):
+            yield command.split()[1], partial(_run, *command.split(), NAME, *words)
+
+    return Work(kind, tuple(commands), steps, after)
+
+
 def _finding_cases(_: Course) -> Steps:
     runs = _opened().runs
     yield "", partial(runs.analyse_now, runs.choose("lt-mkt"), "cases", silent)
@@ -224,6 +236,8 @@ WORK = {
         _command("next-year", NAME, "next"),
         _command(STUDY, NAME, "--model=bkt", "--model=best-lr"),
         _command("graph propose", NAME, "--dry-run", not_on={"sparse": "It has no concepts."}),
+        _keeping("runs", "train bkt"),
+        _keeping("studies", STUDY),
         Work("backup", ("backup", "restore"), _backup_and_restore),
         Work("library", ("read_log", "Log", "train", "Run"), _library, None),
         Work("simulate", ("simulate",), _simulating, None, _NOT_SIMULATED),
@@ -241,7 +255,7 @@ EXCUSED = {
     "public": "It downloads a data set of one size, and imports that as `import` does.",
     "public_log": "It downloads a data set of one size, and reads that as `read_log` does.",
     **dict.fromkeys(("tag", "graph score"), "Its time is a language model's, which has to be downloaded."),
-    **dict.fromkeys(("model check", "check_model"), "It makes its own tiny courses."),
+    **dict.fromkeys(("model check", "check_model", "doctor"), "It makes its own tiny courses."),
     **dict.fromkeys(("model add", "model list", "model remove", "load_model"), _NO_COURSE),
     **dict.fromkeys(("access grant", "access revoke", "access list"), _NO_COURSE),
     **dict.fromkeys(("Model", "UserError", "__version__"), "It is not a call."),

@@ -293,10 +293,14 @@ def with_stored_questions(stored: pd.DataFrame | None, reading: Reading) -> Read
     """
     if stored is None or "assessment" not in stored or not is_one_export(reading):
         return reading
-    own, known = _with_positions(reading.answers), _with_positions(stored.dropna(subset="assessment"))
+    own = _with_positions(reading.answers)
     name, timed = own["assessment"].iloc[0], _has_clock(own)
     attempts = own[["student", "timestamp"]].drop_duplicates()
-    known = _same_attempts(known, attempts) if timed else known[known["assessment"] == name].merge(attempts)
+    quizzes = (
+        stored.loc[_times(stored).isin(attempts["timestamp"]), "assessment"].dropna() if timed else [name]
+    )
+    known = _with_positions(stored[stored["assessment"].isin(quizzes)])
+    known = _same_attempts(known, attempts) if timed else known.merge(attempts)
     present = [question.removeprefix(within_quiz(name, "")) for question in _questions_of(reading)]
     gone, new = known[~known["position"].isin(present)], own[~own["position"].isin(known["position"])]
     if gone.empty or new.empty:
