@@ -257,6 +257,8 @@ EXCUSED = {
     **dict.fromkeys(("tag", "graph score"), "Its time is a language model's, which has to be downloaded."),
     **dict.fromkeys(("model check", "check_model", "doctor"), "It makes its own tiny courses."),
     **dict.fromkeys(("model add", "model list", "model remove", "load_model"), _NO_COURSE),
-    **dict.fromkeys(("access grant", "access revoke", "access list"), _NO_COURSE),
+    **dict.fromkeys(
+        ("access grant", "access revoke", "access list", "access rebind", "access hand-over"), _NO_COURSE
+    ),
     **dict.fromkeys(("Model", "UserError", "__version__"), "It is not a call."),
 }
