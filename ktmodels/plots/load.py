@@ -189,8 +189,8 @@ def state_maps(
         for share, opacity in _DENSEST.items()
     }
     figure.update_layout(
-        height=520,
-        margin={"t": 26, "b": 4, "l": 2, "r": 2},
+        height=490,
+        margin={"t": 26, "b": 4, "l": 2, "r": 2, "pad": 0},
         legend={"orientation": "h", "y": -0.01, "itemsizing": "constant", "traceorder": "normal"},
     )
     title = _MAP_TITLES[separation["layer"].iloc[0]] if "layer" in separation else "Map of kinds of load"
@@ -213,7 +213,9 @@ def kind_rates(kinds: pd.DataFrame) -> go.Figure:
         figure.add_scatter(
             x=[row.right],
             y=[place],
-            error_x={"array": [row.high - row.right], "arrayminus": [row.right - row.low]} if known else None,
+            error_x={"array": [row.high - row.right], "arrayminus": [row.right - row.low], "width": 0}
+            if known
+            else None,
             mode="markers",
             marker={"color": colour, "symbol": symbol, "size": 11},
             hoverinfo="skip",
@@ -226,7 +228,7 @@ def kind_rates(kinds: pd.DataFrame) -> go.Figure:
             y=place,
             xanchor="left",
             yanchor="bottom",
-            yshift=4,
+            yshift=5,
             align="left",
             showarrow=False,
             font_size=12,
@@ -236,11 +238,12 @@ def kind_rates(kinds: pd.DataFrame) -> go.Figure:
         tickvals=list(range(len(kinds))),
         range=[len(kinds) - 0.75, -0.85],
         showticklabels=False,
+        showgrid=True,
         zeroline=False,
         fixedrange=True,
     )
     figure.update_layout(
-        height=min(70 + 76 * len(kinds), 520), margin={"t": 0, "b": 4, "l": 2, "r": 10}, showlegend=False
+        height=min(70 + 76 * len(kinds), 490), margin={"t": 0, "b": 4, "l": 2, "r": 10}, showlegend=False
     )
     key = {"Success rate": dot(palette.NEUTRAL), "95% interval": line(palette.NEUTRAL)}
     return captioned(figure, "Success rate of each kind of load", key)
