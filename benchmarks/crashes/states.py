@@ -66,6 +66,7 @@ def _contents(workspace: Workspace) -> State:
             for kind, name, _ in schema
             if kind == "table"
         }
+    tables["study_results"].sort(key=lambda row: row["name"])  # Resuming a study writes some again.
     state = {name: str(rows) for name, rows in tables.items() if name not in _SKIPPED_TABLES}
     imports = [f"imports/{row['file']}" for row in tables["imports"]]
     runs = [f"runs/{row['key']}.zip" for row in tables["runs"]]

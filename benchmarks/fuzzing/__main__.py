@@ -18,6 +18,7 @@ import traceback
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from random import Random
@@ -163,13 +164,16 @@ def main(out: Path, minutes: float, seed: int, files: tuple[Path, ...]) -> None:
         again = [Case.load(file) for file in sorted(out.glob("*.json"))]
         for file in out.glob("*.json"):
             file.rename(file.with_suffix(".earlier"))
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C ends the child, and so the round.
         started, chance = cpu_seconds(), Random(seed)
         click.echo(f"{time.strftime('%X')}: set up in {started:.0f} CPU seconds, in {scratch}", err=True)
         while (left := 60 * minutes - (cpu_seconds() - started)) > 0:
             own = Random(chance.random())
             if (child := os.fork()) == 0:
                 try:
-                    work(targets, scratch, out, own, left, again)
+                    signal.signal(signal.SIGINT, signal.default_int_handler)
+                    with suppress(KeyboardInterrupt):
+                        work(targets, scratch, out, own, left, again)
                     os._exit(0)
                 finally:
                     traceback.print_exc()

@@ -4,9 +4,12 @@ import errno
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+_DRAFT, _ABANDONED_SECONDS = ".masterylens-draft-", 3600
 
 
 def save_files(files: Mapping[Path, bytes]) -> None:
@@ -21,7 +24,8 @@ def save_files(files: Mapping[Path, bytes]) -> None:
                 if path.exists() and not path.is_file():
                     path.write_bytes(content)
                     continue
-                ready[path] = draft = path.resolve().with_name(f".masterylens-draft-{secrets.token_hex(8)}")
+                ready[path] = draft = path.resolve().with_name(f"{_DRAFT}{secrets.token_hex(8)}")
+                _clear_abandoned(draft.parent)
                 with draft.open("xb") as file:
                     drafts.callback(draft.unlink, missing_ok=True)
                     _take_over_permissions(path, draft)
@@ -31,6 +35,14 @@ def save_files(files: Mapping[Path, bytes]) -> None:
         for path, draft in ready.items():
             with _naming(path):
                 draft.replace(path.resolve())
+
+
+def _clear_abandoned(folder: Path) -> None:
+    """The drafts of a process that was killed, which may hold students' names."""
+    for draft in folder.glob(f"{_DRAFT}*"):
+        with suppress(OSError):
+            if draft.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                draft.unlink()
 
 
 def _take_over_permissions(path: Path, draft: Path) -> None:

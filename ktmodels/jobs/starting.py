@@ -59,6 +59,13 @@ def start_job(
         return _launch(workspace, db, new_key(), course, kind, arguments, author)
 
 
+def start_job_within(
+    workspace: Workspace, db: Database, course: str, kind: str, *, author: str = "", **arguments: object
+) -> Job:
+    """Start a job as a part of `db`'s transaction, so that a change is never stored without the work that follows."""
+    return _launch(workspace, db, new_key(), course, kind, arguments, author)
+
+
 def queue_job(db: Database, course: str, kind: str, **arguments: object) -> None:
     """Put work at the end of the queue, unless it is there already. `resume_queue` sets it going."""
     if not any(job.course == course and job.does(kind, arguments) for job in waiting_jobs(db)):
@@ -68,7 +75,7 @@ def queue_job(db: Database, course: str, kind: str, **arguments: object) -> None
 def queue_analyses(workspace: Workspace, run: StoredRun) -> None:
     """Queue what the research pages show of this `run`, so that their first visitor need not wait."""
     if analyses := analyses_after(run):
-        with workspace.writing() as db:
+        with suppress(DiskFullError), workspace.writing() as db:  # The run is stored all the same.
             course = course_with_key(db, run.course)
             for analysis in analyses:
                 queue_job(db, course.key, ANALYSE, **analysis_arguments(course, run, analysis))

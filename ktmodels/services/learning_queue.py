@@ -1,7 +1,7 @@
 """A review queue that learns: it ranks a course's proposals by the decisions so far, and adds what they make likely."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from ktmodels.graph.proposers.contract import Concept
 from ktmodels.graph.proposers.pairs import Pairs, fitted_weights
 from ktmodels.graph.proposers.profiles import saved_profile
 from ktmodels.graph.proposers.ranking import BATCH, LEAST_CHANCE, Decision, History, Link, Ranking
+from ktmodels.store.files import DiskFullError
 from ktmodels.store.proposals import Replies, decided_edges, replies_version, save_proposals
 from ktmodels.store.reviewing import read_graph
 from ktmodels.store.workspace import Workspace
@@ -56,7 +57,8 @@ def learning_from(workspace: Workspace, course: str) -> Iterator[None]:
     yield
     completed = decided_edges(workspace, course) // BATCH > before // BATCH
     if completed and (read_graph(workspace, course).edges["model"] != "").any():
-        add_likely_edges(workspace, course, LEAST_CHANCE)
+        with suppress(DiskFullError):  # The decisions are stored all the same.
+            add_likely_edges(workspace, course, LEAST_CHANCE)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from ktmodels.graph.proposers import Batch, BuiltInProposer, EdgeProposal
 from ktmodels.jobs import starting
 from ktmodels.locations import SAMPLE_FOLDER
 from ktmodels.services.account import Account
-from ktmodels.store.courses import Course
+from ktmodels.store.courses import Course, course_named
 from ktmodels.store.curriculum import SIMULATOR
 from ktmodels.store.files import DiskFullError
 from ktmodels.store.jobs import TRAIN
@@ -65,10 +65,14 @@ def mark_sample_installed(workspace: Workspace) -> None:
 
 
 def import_sample(workspace: Workspace) -> Course:
-    *tables, graph = (read_file(Source.from_path(SAMPLE_FOLDER / file)) for file in _FILES)
-    edges: pd.DataFrame = graph.edges
-    readings = [*tables, replace(graph, edges=edges.assign(origin=SIMULATOR))]
-    course, _ = Account(workspace).import_files(SAMPLE_NAME, readings, simulated=True, refresh=False)
+    """After a crash, it goes on from where it stopped."""
+    with workspace.reading() as db:
+        course = course_named(db, SAMPLE_NAME)
+    if course is None:
+        *tables, graph = (read_file(Source.from_path(SAMPLE_FOLDER / file)) for file in _FILES)
+        edges: pd.DataFrame = graph.edges
+        readings = [*tables, replace(graph, edges=edges.assign(origin=SIMULATOR))]
+        course, _ = Account(workspace).import_files(SAMPLE_NAME, readings, simulated=True, refresh=False)
     for model, rows in pd.read_csv(SAMPLE_FOLDER / "proposals.csv").groupby("model"):
         proposals = [EdgeProposal(**row) for row in rows.drop(columns="model").to_dict("records")]
         save_proposals(workspace, course.key, Batch(proposals), origin=BuiltInProposer.origin, model=model)

@@ -72,7 +72,8 @@ class Studies(Service):
         for label in imported or {}:
             if label not in (*read, *studies.imported_labels(self._workspace, stored)):
                 raise NotFoundError(f"This study has no imported predictions labelled {quoted(label)}.")
-            studies.save_imported(self._workspace, stored, label, read.get(label))
+            with self._workspace.writing() as db:
+                studies.save_imported(db, stored, label, read.get(label))
         run_stored_study(*self._place, stored.key, where=where, progress=progress)
         return stored
 
@@ -91,22 +92,19 @@ class Studies(Service):
                 f"The study has predictions labelled {quoted(label)}. Remove them, or choose another label."
             )
         chances = self._read(stored.study, label, files, by_researcher=stored.by_researcher)
-        studies.save_imported(self._workspace, stored, label.strip(), chances)
-        self.update_tables(stored)
+        self._update_tables(stored, {label.strip(): chances})
 
     @requires(Right.RESEARCH)
     def remove_predictions(self, stored: StoredStudy, label: str) -> None:
         """Take the imported predictions with this `label` out of the `stored` study."""
         self._require_author(stored, "remove predictions from")
-        studies.save_imported(self._workspace, stored, label, None)
-        self.update_tables(stored)
+        self._update_tables(stored, {label: None})
 
     @requires(Right.RESEARCH)
     def update_tables(self, stored: StoredStudy) -> None:
         """Start a job that compares the `stored` study's models with its imported predictions, and trains nothing."""
         self._require_author(stored, "change")
-        author = self._gateway.viewer.email
-        starting.start_job(*self._place, jobs.STUDY, author=author, study=stored.key, refit=False)
+        self._update_tables(stored, {})
 
     @requires(Right.RESEARCH)
     def latest_job(self, stored: StoredStudy) -> jobs.Job | None:
@@ -141,6 +139,16 @@ class Studies(Service):
         """Stop and delete the `stored` study, which must be the viewer's own unless they are an owner."""
         self._require_author(stored, "delete")
         studies.delete_study(self._workspace, stored)
+
+    def _update_tables(self, stored: StoredStudy, imported: Mapping[str, np.ndarray | None]) -> None:
+        """In one transaction, or a crash could leave tables that are out of date and no job that says so."""
+        author = self._gateway.viewer.email
+        with self._workspace.writing() as db:
+            for label, chances in imported.items():
+                studies.save_imported(db, stored, label, chances)
+            starting.start_job_within(
+                self._workspace, db, stored.course, jobs.STUDY, author=author, study=stored.key, refit=False
+            )
 
     def _require_author(self, stored: StoredStudy, verb: str) -> None:
         self._gateway.require_own(stored.course)

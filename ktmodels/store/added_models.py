@@ -8,7 +8,7 @@ from ktmodels.errors import NotFoundError, UserError
 from ktmodels.models.completion import is_built_in
 from ktmodels.models.registry import added_models, own_name
 from ktmodels.models.sources import in_full, load_model
-from ktmodels.store.files import write_durably
+from ktmodels.store.files import scratch_folder, sync_folder, write_durably
 from ktmodels.store.workspace import Workspace
 from ktmodels.wording import listed, quoted
 
@@ -40,8 +40,8 @@ def remove_model(workspace: Workspace, name: str) -> None:
 
 def _save(workspace: Workspace, added: Mapping[str, str]) -> None:
     """Under the write lock. Readers take none, so the file is replaced whole."""
-    draft = workspace.added_models.with_suffix(".new")
-    draft.unlink(missing_ok=True)
-    write_durably(draft, json.dumps(added, indent=2).encode())
-    draft.replace(workspace.added_models)
+    with scratch_folder(workspace.folder) as scratch:
+        write_durably(draft := scratch / "models.json", json.dumps(added, indent=2).encode())
+        draft.replace(workspace.added_models)
+    sync_folder(workspace.folder)
     forget_cached_data()

@@ -210,20 +210,15 @@ def imported_labels(workspace: Workspace, stored: StoredStudy) -> list[str]:
         return _imported_labels(db, stored)
 
 
-def save_imported(workspace: Workspace, stored: StoredStudy, label: str, chances: np.ndarray | None) -> None:
+def save_imported(db: Database, stored: StoredStudy, label: str, chances: np.ndarray | None) -> None:
     """Keep these `chances` of the `stored` study's scored answers under `label`. None removes them."""
-    with workspace.writing() as db:
-        unchanged_study(db, stored.course, stored.key)
-        if chances is None:
-            db.execute(
-                "DELETE FROM study_results WHERE study = ? AND name = ?", [stored.key, _IMPORTED + label]
-            )
-        elif len(stored.study.entries) + len({*_imported_labels(db, stored), label}) > MOST_ENTRIES:
-            raise StudyError(
-                f"A study takes {MOST_ENTRIES} models at most. Remove some imported predictions."
-            )
-        else:
-            _put(db, stored, _IMPORTED + label, run_file.pack({}, {"chances": chances}))
+    unchanged_study(db, stored.course, stored.key)
+    if chances is None:
+        db.execute("DELETE FROM study_results WHERE study = ? AND name = ?", [stored.key, _IMPORTED + label])
+    elif len(stored.study.entries) + len({*_imported_labels(db, stored), label}) > MOST_ENTRIES:
+        raise StudyError(f"A study takes {MOST_ENTRIES} models at most. Remove some imported predictions.")
+    else:
+        _put(db, stored, _IMPORTED + label, run_file.pack({}, {"chances": chances}))
 
 
 def _imported_labels(db: Database, stored: StoredStudy) -> list[str]:

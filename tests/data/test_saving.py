@@ -32,3 +32,12 @@ def test_a_protected_file_is_not_replaced(tmp_path):
     with pytest.raises(PermissionError):
         bound_by_permissions(lambda: save_files({file: b"new"}))
     assert every_byte(tmp_path) == {file: b""}
+
+
+def test_what_a_killed_process_left_goes_at_a_later_save(tmp_path):
+    old, fresh = tmp_path / ".masterylens-draft-1", tmp_path / ".masterylens-draft-2"
+    for draft in (old, fresh):
+        draft.touch()
+    os.utime(old, (0, 0))
+    save_files({tmp_path / "file": b""})
+    assert set(tmp_path.iterdir()) == {fresh, tmp_path / "file"}

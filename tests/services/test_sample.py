@@ -29,3 +29,11 @@ def test_warming_up_fills_the_caches_of_the_sample_s_pages_and_of_no_other_cours
     for _ in range(2):
         Server(workspace).warm_up()
     assert [call.args[0].course.name for call in filled.call_args_list] == [sample.SAMPLE_NAME]
+
+
+def test_a_sample_that_a_crash_left_half_installed_is_not_imported_twice(workspace, monkeypatch):
+    add(workspace, quiz(), course=sample.SAMPLE_NAME, simulated=True)
+    monkeypatch.setattr(sample, "save_proposals", proposed := Mock())
+    sample.import_sample(workspace)
+    assert len(now(workspace, sample.SAMPLE_NAME).imports.all()) == 1
+    assert proposed.called

@@ -110,7 +110,7 @@ def test_browsing_imports_no_heavy_library():
 
 def test_a_researcher_imports_under_pseudonyms_into_their_own_study_and_loses_no_race(workspace, monkeypatch):
     school.fill(workspace)
-    monkeypatch.setattr("ktmodels.jobs.starting.start_job", lambda *_, **__: None)
+    monkeypatch.setattr("ktmodels.jobs.starting._launch", lambda *_, **__: None)
     gateway = school.seen_by(workspace, "researcher")
     stored, owners = gateway.studies.start(STUDY), school.seen_by(workspace, "owner").studies.start(STUDY)
     run_stored_study(workspace, stored.course, stored.key)

@@ -1,6 +1,5 @@
 """What a study compares, and on which split."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -27,6 +26,7 @@ AS_IT_STANDS, NO_GRAPH, AS_PROPOSED, AS_REVIEWED, SHUFFLED = GRAPHS = (
 MOST_ENTRIES, MOST_SEEDS, MOST_FOLDS, MOST_TRIALS, MOST_HIDDEN = 40, 20, 20, 1000, 0.5
 MOST_AHEAD = 1000
 LONGEST_NAME = 120
+_LARGEST_SHARE = 10**9
 _SHARES_CURE = (
     "Give three numbers, for training, validation and test, such as 8:1:1. Only validation's may be 0."
 )
@@ -186,7 +186,7 @@ def _check_split(study: Study) -> None:
     if shares := study.shares:
         _require(
             len(shares) == 3
-            and all(isinstance(share, int | float) and 0 <= share < math.inf for share in shares)
+            and all(isinstance(share, int | float) and 0 <= share <= _LARGEST_SHARE for share in shares)
             and min(shares[0], shares[2]) > 0,
             f"The shares can't be {quoted(':'.join(map(str, shares)))}. {_SHARES_CURE}",
         )

@@ -35,11 +35,12 @@ def test_half_a_surrogate_pair_in_a_study_is_refused_in_words_that_can_be_shown(
     "text",
     [
         "models = ['lens']\nsplit = 'time'\ncut = '9999-12-31 23:59:59-12:00'",
+        "models = ['lens']\nshares = [8, 8, 1e308]",
         f"models = [{{model = '{'x' * 5000}', label = 'long'}}]",
         f"models = [{{model = 'lens', settings = {{{'x' * 5000} = 1}}}}]",
         f"models = [{{model = 'lens', settings = {{predictor = '{'x' * 5000}'}}}}]",
     ],
-    ids=["cut", "model", "setting", "value"],
+    ids=["cut", "shares", "model", "setting", "value"],
 )
 def test_a_study_s_far_fetched_value_is_refused_in_few_words(text):
     with pytest.raises(UserError, match=r"^.{20,600}$"):
