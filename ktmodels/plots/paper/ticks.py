@@ -76,6 +76,8 @@ def set_columns(sheet: Sheet) -> None:
             places, labels = places[::2], labels[::2]
         for panel in panels:
             _show(panel, "x", places, labels, named=_is_labelled(sheet, panel, "x"), turned=turned)
+        if staggered:
+            first.axes.xaxis.set_tick_params(length=2, pad=1)
     for panel in sheet.panels.values():
         for letter, length in zip("xy", (panel.box.width, max(panel.box.height, 60)), strict=True):
             given = panel.axis(letter).given
