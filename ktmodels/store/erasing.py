@@ -33,7 +33,6 @@ def delete_student(workspace: Workspace, course: str, student: str) -> None:
         keys = [key for key, survivor in survivors(db, "students", course).items() if survivor == student]
         if not keys:
             raise NotFoundError("That student is not in this course. They may have been deleted already.")
-        jobs.cancel_running(db, course)
         _erase(workspace, db, course, keys)
         owe_compaction(db)
     wipe_traces(workspace, "The student is deleted")
@@ -139,8 +138,9 @@ def _erase(workspace: Workspace, db: Database, course: str, keys: Collection[str
     journal.forget_rows(db, course, keys)
     forget_typed_text(workspace, db, course)
     _strike_from_runs(db, course, keys)
-    for table in ("results", "study_results", "jobs"):
+    for table in ("results", "study_results"):
         db.execute(f"DELETE FROM {table} WHERE course = ?", [course])
+    jobs.forget_jobs_about_students(db, course)
     traces.strike(workspace, db, course)
 
 

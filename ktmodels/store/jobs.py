@@ -169,6 +169,19 @@ def forget_jobs_of(db: Database, argument: str, key: str) -> None:
     db.execute(f"DELETE FROM jobs WHERE {of_it}", [key, key])
 
 
+def forget_jobs_about_students(db: Database, course: str) -> None:
+    """Stop and delete the `course`'s jobs, which may name a student.
+
+    Whoever started one that is stopped must still hear of it, so the kinds that name none keep their arguments.
+    """
+    kept = "status = ? AND kind IN (?, ?, ?)"
+    stopped = [job.key for job in _jobs(db, f"course = ? AND {kept}", course, RUNNING, TRAIN, STUDY, PROPOSE)]
+    cancel_running(db, course)
+    others = "key NOT IN (SELECT value FROM json_each(?))"
+    db.execute(f"DELETE FROM jobs WHERE course = ? AND {others}", [course, json.dumps(stopped)])
+    db.execute("UPDATE jobs SET activity = '', curve = '[]' WHERE course = ?", [course])
+
+
 def report_step(workspace: Workspace, key: str, step: Step) -> bool:
     """Record this `step` of the job with this `key`, and return whether the job is still wanted."""
     with workspace.writing() as db:

@@ -285,11 +285,11 @@ def publish(workspace: Workspace, course: Course, run: StoredRun | None) -> None
     """Show this run to teachers. With None, go back to following the latest default run."""
     if run and not run.offers(TracesMastery):
         raise UserError(f"{run.report.model} gives no mastery, so it has nothing to show teachers.")
-    if run and (fault := damage(workspace, run)):
-        raise DamagedError(fault)
     with workspace.writing() as db:
         if run:
             require_run(db, run)
+            if fault := damage(workspace, run):
+                raise DamagedError(fault)
         db.table("courses").update(course.key, {"published_run": run and run.key})
 
 

@@ -2,13 +2,16 @@
 
 from dataclasses import asdict, replace
 from functools import cache
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from streamlit.testing.v1 import AppTest
 
+from harness.quizzes import add, now, quiz
 from ktmodels import check_model
+from ktmodels.jobs import starting
 from ktmodels.models.lt_mkt.model import LTMKT, LTMKTSettings
 from ktmodels.models.registry import MODEL_NAMES, model_class
 from ktmodels.models.settings import PRINTED, parse_settings, presets_of
@@ -123,18 +126,22 @@ def test_a_row_as_printed_keeps_sizes_but_no_addition():
     assert designs.ablations("lt-mkt", {"preset": PRINTED}).name == "Ablations of lt-mkt (printed)"
 
 
-def settings_page():
-    import streamlit as st
+def training_page(folder):
+    from components.research.run_view import training_form
+    from harness.quizzes import now
+    from ktmodels.store.workspace import Workspace
 
-    from components.research.run_view import _settings_form
-    from ktmodels.models.lt_mkt.model import LTMKT
-
-    st.session_state["sent"] = {name: st.session_state[key] for name, key in _settings_form(LTMKT).items()}
+    training_form(now(Workspace.open(folder)), [])
 
 
 @pytest.mark.slow
-def test_the_form_sends_the_values_of_the_chosen_preset():
-    page = AppTest.from_function(settings_page, default_timeout=60).run()
-    assert parse_settings(LTMKT, page.session_state["sent"]) == LTMKTSettings()
-    page.selectbox[0].select(PRINTED).run()
-    assert parse_settings(LTMKT, page.session_state["sent"]) == LTMKTSettings(preset=PRINTED)
+def test_the_form_sends_the_chosen_preset_and_only_its_own_edits(workspace, monkeypatch):
+    monkeypatch.setattr(starting, "start_job", started := Mock())
+    add(workspace, quiz())
+    now(workspace).runs.save_draft("training", {"model": "lt-mkt", "setting lt-mkt  levels": "10"})
+    page = AppTest.from_function(training_page, args=(workspace.folder,), default_timeout=60).run()
+    page.button("train_lt-mkt").click().run()
+    assert parse_settings(LTMKT, started.call_args.kwargs["settings"]) == LTMKTSettings(levels=10)
+    next(box for box in page.selectbox if box.label == "Preset").select(PRINTED).run()
+    page.button("train_lt-mkt").click().run()
+    assert parse_settings(LTMKT, started.call_args.kwargs["settings"]) == LTMKTSettings(preset=PRINTED)

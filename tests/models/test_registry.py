@@ -8,6 +8,7 @@ import pytest
 
 from ktmodels.models import registry
 from ktmodels.models.settings import changed_settings, parse_settings, presets_of
+from ktmodels.training.checks.courses import course
 
 
 @pytest.mark.slow
@@ -31,3 +32,17 @@ def test_describing_every_model_imports_no_torch():
 def test_a_preset_counts_as_one_change():
     kind, chosen = registry.model_class("lt-mkt"), {"preset": "printed", "levels": 10}
     assert changed_settings(kind, vars(parse_settings(kind, chosen))) == chosen
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", [*registry.READING_TEXT, "l-hakt"])
+def test_training_and_predicting_open_no_connection(model, monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("ktmodels.models.text.user_cache_path", lambda *_, **__: tmp_path)
+    for way_out in ("socket.getaddrinfo", "socket.socket.connect"):
+        monkeypatch.setattr(way_out, lambda *_, **__: pytest.fail("It reached for the network."))
+    kind, log = registry.model_class(model), course(8)
+    settings = {name: value for name, value in kind.quick_settings.items() if name != "text"}
+    fitted = kind(parse_settings(kind, settings)).fit(log, log)
+    assert len(fitted.predict(log)) == len(log.answers)
+    assert any("92 MB" in note for note in fitted.notes) == (model in registry.READING_TEXT)

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
@@ -211,3 +212,13 @@ def test_a_job_is_reported_to_its_author_and_a_draft_is_its_viewer_s(workspace):
     ann.runs.save_draft("study", {"seeds": 5, "ahead": 2})
     ann.runs.save_draft("study", {"split": "time"}, ["ahead"])
     assert (ann.runs.draft("study"), bob.runs.draft("study")) == ({"seeds": 5, "split": "time"}, {})
+
+
+def test_a_training_that_a_student_s_deletion_stops_is_still_reported(workspace, monkeypatch):
+    monkeypatch.setattr(jobs, "_worker", Mock())
+    stopped, gateway = record(workspace, jobs.TRAIN, who="ann", model="dkt"), now(workspace)
+    record(workspace, jobs.PLAN, students=gateway.roster["key"].tolist())
+    gateway.students.delete(gateway.roster["key"][0])
+    assert [(job.key, job.status) for job in seen_by(workspace, "ann").jobs.to_report()] == [
+        (stopped.key, jobs.CANCELLED)
+    ]
