@@ -11,8 +11,9 @@ _CAPITALS = {"auc", "rmse", "mae", "ece", "cpu", "gpu", "eeg", "mb"}
 
 def show(table: pd.DataFrame, columns: Mapping[str, Any] | None = None, **looks: Any) -> None:
     """`columns` is as Streamlit's `column_config`. Any column that it gives no label is headed by its name in words."""
-    looks = {"hide_index": True, "placeholder": ""} | looks
-    st.dataframe(table, column_config=with_headings(table, columns or {}), **looks)
+    st.dataframe(
+        table, column_config=with_headings(table, columns or {}), hide_index=True, placeholder="", **looks
+    )
 
 
 def with_headings(table: pd.DataFrame, columns: Mapping[str, Any]) -> dict[str, Any]:

@@ -96,7 +96,7 @@ def columns_on_phone(students: Sequence[str]) -> int:
 
 
 def _left_margin(students: Sequence[str], name_length: int) -> int:
-    return 15 + max(45, label_width(students, name_length))
+    return 15 + max(50, label_width(students, name_length))
 
 
 def _on_scale(text: str, value: float) -> str:

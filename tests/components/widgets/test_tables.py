@@ -29,6 +29,12 @@ def test_a_column_without_a_label_is_headed_by_its_name_in_words():
     assert (config["key"], config["reason"]) == (None, "Why")
 
 
+def test_every_table_goes_through_the_shared_widgets():
+    scripts = [*(CHECKOUT / "components").rglob("*.py"), *(CHECKOUT / "pages").glob("*.py")]
+    drawing = {script.name for script in scripts if ".dataframe(" in script.read_text("utf-8")}
+    assert drawing == {"tables.py", "editing.py"}
+
+
 def headings_on(page):
     for element in page.dataframe:
         config = json.loads(element.proto.columns or "{}")
