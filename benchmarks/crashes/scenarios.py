@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -36,6 +37,7 @@ from ktmodels.services.gateway import Gateway
 from ktmodels.services.proposals import Address
 from ktmodels.services.server import Server
 from ktmodels.store import jobs
+from ktmodels.store.catalogue import CATALOGUE, connected
 from ktmodels.store.editing import Edit
 from ktmodels.store.practice import save_quizzes
 from ktmodels.store.proposals import save_proposed_levels
@@ -43,7 +45,7 @@ from ktmodels.store.results import save_results
 from ktmodels.store.reviewing import StoredGraph
 from ktmodels.store.runs import StoredRun
 from ktmodels.store.studies import StoredStudy
-from ktmodels.store.tags import save_suggestions
+from ktmodels.store.tags import forget_suggestions, save_suggestions
 from ktmodels.store.workspace import Workspace, new_key
 from ktmodels.training.studies.results import PREDICTIONS
 from ktmodels.training.studies.study import Entry, Study
@@ -144,6 +146,9 @@ def set_scenes(folder: Path) -> None:
     (folder / "own.py").write_text(LAST, "utf-8")
     for number in (1, 4):
         shutil.unpack_archive(_FORMATS / f"{number}.zip", folder / f"format {number}")
+    with connected(folder / "format 1/workspace" / CATALOGUE) as db:
+        db.execute("UPDATE runs SET report = json_set(report, '$.default_settings', json('true'))")
+        db.commit()
 
 
 def mock_reply(material: dict) -> dict:
@@ -178,6 +183,11 @@ def _propose(scene: Scene) -> None:
             scene.acknowledge()
 
     propose_graph(*scene.course, Counting(EndpointSettings(scene.endpoint, "mock")), progress=progress)
+
+
+def _refused_import(scene: Scene) -> None:
+    with suppress(UserError), Account.leaving_no_empty_workspace(str(scene.folder / "workspace")):
+        add(scene.workspace, quiz(), zone="Nowhere")
 
 
 def _import_with_layout(scene: Scene) -> None:
@@ -252,6 +262,7 @@ SCENARIOS = (
         start="nothing",
         resumable=("sample",),
     ),
+    Scenario("A refused first import", {"clear up": _refused_import}, start="nothing"),
     Scenario(
         "Regrades, layouts and banks",
         {
@@ -313,9 +324,14 @@ SCENARIOS = (
             "tag": lambda at: at.gateway.tags.save({"q0": Edit("A", "C|New")}),
             "suggest": lambda at: save_suggestions(
                 *at.course,
-                [TagProposal("letters / Q1", name, 0.7, "Alike.") for name in ("D", "F")],
+                [
+                    TagProposal(f"letters / Q{number}", name, 0.7, "Alike.")
+                    for number in (1, 2)
+                    for name in "DF"
+                ],
                 model="mock",
             ),
+            "forget": lambda at: forget_suggestions(*at.course, ["letters / Q2"]),
             "accept": lambda at: at.gateway.tags.accept({"letters / Q1": "F"}),
             "paste": lambda at: at.gateway.tags.add_concepts("Ratio: comparing\nArea"),
             "add": lambda at: at.review.add_concepts(["Angles", "Mistyped"], "Y"),
@@ -355,6 +371,7 @@ SCENARIOS = (
             "refresh": _train,
             "start": lambda at: at.gateway.runs.train("bkt", {}),
             "cancel": lambda at: at.gateway.jobs.cancel(at.gateway.jobs.all(jobs.TRAIN)[0]),
+            "dismiss": lambda at: at.gateway.jobs.dismiss(at.gateway.jobs.all(jobs.TRAIN)[1]),
             "queue": _queue,
         },
         is_job=True,
@@ -402,10 +419,16 @@ SCENARIOS = (
             "rebind": lambda at: at.account.rebind(_NEW_ADDRESS),
             "hand over": lambda at: at.account.hand_over(_NEW_ADDRESS),
             "revoke": lambda at: at.account.revoke("other@example.org"),
+            "revoke on the page": lambda at: at.account.revoke_grants(list(at.account.grants()["grant"])),
             "sign out": lambda at: Server(at.workspace).record_sign_out(b"cookie"),
         },
     ),
-    Scenario("Upgrading format 1", {"open": lambda at: at.workspace}, start="format 1"),
+    Scenario(
+        "Upgrading format 1",
+        {"open": lambda at: at.workspace, "replace its run": lambda at: at.gateway.runs.replace_old()},
+        start="format 1",
+        resumable=("replace its run",),
+    ),
     Scenario("Upgrading format 4", {"open": lambda at: at.workspace}, start="format 4"),
     Scenario("Deleting a student", {"delete": lambda at: at.gateway.students.delete(at.student(LEAVER))}),
     Scenario(

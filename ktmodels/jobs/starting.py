@@ -119,8 +119,12 @@ def refresh_if_behind(workspace: Workspace, course: str) -> None:
 def replace_old_run(workspace: Workspace, course: Course) -> None:
     """Refresh a run of an earlier release, once. If that fails, teachers keep it, and can try again by hand."""
     with suppress(DiskFullError):
-        if (run := old_default_run(workspace, course)) and begin_replacing(workspace, run):
-            _rename_old_quizzes(workspace, course.key)
+        if not (run := old_default_run(workspace, course)) or run.replacement_begun:
+            return
+        _rename_old_quizzes(
+            workspace, course.key
+        )  # First, as after a crash nothing that follows is tried again.
+        if begin_replacing(workspace, run):
             trainings = list_jobs(workspace, course.key, TRAIN)
             if not any(job.is_refresh and job.status == RUNNING for job in trainings):
                 refresh_if_behind(workspace, course.key)

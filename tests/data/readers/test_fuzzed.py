@@ -45,3 +45,11 @@ def test_half_a_surrogate_pair_in_a_study_is_refused_in_words_that_can_be_shown(
 def test_a_study_s_far_fetched_value_is_refused_in_few_words(text):
     with pytest.raises(UserError, match=r"^.{20,600}$"):
         parse_study(text.encode())
+
+
+def test_a_number_too_long_for_python_is_only_a_bad_cell():
+    digits = "9" * 5000
+    reading = read(f"student,question,correct,seconds\na,q,1,{digits}:00\nb,q,0,1:30")
+    assert answers(reading, "seconds") == [None, 90]
+    rows = [f"{number},Student {name},1,0" for number, name in zip((1, 2, digits, 4), "ABCD", strict=True)]
+    assert len(read("\n".join(["No.,Name,Q1,Q2", *rows])).answers) >= 8

@@ -209,7 +209,7 @@ def _dates_a_sitting(text: pd.Series) -> bool:
 def _counts_rows(layout: Layout, place: int) -> bool:
     """Whether a column counts 1, 2, 3, and perhaps starts again in each class."""
     text = layout.cells.text.loc[layout.students[:SAMPLE], place].str.removesuffix(".")
-    numbers = [int(cell) for cell in text if cell.isdecimal() and (cell[0] != "0" or len(cell) < 3)]
+    numbers = [int(cell[:18]) for cell in text if cell.isdecimal() and (cell[0] != "0" or len(cell) < 3)]
     if len(numbers) < len(text) / 2 or not numbers or numbers[0] > 1:
         return False
     restarts = [later for earlier, later in pairwise(numbers) if later != earlier + 1]
