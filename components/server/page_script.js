@@ -8,3 +8,14 @@ history.pushState = (state, title, url) => {
 
 // The server draws figures, and learns from this that they are for a phone. Streamlit stacks columns at the same width.
 document.cookie = `masterylens_narrow=1; path=/; SameSite=Strict${innerWidth <= 640 ? "" : "; max-age=0"}`;
+
+// Plotly takes every touch for a drag, and Streamlit lets no clickable figure refuse that, so a figure that fills a
+// phone could not be scrolled past. Only a lasso or a box needs the finger. A tap still arrives, as a click.
+addEventListener(
+  "touchstart",
+  (touch) => {
+    const plot = touch.target.closest(".draglayer")?.closest(".js-plotly-plot");
+    if (plot && !["lasso", "select"].includes(plot.layout.dragmode)) touch.stopPropagation();
+  },
+  { capture: true, passive: true },
+);

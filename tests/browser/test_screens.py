@@ -115,6 +115,28 @@ def test_on_a_phone_the_teachers_figures_can_be_read(open_on, course):
     expect(tab.page.get_by_text("Simulated course").filter(visible=True)).to_be_in_viewport()
 
 
+def test_a_finger_on_the_heat_map_scrolls_the_page_and_a_tap_opens_the_student(open_on):
+    tab = open_on(PHONE, "class")
+    devtools = tab.page.context.new_cdp_session(tab.page)
+    devtools.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+
+    def touch(*heights):
+        cells = boxes(tab, CELLS)[0]
+        for kind, y in zip(["touchStart", *["touchMove"] * len(heights)], heights, strict=False):
+            points = [{"x": cells["left"] + 30, "y": cells["top"] + y}]
+            devtools.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        devtools.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        tab.settle()
+
+    tab.page.reload()
+    tab.sees("Point at a cell")
+    touch(*range(90, -30, -20))
+    assert tab.page.get_by_test_id("stMain").evaluate("main => main.scrollTop") > 50
+    assert place(tab) == "/class"
+    touch(50)
+    assert place(tab.sees("Behind the number")) == "/student"
+
+
 def test_back_takes_one_press(open_on):
     tab = open_on(LAPTOP, "class")
     cells, second_row = tab.page.locator(".st-key-class_heatmap .nsewdrag"), {"x": 20, "y": 50}
