@@ -25,9 +25,9 @@ def test_from_a_study_file_to_its_tables(visit, workspace, tmp_path):
     tab.page.locator("input[type=file]").last.set_input_files(tmp_path / "oracle.csv")
     tab.sees("oracle.csv").type("Its label", "oracle").press("Add to the table").sees("oracle: imported")
 
-    tab.sees("“oracle” has the highest AUC").press("Name").type("What to call this study", "Pilot").press(
-        "Save the name"
-    )
+    tab.sees("“oracle” has the highest AUC").press(re.compile("Name")).type(
+        "What to call this study", "Pilot"
+    ).press("Save the name")
     expect(tab.page.get_by_role("combobox", name="Study")).to_have_value(
         re.compile("^Pilot · study #.* seed 0 · held-out")
     )
