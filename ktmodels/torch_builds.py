@@ -9,6 +9,8 @@ import sys
 import sysconfig
 from typing import NamedTuple
 
+BEFORE_A_COMMAND = "Close Mastery Lens, and run: "
+
 _INDEX = "https://download.pytorch.org/whl"
 _DRIVERS = "https://www.nvidia.com/drivers"
 _NEWEST_PYTHON = (3, 15)
@@ -143,7 +145,7 @@ def _cure(computer: Computer, card: Card) -> str:
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
     command = " ".join([python, "-m pip install", *_from_torch_s_index(computer, cuda or suited[0])])
     update = "" if cuda else f"Update the driver to {suited[0].driver} or newer, from {_DRIVERS}. "
-    return f"{update}Close Mastery Lens, and run: {command}"
+    return f"{update}{BEFORE_A_COMMAND}{command}"
 
 
 def _version(computer: Computer) -> str:

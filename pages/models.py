@@ -1,7 +1,7 @@
 import streamlit as st
 
 from components.data.course_files import answers_download, show_leaks
-from components.research import forms, run_view
+from components.research import devices, forms, run_view
 from components.research.run_view import SCORES, TRAINING
 from components.shell import text, viewing
 from components.widgets import endings, pickers, progress
@@ -16,6 +16,7 @@ if endings.move_to_awaited_run(gateway, "run"):
     forms.open_tab("models", SCORES)
 run, is_published = run_view.pick_run(gateway)
 
+devices.show_gpu_problem(gateway)
 scores_tab, train_tab, load_tab, own_tab, data_tab = forms.tabs(
     "models",
     [SCORES, TRAINING, "Load a run", "Your own model", "Download the answers"],

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from components.research import forms
+from components.research import devices, forms
 from components.research.forms import Draft
 from components.shell import bar, navigation, selection
 from components.shell.text import plain, show_error
@@ -39,7 +39,6 @@ from ktmodels.wording import counted, duration
 SCORES, TRAINING = "Scores", "Train a model"
 _FORM = "training"
 _FIGURE_HEIGHT = 290  # What a laptop's first screen has left.
-_DEVICES = {"auto": "Best available", "cuda": "NVIDIA GPU (CUDA)", "mps": "Apple GPU (MPS)", "cpu": "CPU"}
 
 _WIDEST_TELLING_INTERVAL = 0.15
 _MEANINGS = {
@@ -82,14 +81,7 @@ def training_form(gateway: Gateway, running: Sequence[Job]) -> None:
         help="The same seed gives the same run on a CPU.",
         **draft.field("seed", 0),
     )
-    choices.selectbox(
-        "Device",
-        list(_DEVICES),
-        format_func=_DEVICES.__getitem__,
-        width=200,
-        help="Best available takes CUDA, then Apple's MPS, then the CPU. The run says which it got.",
-        **draft.field("device", "auto", _DEVICES),
-    )
+    devices.training_device(draft, choices)
     try:
         st.caption(plain(described(model)))
         preset = _preset(draft, model, choices)
@@ -110,6 +102,7 @@ def training_form(gateway: Gateway, running: Sequence[Job]) -> None:
 
     busy = any(job.model == model for job in running)
     choices.button("Train", f"train_{model}", on_click=saving(train), type="primary", disabled=busy)
+    devices.research_device(gateway)
 
 
 def loading_form(gateway: Gateway) -> None:
@@ -124,6 +117,7 @@ def loading_form(gateway: Gateway) -> None:
             forms.open_tab("models", SCORES)
 
     st.button("Load run", disabled=upload is None, on_click=saving(load))
+    devices.research_device(gateway)
 
 
 def own_models_form(gateway: Gateway, account: Account) -> None:

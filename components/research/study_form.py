@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from components.research import forms
+from components.research import devices, forms
 from components.research.forms import Draft
 from components.shell import selection
 from components.shell.text import plain, show_error
@@ -41,6 +41,8 @@ _ADDITIONS = "The model with our additions, the paper's as printed, and the addi
 def study_form(gateway: Gateway) -> None:
     draft = Draft(gateway, "study")
     protocol = _protocol(gateway, draft)
+    devices.research_device(gateway)
+    devices.show_gpu_problem(gateway)
     titles = ["Several models", "Variants of one model", "From a file"]
     models_tab, variants_tab, file_tab = st.tabs(titles, key="kind_of_study", on_change="rerun")
     if models_tab.open:

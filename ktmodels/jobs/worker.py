@@ -16,7 +16,7 @@ from ktmodels.jobs.training import train_course
 from ktmodels.models.registry import follow_added_models
 from ktmodels.progress import Progress, Step
 from ktmodels.store import jobs
-from ktmodels.store.courses import course_with_key
+from ktmodels.store.courses import course_with_key, research_device
 from ktmodels.store.files import DiskFullError, needing_room
 from ktmodels.store.runs import find_run
 from ktmodels.store.students import read_students
@@ -100,9 +100,13 @@ def _compile(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
 
 def _study(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
     from ktmodels.jobs.studies import run_stored_study
+    from ktmodels.training.studies.runners import Where
 
     refit = job.arguments.get("refit", True)
-    return run_stored_study(workspace, job.course, job.arguments["study"], refit=refit, progress=progress)
+    where = Where(device=research_device(workspace, job.course))
+    return run_stored_study(
+        workspace, job.course, job.arguments["study"], where=where, refit=refit, progress=progress
+    )
 
 
 _TASKS: dict[str, Callable[[Workspace, jobs.Job, Progress], str]] = {

@@ -19,7 +19,7 @@ from ktmodels.models.settings import DOWNLOAD_ENCODER
 from ktmodels.progress import Progress, silent
 from ktmodels.services.service import Service, require_settings, requires
 from ktmodels.store import jobs, naming, runs
-from ktmodels.store.courses import change_preference, read_preference
+from ktmodels.store.courses import RESEARCH_DEVICE, change_preference, read_preference, research_device
 from ktmodels.store.runs import StoredRun
 from ktmodels.training.run import Run
 from ktmodels.wording import quoted
@@ -157,6 +157,16 @@ class Runs(Service):
 
         self._gateway.viewer.require_owner("download a model to this server")
         model_folder(encoder or DEFAULT_ENCODER, allow_download=True)
+
+    @requires(Right.RESEARCH)
+    def research_device(self) -> str:
+        """Where the course's analyses, and the studies that pages start, run their networks: cpu or auto."""
+        return research_device(*self._place)
+
+    @requires(Right.RESEARCH)
+    def research_on_gpu(self, wanted: bool) -> None:
+        """Say whether they are `wanted` on a GPU, where there is one."""
+        change_preference(*self._place, RESEARCH_DEVICE, lambda _: "auto" if wanted else "cpu")
 
     @requires(Right.RESEARCH)
     def draft(self, form: str) -> dict[str, Any]:

@@ -14,6 +14,8 @@ from ktmodels.wording import composed
 
 MAX_NAME_LENGTH = 120
 
+RESEARCH_DEVICE = "research_device"
+
 
 @dataclass(frozen=True)
 class Course:
@@ -103,6 +105,11 @@ def change_preference(
     with workspace.writing() as db:
         value = json.dumps(change(_preference(db, course, name, default)))
         db.execute("INSERT OR REPLACE INTO preferences VALUES (?, ?, ?)", [course, name, value])
+
+
+def research_device(workspace: Workspace, course: str) -> str:
+    """Where the `course`'s analyses, and the studies that pages start, run their networks: cpu or auto."""
+    return read_preference(workspace, course, RESEARCH_DEVICE, "cpu")
 
 
 def _preference(db: Database, course: str, name: str, default: Any) -> Any:

@@ -85,6 +85,8 @@ def analyse_twin(
     layers: Sequence[str] = LAYERS,
 ) -> dict[str, pd.DataFrame]:
     """Train the twin of `model` without the students on its map, if they are held out, and map the same answers."""
+    from ktmodels.training.trainer import fit_soundly  # Browsing must not pay for the trainer's imports.
+
     mapped, _ = _mapped(log, held_out)
     students = log.students.difference(held_out, sort=False)
     # A run from elsewhere leaves its twin no students of this log but those on the map.
@@ -93,7 +95,9 @@ def analyse_twin(
     twin = model.twin(reads_load=not model.reads_load)
     assert isinstance(twin, Model)
     training = log.of_students(students.difference(validation, sort=False))
-    twin.fit(training, log.of_students(validation) if len(validation) else None, stage(progress, 0, 0.8))
+    fit_soundly(
+        twin, training, log.of_students(validation) if len(validation) else None, stage(progress, 0, 0.8)
+    )
     tables = _maps(twin, model, mapped, layers, stage(progress, 0.8, 1), quick=False)
     return tables | {
         "twin": pd.DataFrame(
