@@ -14,7 +14,7 @@ from ktmodels.models.abilities.load import EstimatesLoad
 from ktmodels.models.abilities.states import StatesUnderLoad
 from ktmodels.models.contract import Model
 from ktmodels.progress import Progress, silent
-from ktmodels.store.courses import course_with_key
+from ktmodels.store.courses import course_with_key, research_device
 from ktmodels.store.journal import survivors
 from ktmodels.store.logs import read_course
 from ktmodels.store.results import save_results
@@ -70,7 +70,7 @@ def analyse(workspace: Workspace, run: StoredRun, analysis: str, progress: Progr
         keys = read_students(db, run.course).set_index("student")["key"]
         log = read_course(workspace, db, run.course)
         merged = survivors(db, "students", run.course)
-    opened, chosen = open_run(workspace, run), ANALYSES[analysis]
+    opened, chosen = open_run(workspace, run).on(research_device(workspace, run.course)), ANALYSES[analysis]
     if chosen.of_course:
         held_out: list[str] | None = log.students.difference(scaling_students(log), sort=False).tolist()
     elif run.origin == LOADED:

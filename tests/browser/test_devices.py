@@ -9,7 +9,9 @@ from harness.quizzes import add, now, quiz
 ON_THE_GPU = "Run this course's analyses and studies on the GPU"
 
 
-@pytest.mark.skipif(bool(torch.version.cuda) or os.name == "nt", reason="it needs a torch for CPUs, and a shell")
+@pytest.mark.skipif(
+    bool(torch.version.cuda) or os.name == "nt", reason="it needs a torch for CPUs, and a shell"
+)
 def test_models_says_why_a_card_is_not_used_and_offers_the_gpu(visit, workspace, tmp_path):
     (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GeForce GTX 1080, 6.1, 581.15'")
     (tmp_path / "nvidia-smi").chmod(0o755)

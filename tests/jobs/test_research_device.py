@@ -40,7 +40,9 @@ def test_a_loaded_run_is_analysed_there(gateway, monkeypatch, wanted):
 def test_a_study_from_a_page_tries_the_gpu(workspace, gateway, monkeypatch, wanted):
     monkeypatch.setattr(jobs, "_worker", lambda job: job)
     gateway.runs.research_on_gpu(wanted)
-    stored = gateway.studies.start(comparison(["dkt"], settings={"epochs": 1}, split="folds", folds=2, seeds=(0,)))
+    stored = gateway.studies.start(
+        comparison(["dkt"], settings={"epochs": 1}, split="folds", folds=2, seeds=(0,))
+    )
     worker.work(workspace, gateway.studies.latest_job(stored).key)
     notes = gateway.studies.results(gateway.studies.all()[0]).notes
     assert any("A trial step failed on meta" in note for note in notes) == wanted

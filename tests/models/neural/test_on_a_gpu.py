@@ -1,11 +1,15 @@
 """Every network on this computer's GPU. `test_learner.py` has what concerns CUDA alone."""
 
+from pkgutil import resolve_name
+
 import pytest
 import torch
 from numpy.testing import assert_allclose
 
 from ktmodels.devices import choose_device
-from ktmodels.models.contract import TracesMastery
+from ktmodels.jobs.analyses import ANALYSES
+from ktmodels.models.contract import Model, TracesMastery
+from ktmodels.progress import silent
 from ktmodels.training.checks import rules
 from ktmodels.training.checks.courses import course
 from ktmodels.training.run import Run
@@ -13,7 +17,7 @@ from ktmodels.training.studies.designs import comparison
 from ktmodels.training.studies.runners import Where
 from ktmodels.training.studies.running import run_study
 from ktmodels.training.trainer import train
-from tests.models.neural.neural_models import every_neural_model
+from tests.models.neural.neural_models import NEURAL_MODELS, every_neural_model
 
 GPU = choose_device()
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(GPU == "cpu", reason="this computer has no GPU")]
@@ -49,6 +53,15 @@ def test_a_run_gives_the_same_there_and_on_the_cpu(kind, tmp_path):
         assert_allclose(run.predict(log)["p"], on_cpu.predict(log)["p"], atol=rules.ROUNDING)
     if issubclass(kind, TracesMastery):
         assert_allclose(on_gpu.mastery(log)["mastery"], on_cpu.mastery(log)["mastery"], atol=rules.ROUNDING)
+
+
+@pytest.mark.parametrize("name", [name for name, each in ANALYSES.items() if each.follows is not Model])
+def test_an_analysis_runs_there(name):
+    log, analysis = course(60), ANALYSES[name]
+    kind = next(kind for kind in NEURAL_MODELS if issubclass(kind, analysis.follows))
+    run = train(log, kind, device="cpu", settings=kind.quick_settings).on(GPU)
+    tables = resolve_name(analysis.code)(run.model, log, list(log.students[:20]), silent)
+    assert any(len(table) for table in tables.values())
 
 
 def test_a_study_runs_there():
