@@ -38,5 +38,5 @@ with results_tab:
     results = gateway.studies.results(stored, [name for name in TABLES if name != PREDICTIONS])
     study_view.scores(gateway, stored, results)
     study_view.details(gateway, stored, results)
-    study_view.exports(gateway, stored)
+    study_view.exports(gateway, stored, results)
     study_form.imported_predictions(gateway, stored)

@@ -36,7 +36,7 @@ from ktmodels.training.checks.courses import course
 from ktmodels.training.run import Run, require_sound
 from ktmodels.training.studies.folds import plan_folds, scored_answers
 from ktmodels.training.studies.imported import read_predictions
-from ktmodels.training.studies.pykt import pykt_archive
+from ktmodels.training.studies.pykt import write_pykt
 from ktmodels.training.studies.study import Entry, Study
 from ktmodels.training.studies.study_file import parse_study, to_toml
 
@@ -278,7 +278,8 @@ def _prediction_files() -> Iterator[Source]:
     scored = scored_answers(_LOG, plan_folds(_STUDY, _LOG).roles)
     yield Source("predictions.csv", _csv(scored.assign(p=0.25)))
     yield Source("seeds.csv", _csv(pd.concat(scored.assign(p=seed / 4, seed=seed) for seed in (1, 2))))
-    with zipfile.ZipFile(io.BytesIO(pykt_archive(_STUDY, _LOG))) as archive:
+    write_pykt(packed := io.BytesIO(), _STUDY, _LOG)
+    with zipfile.ZipFile(packed) as archive:
         rows = pd.read_csv(archive.open("fold1/test_window_sequences.csv"), dtype="str")
     lines = []
     for cells in rows[["concepts", "responses"]].to_numpy():

@@ -1,5 +1,6 @@
 """A finished study: its scores, the views behind them, and its downloads."""
 
+import io
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -24,7 +25,6 @@ from ktmodels.training.studies.results import (
     HIGHER_IS_BETTER,
     LEAST_SEEDS,
     METRICS,
-    PREDICTIONS,
     TOO_FEW_SEEDS,
     Results,
     conclusion,
@@ -214,11 +214,17 @@ def _table_downloads(
             )
 
 
-def exports(gateway: Gateway, stored: StoredStudy) -> None:
+def exports(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
+    def pykt_zip() -> bytes:
+        gateway.studies.pykt_export(stored.study, file := io.BytesIO(), by_researcher=stored.by_researcher)
+        return file.getvalue()
+
     st.subheader("For your own analysis", anchor=False)
     with st.container(horizontal=True):
-        figure.download(
-            lambda: gateway.studies.results(stored, [PREDICTIONS])[PREDICTIONS],
+        figure.download_parts(
+            lambda: gateway.studies.prediction_parts(stored),
+            results["differences"]["answers"].max()
+            + results["differences"]["students"].max(),  # with first answers
             gateway.course,
             "study predictions",
             "Every prediction",
@@ -228,7 +234,7 @@ def exports(gateway: Gateway, stored: StoredStudy) -> None:
             "This split in pyKT's form",
             "pykt",
             "zip",
-            lambda: gateway.studies.pykt_export(stored.study, by_researcher=stored.by_researcher),
+            pykt_zip,
             disabled=not stored.keeps_its_split(gateway.course) or stored.study.ahead > 1,
             help="For running pyKT's models on the same students. It needs the answers that the study had, "
             "and a study of one step ahead.",

@@ -1,7 +1,7 @@
 """Putting a figure on the page, with its files for a paper and the table behind it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -105,12 +105,21 @@ def download(
 def download_by_students(
     table_of: Callable[[list[str]], pd.DataFrame], gateway: Gateway, name: str, label: str
 ) -> None:
-    """A table with a row for each answer. It is made a few students at a time, and packed if it is long."""
-    packed = gateway.answer_count > _ROWS_OF_A_SPREADSHEET
+    """A table with a row for each answer. It is made a few students at a time."""
+    download_parts(
+        lambda: map(table_of, gateway.student_batches()), gateway.answer_count, gateway.course, name, label
+    )
+
+
+def download_parts(
+    parts: Callable[[], Iterable[pd.DataFrame]], rows: int, course: Course, name: str, label: str
+) -> None:
+    """A table of about so many `rows`, which is made in `parts`, and packed if it is long."""
+    packed = rows > _ROWS_OF_A_SPREADSHEET
     downloads.button(
         label,
-        lambda: downloads.as_csv(map(table_of, gateway.student_batches()), packed=packed),
-        file_name(gateway.course, name, "csv.gz" if packed else "csv"),
+        lambda: downloads.as_csv(parts(), packed=packed),
+        file_name(course, name, "csv.gz" if packed else "csv"),
         mime="application/gzip" if packed else "text/csv",
         key=f"download_{name}",
         help="It is too long for a spreadsheet, so it comes packed, after a minute or so."

@@ -1,8 +1,9 @@
 """`masterylens study`."""
 
 import re
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -11,19 +12,21 @@ from ktmodels.cli.terminal import (
     model_name,
     note,
     open_course,
+    print_parts,
     print_table,
     progress_bar,
     workspace_option,
     write_files,
 )
 from ktmodels.data.readers import Source
-from ktmodels.data.spreadsheet import to_csv
+from ktmodels.data.saving import Content
+from ktmodels.data.spreadsheet import in_pieces, to_csv
 from ktmodels.models.registry import MODEL_NAMES
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import StoredStudy
 from ktmodels.training.studies.designs import EXPERIMENTS, comparison
 from ktmodels.training.studies.exports import LATEX_TABLES, across, across_latex, study_files, to_latex
-from ktmodels.training.studies.results import METRICS, TABLES, Results, about
+from ktmodels.training.studies.results import METRICS, PREDICTIONS, TABLES, Results, about
 from ktmodels.training.studies.runners import Certificates, Where
 from ktmodels.training.studies.study import SPLIT_KINDS, Study, StudyError
 from ktmodels.training.studies.study_file import read_study, to_toml
@@ -109,7 +112,7 @@ def study(course: str, file: str | None, pykt: Path | None, dry_run: bool, **opt
     gateway = next(iter(gateways.values()))
     planned = _planned(file, options)
     if pykt:
-        write_files({pykt: gateway.studies.pykt_export(planned)})
+        write_files({pykt: partial(gateway.studies.pykt_export, planned)})
     if options["out"] and not dry_run:
         options["out"].mkdir(parents=True, exist_ok=True)
     if dry_run:
@@ -195,7 +198,7 @@ def _report(
     if latex:
         click.echo(to_latex(results, table, stored.title(gateway.course), metric).encode(), nl=False)
     else:
-        print_table(results[table])
+        print_parts(gateway.studies.prediction_parts(stored) if table == PREDICTIONS else [results[table]])
 
 
 def _report_across(
@@ -219,8 +222,16 @@ def _report_across(
 
 
 def _results(gateway: Gateway, stored: StoredStudy, table: str, metric: str, out: Path | None) -> Results:
-    """With the `table` that is wanted. What they rest on is noted, and all of them are written to `out`."""
-    results = gateway.studies.results(stored, TABLES if out else {table, "differences"})
+    """With the `table` that is wanted, but never the predictions, which are read in parts.
+
+    What they rest on is noted, and all of them are written to `out`.
+    """
+
+    def write_predictions(file: BinaryIO) -> None:
+        file.writelines(map(str.encode, in_pieces(gateway.studies.prediction_parts(stored))))
+
+    wanted = TABLES if out else {table, "differences"}
+    results = gateway.studies.results(stored, [name for name in wanted if name != PREDICTIONS])
     for line in about(results):
         note(line)
     if out:
@@ -234,6 +245,7 @@ def _results(gateway: Gateway, stored: StoredStudy, table: str, metric: str, out
         )
         source = course_source(gateway.course.name, gateway.course.simulated, gateway.course.credit)
         figures = figure_files(all_figures(results, metric), f"Study: {stored.study.name}", *source)
-        files = {name: text.encode() for name, text in texts.items()} | figures
+        files: dict[str, Content] = {name: text.encode() for name, text in texts.items()}
+        files |= {f"{PREDICTIONS}.csv": write_predictions, **figures}
         write_files({out / name: content for name, content in files.items()})
     return results

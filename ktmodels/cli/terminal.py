@@ -4,7 +4,7 @@ import os
 import re
 import sqlite3
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ import click
 import pandas as pd
 
 from ktmodels.access.pseudonyms import IDS
-from ktmodels.data.saving import save_files
+from ktmodels.data.saving import Content, save_files
 from ktmodels.data.spreadsheet import in_pieces
 from ktmodels.errors import AmbiguityError, UserError, is_lack_of_room
 from ktmodels.locations import HOME_VARIABLE
@@ -251,7 +251,7 @@ def print_parts(parts: Iterable[pd.DataFrame]) -> None:
         click.echo(text.encode(), nl=False)
 
 
-def write_files(files: dict[Path, bytes]) -> None:
+def write_files(files: Mapping[Path, Content]) -> None:
     """All of them, or none."""
     try:
         save_files(files)

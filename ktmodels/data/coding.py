@@ -24,6 +24,13 @@ def decoded_column(column: pd.Categorical) -> pd.api.extensions.ExtensionArray:
     return pd.array(pa.array(column.categories.astype("str")).take(places), dtype="str")
 
 
+def mapped(column: pd.Series, texts: Mapping[str, str] | pd.Series) -> pd.Series:
+    """Return `column.map(texts)`, which would make a Python string of every row."""
+    places, distinct = pd.factorize(column)
+    found = pd.Series(distinct).map(texts).astype("str")
+    return pd.Series(found.array.take(places, allow_fill=True), column.index, copy=False)
+
+
 def coded(table: pd.DataFrame) -> pd.DataFrame:
     """Return `table` with its text columns as categories."""
     texts = [name for name, kind in table.dtypes.items() if isinstance(kind, pd.StringDtype)]

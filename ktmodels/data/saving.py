@@ -5,14 +5,18 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+# A file's bytes or, where they are too many to hold, a function that writes them.
+Content: TypeAlias = bytes | Callable[[BinaryIO], object]
 
 _DRAFT, _ABANDONED_SECONDS = ".masterylens-draft-", 3600
 
 
-def save_files(files: Mapping[Path, bytes]) -> None:
+def save_files(files: Mapping[Path, Content]) -> None:
     """Write the content of each path in `files`. None is replaced until all are on the disk.
 
     An `OSError` names the path. A device or a pipe is written directly.
@@ -22,19 +26,27 @@ def save_files(files: Mapping[Path, bytes]) -> None:
         for path, content in files.items():
             with _naming(path):
                 if path.exists() and not path.is_file():
-                    path.write_bytes(content)
+                    with path.open("wb") as file:
+                        _write(file, content)
                     continue
                 ready[path] = draft = path.resolve().with_name(f"{_DRAFT}{secrets.token_hex(8)}")
                 _clear_abandoned(draft.parent)
                 with draft.open("xb") as file:
                     drafts.callback(draft.unlink, missing_ok=True)
                     _take_over_permissions(path, draft)
-                    file.write(content)
+                    _write(file, content)
                     file.flush()
                     os.fsync(file.fileno())
         for path, draft in ready.items():
             with _naming(path):
                 draft.replace(path.resolve())
+
+
+def _write(file: BinaryIO, content: Content) -> None:
+    if callable(content):
+        content(file)
+    else:
+        file.write(content)
 
 
 def _clear_abandoned(folder: Path) -> None:

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-ROWS_AT_ONCE = 300_000
+ROWS_AT_ONCE, _CELLS_AT_ONCE = 300_000, 5_000_000
 _FORMULA = r"'*[=+\-@\t\r]"
 _PLAIN_NUMBER = r"[+-]?\d+(?:\.\d+)?"
 
@@ -31,8 +31,9 @@ def to_csv(table: pd.DataFrame, *, header: bool = True) -> str:
 def in_pieces(parts: Iterable[pd.DataFrame]) -> Iterator[str]:
     """Yield the CSV of the table that has these `parts`, without ever holding all of its text."""
     for place, part in enumerate(parts):
-        for start in range(0, len(part) or 1, ROWS_AT_ONCE):
-            yield to_csv(part.iloc[start : start + ROWS_AT_ONCE], header=not (place or start))
+        rows = max(min(ROWS_AT_ONCE, _CELLS_AT_ONCE // max(len(part.columns), 1)), 1)
+        for start in range(0, len(part) or 1, rows):
+            yield to_csv(part.iloc[start : start + rows], header=not (place or start))
 
 
 def unprotect(cells: pd.Series) -> pd.Series:

@@ -1,7 +1,8 @@
 """Comparing models on a course. As with runs, a researcher's study splits students by their keys."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from ktmodels.services.service import Service, require_settings, requires
 from ktmodels.store import jobs, naming, studies
 from ktmodels.store.logs import course_log
 from ktmodels.store.studies import StoredStudy
-from ktmodels.training.studies.pykt import pykt_archive
+from ktmodels.training.studies.pykt import write_pykt
 from ktmodels.training.studies.results import PREDICTIONS, TABLES, Results
 from ktmodels.training.studies.runners import HERE, Where
 from ktmodels.training.studies.study import Study, StudyError
@@ -116,17 +117,27 @@ class Studies(Service):
     def results(self, stored: StoredStudy, names: Iterable[str] = TABLES) -> Results:
         """The `stored` study's tables with these `names`. Predictions carry ids, or labels if names are hidden."""
         self._gateway.require_own(stored.course)
-        results = studies.read_study_results(self._workspace, stored, names)
-        if PREDICTIONS not in results.tables:
+        names = list(names)
+        results = studies.read_study_results(
+            self._workspace, stored, [each for each in names if each != PREDICTIONS]
+        )
+        if PREDICTIONS not in names:
             return results
-        predictions = self._gateway.visible_rows(results[PREDICTIONS], self._labels())
+        predictions = pd.concat(self.prediction_parts(stored), ignore_index=True)
         return replace(results, tables={**results.tables, PREDICTIONS: predictions})
 
     @requires(Right.RESEARCH)
-    def pykt_export(self, study: Study, *, by_researcher: bool = False) -> bytes:
-        """The present answers as pyKT's files, split as this `study` is, or would be if made `by_researcher`."""
+    def prediction_parts(self, stored: StoredStudy) -> Iterator[pd.DataFrame]:
+        """The `stored` study's predictions, as in its `results`, in parts that fit in memory."""
+        self._gateway.require_own(stored.course)
+        predictions = studies.StoredPredictions(self._workspace, stored)
+        return predictions.parts(self._gateway.visible_rows(predictions.spans, self._labels()))
+
+    @requires(Right.RESEARCH)
+    def pykt_export(self, study: Study, file: BinaryIO, *, by_researcher: bool = False) -> None:
+        """Write the answers to `file` as a zip for pyKT, split as this `study` is, or would be if `by_researcher`."""
         log, labels = self._as_studied(by_researcher)
-        return pykt_archive(study, log, labels if by_researcher or self._gateway.anonymous else None)
+        write_pykt(file, study, log, labels if by_researcher or self._gateway.anonymous else None)
 
     @requires(Right.RESEARCH)
     def rename(self, stored: StoredStudy, name: str) -> None:

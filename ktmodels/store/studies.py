@@ -6,13 +6,17 @@ All that a study knows of students is in `study_results`, under their keys.
 import hashlib
 import io
 import json
-from collections.abc import Iterable, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 from sqlite_utils import Database
 
+from ktmodels.data.coding import mapped
 from ktmodels.errors import NotFoundError
 from ktmodels.models.settings import written_settings
 from ktmodels.store import jobs, naming
@@ -22,7 +26,16 @@ from ktmodels.store.workspace import Workspace, timestamp
 from ktmodels.training import run_file
 from ktmodels.training.splits import with_pooling
 from ktmodels.training.studies.results import PREDICTIONS, Results
-from ktmodels.training.studies.study import FOLDS, MOST_ENTRIES, STUDENTS, TIME, Study, StudyError, checked
+from ktmodels.training.studies.study import (
+    FOLDS,
+    MOST_ENTRIES,
+    MOST_SEEDS,
+    STUDENTS,
+    TIME,
+    Study,
+    StudyError,
+    checked,
+)
 from ktmodels.training.studies.study_file import from_fields, to_fields
 
 # Deleting a student clears this row with the others, which stops a study under way from writing more.
@@ -31,6 +44,8 @@ _BY_RESEARCHER = "by_researcher"
 _ABOUT, _FIT, _TABLE, _IMPORTED = "about", "fit ", "table ", "imported "
 # SQLite refuses a value of a gigabyte.
 _ROWS_A_PART = 100_000
+_CELLS_AT_ONCE = 30_000_000
+_NO_RESULTS = "This study has no results, or they were deleted. Run it again."
 
 
 @dataclass(frozen=True)
@@ -164,10 +179,8 @@ class Checkpoints:
             _put(db, self.stored, _STARTED, b"")
 
     def get(self, key: str, /) -> bytes | None:
-        sql = "SELECT content FROM study_results WHERE study = ? AND name = ?"
         with self.workspace.reading() as db:
-            row = db.execute(sql, [self.stored.key, _FIT + key]).fetchone()
-        return row and row[0]
+            return _get(db, self.stored, _FIT + key)
 
     def __setitem__(self, key: str, content: bytes, /) -> None:
         with self.workspace.writing() as db:
@@ -213,12 +226,21 @@ def imported_labels(workspace: Workspace, stored: StoredStudy) -> list[str]:
 def save_imported(db: Database, stored: StoredStudy, label: str, chances: np.ndarray | None) -> None:
     """Keep these `chances` of the `stored` study's scored answers under `label`. None removes them."""
     unchanged_study(db, stored.course, stored.key)
-    if chances is None:
-        db.execute("DELETE FROM study_results WHERE study = ? AND name = ?", [stored.key, _IMPORTED + label])
-    elif len(stored.study.entries) + len({*_imported_labels(db, stored), label}) > MOST_ENTRIES:
+    if (
+        chances is not None
+        and len(stored.study.entries) + len({*_imported_labels(db, stored), label}) > MOST_ENTRIES
+    ):
         raise StudyError(f"A study takes {MOST_ENTRIES} models at most. Remove some imported predictions.")
-    else:
-        _put(db, stored, _IMPORTED + label, run_file.pack({}, {"chances": chances}))
+    names = _imported_names(label)
+    for name in names:
+        db.execute("DELETE FROM study_results WHERE study = ? AND name = ?", [stored.key, name])
+    for name, chance in zip(names, () if chances is None else chances, strict=False):
+        _put(db, stored, name, run_file.pack({}, {"chances": chance[None]}))
+
+
+def _imported_names(label: str) -> list[str]:
+    """A row for each seed, since all of a district's would not fit in one."""
+    return [_IMPORTED + label, *(f"seed {seed} of {label}" for seed in range(1, MOST_SEEDS))]
 
 
 def _imported_labels(db: Database, stored: StoredStudy) -> list[str]:
@@ -227,11 +249,11 @@ def _imported_labels(db: Database, stored: StoredStudy) -> list[str]:
 
 
 def _imported(db: Database, stored: StoredStudy) -> dict[str, np.ndarray]:
-    sql = "SELECT content FROM study_results WHERE study = ? AND name = ?"
-    return {
-        label: run_file.unpack(db.execute(sql, [stored.key, _IMPORTED + label]).fetchone()[0])[1]["chances"]
-        for label in _imported_labels(db, stored)
-    }
+    def seeds(label: str) -> list[np.ndarray]:
+        contents = (_get(db, stored, name) for name in _imported_names(label))
+        return [run_file.unpack(content)[1]["chances"] for content in contents if content]
+
+    return {label: np.concatenate(seeds(label)) for label in _imported_labels(db, stored)}
 
 
 def unchanged_study(db: Database, course: str, key: str) -> StoredStudy:
@@ -246,21 +268,92 @@ def unchanged_study(db: Database, course: str, key: str) -> StoredStudy:
 
 def read_study_results(workspace: Workspace, stored: StoredStudy, names: Iterable[str]) -> Results:
     """The tables with these `names`. In the predictions, `student` is the key that stands for them now."""
-    sql = "SELECT content FROM study_results WHERE study = ? AND name GLOB ? ORDER BY rowid"
-
-    def table(name: str) -> pd.DataFrame:
-        parts = db.execute(sql, [stored.key, f"{_TABLE}{name} *"])
-        return pd.concat([pd.read_parquet(io.BytesIO(part)) for (part,) in parts], ignore_index=True)
-
     with workspace.reading() as db:
-        if not (about := db.execute(sql, [stored.key, _ABOUT]).fetchone()):
-            raise NotFoundError("This study has no results, or they were deleted. Run it again.")
-        tables = {name: table(name) for name in names}
+        if not (about := _get(db, stored, _ABOUT)):
+            raise NotFoundError(_NO_RESULTS)
+        tables = {
+            name: pd.concat(
+                [pd.read_parquet(io.BytesIO(part)) for _, part in _parts(db, stored, name)], ignore_index=True
+            )
+            for name in names
+        }
         if PREDICTIONS in tables:
-            keys = tables[PREDICTIONS]["student"].map(survivors(db, "students", stored.course))
+            keys = mapped(tables[PREDICTIONS]["student"], survivors(db, "students", stored.course))
             tables[PREDICTIONS] = tables[PREDICTIONS].assign(student=keys)
-    results = Results(tables, **json.loads(about[0]))
+    results = Results(tables, **json.loads(about))
     return replace(results, protocol=with_pooling(results.protocol))
+
+
+class StoredPredictions:
+    """A study's predictions, which can be read in any order of students without holding them all.
+
+    `spans` has `student, part, start, length` for each run of one student's rows, under the key that stands for them
+    now. No transaction stays open between parts, so that a slow download holds up no deletion.
+    """
+
+    def __init__(self, workspace: Workspace, stored: StoredStudy) -> None:
+        self._workspace, self._stored, self._checksums = workspace, stored, dict[str, int]()
+        spans = []
+        with workspace.reading() as db:
+            for name, content in _parts(db, stored, PREDICTIONS):
+                self._checksums[name], file = (
+                    zlib.crc32(content),
+                    pa.parquet.ParquetFile(pa.BufferReader(content)),
+                )
+                students = file.read(["student"])["student"].to_pandas()
+                firsts = students[students != students.shift()]
+                own = {
+                    "part": name,
+                    "start": firsts.index,
+                    "length": np.diff(firsts.index, append=len(students)),
+                }
+                spans.append(firsts.to_frame("student").assign(**own))
+            keys = survivors(db, "students", stored.course)
+        if not spans:
+            raise NotFoundError(_NO_RESULTS)
+        self._empty = file.schema_arrow.empty_table().to_pandas()
+        self.spans = pd.concat(spans, ignore_index=True).assign(
+            student=lambda rows: rows["student"].map(keys)
+        )
+
+    def parts(self, spans: pd.DataFrame) -> Iterator[pd.DataFrame]:
+        """The rows of these `spans`, in their order and under their `student`, a bounded number at a time."""
+        if spans.empty:
+            yield self._empty
+        batch = spans["length"].cumsum() * len(self._empty.columns) // _CELLS_AT_ONCE
+        for _, own in spans.groupby(batch):
+            rows = own.loc[own.index.repeat(own["length"])]
+            rows = rows.assign(row=rows["start"] + rows.groupby(level=0).cumcount().array).reset_index(
+                drop=True
+            )
+            found = [
+                self._part(str(name)).take(some["row"]).set_axis(some.index)
+                for name, some in rows.groupby("part")
+            ]
+            yield pd.concat(found).sort_index().assign(student=rows["student"])
+
+    def _part(self, name: str) -> pd.DataFrame:
+        with self._workspace.reading() as db:
+            content = _get(db, self._stored, name)
+        if not content or zlib.crc32(content) != self._checksums[name]:
+            raise NotFoundError(
+                "The study's results were changed or deleted while they were read. Ask for them again."
+            )
+        return pd.read_parquet(io.BytesIO(content))
+
+
+def _parts(db: Database, stored: StoredStudy, table: str) -> Iterator[tuple[str, bytes]]:
+    # By name first, or SQLite would sort the contents too.
+    sql = "SELECT name FROM study_results WHERE study = ? AND name GLOB ? ORDER BY rowid"
+    for (name,) in db.execute(sql, [stored.key, f"{_TABLE}{table} *"]).fetchall():
+        yield name, _get(db, stored, name) or b""
+
+
+def _get(db: Database, stored: StoredStudy, name: str) -> bytes | None:
+    row = db.execute(
+        "SELECT content FROM study_results WHERE study = ? AND name = ?", [stored.key, name]
+    ).fetchone()
+    return row and row[0]
 
 
 def _put(db: Database, stored: StoredStudy, name: str, content: bytes) -> None:

@@ -295,9 +295,8 @@ def test_a_researcher_s_folds_say_nothing_of_the_order_of_ids(workspace):
         run_stored_study(workspace, owner.course.key, stored.key)
         predictions = researcher.studies.results(stored)["predictions"]
         folds[by_researcher] = predictions.groupby("student")["fold"].first()
-        archive = zipfile.ZipFile(
-            io.BytesIO(researcher.studies.pykt_export(planned, by_researcher=by_researcher))
-        )
+        researcher.studies.pykt_export(planned, file := io.BytesIO(), by_researcher=by_researcher)
+        archive = zipfile.ZipFile(file)
         names = list(json.loads(archive.read("keyid2idx.json"))["uid"])
         tested = pd.read_csv(archive.open("fold1/test_sequences.csv"))["uid"]
         first = folds[by_researcher]

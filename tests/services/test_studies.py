@@ -54,7 +54,8 @@ def test_a_study_makes_no_run_and_names_students_only_on_the_way_out(workspace, 
     tested = set()
     for gateway, expected in ((named, IDS), (hidden, set(hidden.log.students))):
         assert set(gateway.studies.results(stored)["predictions"]["student"]) == expected
-        archive = zipfile.ZipFile(io.BytesIO(gateway.studies.pykt_export(STUDY)))
+        gateway.studies.pykt_export(STUDY, file := io.BytesIO())
+        archive = zipfile.ZipFile(file)
         numbered = list(json.loads(archive.read("keyid2idx.json"))["uid"])
         assert set(numbered) == expected
         assert gateway is named or numbered == sorted(numbered), "the file's order would give names away"

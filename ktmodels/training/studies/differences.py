@@ -3,7 +3,7 @@
 The variance of a figure is that over resampled students plus that over seeds.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -86,12 +86,13 @@ class Sample:
         self.students = int(self.student.max()) + 1
         self.draws = metrics.draws(self.students, len(correct), seed=0)
 
-    def estimates(self, chances: np.ndarray) -> dict[str, Estimate]:
-        """`chances` is (seeds, answers)."""
-        by_seed = pd.DataFrame(
-            [metrics.score(self.correct, chance, self.folds) for chance in chances], dtype=float
-        )
-        resampled = [self._resampled(chance) for chance in chances]
+    def estimates(self, chances: Iterable[np.ndarray]) -> dict[str, Estimate]:
+        """`chances` has each seed's, for every answer."""
+        scores, resampled = [], []
+        for chance in chances:
+            scores.append(metrics.score(self.correct, chance, self.folds))
+            resampled.append(self._resampled(chance))
+        by_seed = pd.DataFrame(scores, dtype=float)
         return {
             name: Estimate(
                 by_seed[name].to_numpy(), np.mean([each[name] for each in resampled], axis=0), self.students
@@ -121,15 +122,25 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`chances` are by label, (seeds, answers); `estimates` are by label and metric."""
+    """`chances` are by label and seed, and `estimates` by label and metric.
+
+    The sample has the `chosen` answers of each of `chances`. Those are picked out one seed at a time, to save memory.
+    """
 
     sample: Sample
-    chances: Mapping[str, np.ndarray]
+    chances: Mapping[str, Collection[np.ndarray]]
+    chosen: np.ndarray | slice
     estimates: Mapping[str, Mapping[str, Estimate]]
 
     @classmethod
-    def of(cls, sample: Sample, chances: Mapping[str, np.ndarray]) -> Self:
-        return cls(sample, chances, {label: sample.estimates(each) for label, each in chances.items()})
+    def of(
+        cls,
+        sample: Sample,
+        chances: Mapping[str, Collection[np.ndarray]],
+        chosen: np.ndarray | slice = np.s_[:],
+    ) -> Self:
+        estimates = {label: sample.estimates(each[chosen] for each in own) for label, own in chances.items()}
+        return cls(sample, chances, chosen, estimates)
 
     def best(self, metric: str) -> str:
         return max(self.estimates, key=lambda label: _sign(metric) * self.estimates[label][metric].value)
@@ -149,7 +160,7 @@ class Comparison:
         gap = gap if has_seeds else gap._replace(p=np.nan)
         if label == other:
             gap, verdict = Interval(np.nan, np.nan, np.nan, np.nan), role
-        elif np.array_equal(self.chances[label], self.chances[other]):
+        elif self._are_identical(self.chances[label], self.chances[other]):
             verdict = IDENTICAL
         else:
             verdict = verdict_of(gap, metric, has_seeds)
@@ -162,6 +173,11 @@ class Comparison:
                 (metric, label, own.value, low, high, spread, other, *gap, verdict, *sizes),
                 strict=True,
             )
+        )
+
+    def _are_identical(self, own: Collection[np.ndarray], others: Collection[np.ndarray]) -> bool:
+        return len(own) == len(others) and all(
+            np.array_equal(a[self.chosen], b[self.chosen]) for a, b in zip(own, others, strict=True)
         )
 
 

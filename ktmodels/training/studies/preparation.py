@@ -110,7 +110,8 @@ def _without_identities(log: Log) -> Log:
     """Only the columns that models read, so that no class, name or other text of a student comes along."""
     signals = sorted(column for column in log.answers if column.startswith(SIGNAL_PREFIX))
     answers = log.answers[[column for column in (*_MODELLED, *signals) if column in log.answers]]
-    numbers = pd.Series(pd.factorize(answers["student"])[0]).astype("str")
+    places, students = pd.factorize(answers["student"])
+    numbers = pd.RangeIndex(len(students)).astype("str").array.take(places)
     answers = answers.reset_index(drop=True).assign(student=numbers)
     return Log(answers, log.questions.assign(options="", key=""), log.concepts, log.edges[:0], log.levels)
 

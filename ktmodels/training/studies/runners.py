@@ -90,7 +90,7 @@ def _in_processes(worker_data: WorkerData, workers: int) -> Iterator[Runner]:
 
     def run(tasks: Sequence[Task], progress: Progress) -> Iterator[tuple[Task, Outcome]]:
         futures = {pool.submit(perform, worker_data, task): task for task in tasks}
-        return ((futures[future], future.result()) for future in as_completed(futures))
+        return ((futures.pop(future), future.result()) for future in as_completed(futures))
 
     try:
         yield run

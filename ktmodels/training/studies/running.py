@@ -1,9 +1,9 @@
 """Running a study: its searches of settings, then its fits, then its tables."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
@@ -20,7 +20,7 @@ from ktmodels.training.studies.preparation import PreparedStudy
 from ktmodels.training.studies.results import Results
 from ktmodels.training.studies.runners import HERE, Runner, Where
 from ktmodels.training.studies.shelf import Shelf
-from ktmodels.training.studies.study import Entry, Study
+from ktmodels.training.studies.study import Entry, Study, StudyError
 from ktmodels.training.studies.summary import Fit, summarise
 from ktmodels.training.studies.task import Outcome, Task
 
@@ -61,13 +61,15 @@ def run_study(
         outcomes = work.outcomes(tasks)
     fits = list(map(Fit, [entry.label for entry, _, _ in wanted], tasks, outcomes))
     trials = [row for search in searches for row in search.rows()]
-    results = summarise(prepared, fits, trials, classes, stage(progress, _FITTING_SHARE, 1))
+    results = summarise(prepared, fits, work.chance, trials, classes, stage(progress, _FITTING_SHARE, 1))
     progress(Step(1.0, "Done"))
     return results
 
 
 @dataclass
 class _Work:
+    """The `known` outcomes are without their predictions, which stay on the shelf while other fits need the memory."""
+
     runner: Runner
     shelf: Shelf
     total: int
@@ -83,15 +85,24 @@ class _Work:
         for task, outcome in self.runner(missing, self._report):
             if not outcome.failure:
                 self.shelf[task.key] = outcome.to_bytes()
-            self.known[task.key] = outcome
+            self._remember(task, outcome)
             self.done += 1
             self._report(Step(0.0, ""))
         return [self.known[task.key] for task in tasks]
 
+    def chance(self, task: Task) -> np.ndarray:
+        """The predictions of a finished `task` that did not fail."""
+        if not (content := self.shelf.get(task.key)):
+            raise StudyError("The study, or one of its students, was deleted while it ran. Run it again.")
+        return Outcome.from_bytes(content).chance
+
+    def _remember(self, task: Task, outcome: Outcome) -> None:
+        self.known[task.key] = replace(outcome, chance=np.empty(0))
+
     def _is_known(self, task: Task) -> bool:
         if task.key not in self.known and (content := self.shelf.get(task.key)):
             with suppress(UnusableFileError):
-                self.known[task.key] = Outcome.from_bytes(content)
+                self._remember(task, Outcome.from_bytes(content))
         return task.key in self.known
 
     def _report(self, step: Step) -> None:
@@ -122,9 +133,10 @@ class Search:
             self._asked.append((trial, changes))
         return [changes for _, changes in self._asked]
 
-    def tell(self, outcomes: Sequence[Outcome]) -> None:
-        for (trial, changes), outcome in zip(self._asked, outcomes, strict=True):
-            auc = None if outcome.failure else metrics.auc(self._correct, outcome.chance)
+    def tell(self, chances: Iterable[np.ndarray | None]) -> None:
+        """Each trial's predictions, or None if it failed."""
+        for (trial, changes), chance in zip(self._asked, chances, strict=True):
+            auc = None if chance is None else metrics.auc(self._correct, chance)
             self._tried.append((changes, np.nan if auc is None else auc))
             if trial is not None:
                 # A failure counts as the worst result, so that the sampler keeps away from it.
@@ -167,7 +179,7 @@ def _search(prepared: PreparedStudy, work: _Work, device: str) -> list[Search]:
             for s in searches
         ]
     ):
-        outcomes = iter(work.outcomes([task for tasks in asked for task in tasks]))
+        work.outcomes([task for tasks in asked for task in tasks])
         for search, tasks in zip(searches, asked, strict=True):
-            search.tell([next(outcomes) for _ in tasks])
+            search.tell(None if work.known[task.key].failure else work.chance(task) for task in tasks)
     return searches

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ktmodels.data.coding import mapped
 from ktmodels.data.log import Log
 from ktmodels.models import metrics
 from ktmodels.progress import Progress, Step, silent
@@ -39,6 +40,7 @@ _RARE_SHARE = 0.2
 _MOST_GROUPS = 30
 
 Slices = dict[tuple[str, str], np.ndarray]
+Chances = Mapping[str, Sequence[np.ndarray]]  # by label, then by seed
 
 _FALSE_POSITIVE_RATES = np.linspace(0, 1, 101)
 
@@ -60,14 +62,15 @@ class Fit(NamedTuple):
 def summarise(
     prepared: PreparedStudy,
     fits: Sequence[Fit],
+    chance_of: Callable[[Task], np.ndarray],
     trials: Sequence[Mapping[str, Any]],
     classes: Mapping[str, str] | None,
     progress: Progress,
 ) -> Results:
     """Make the tables of the `prepared` study from its `fits` and search `trials`.
 
-    `classes` gives each student's class. An entry with a failed fit is left out whole, since its other fits would
-    be a chosen few.
+    `chance_of` fetches a fit's predictions, and `classes` gives each student's class. An entry with a failed fit is
+    left out whole, since its other fits would be a chosen few.
     """
     failures = {fit.label: fit.outcome.failure for fit in fits if fit.outcome.failure}
     failed = [f"{label} failed, and is left out. {why}" for label, why in failures.items()]
@@ -76,7 +79,7 @@ def summarise(
     tables = {
         "runs": _runs(fits),
         "trials": pd.DataFrame(trials, columns=_TRIAL_COLUMNS),
-        PREDICTIONS: _predictions(prepared, fits),
+        PREDICTIONS: _predictions(prepared, fits, chance_of),
     }
     found = Results(tables, "", "", failed, _model_notes(fits), prepared.digest)
     return _compared(found, prepared.study, prepared.log, prepared.folds, classes, progress)
@@ -102,7 +105,9 @@ def with_predictions(
         ["step", "question", "correct", "fold"],
     )
     sizes = {chances.shape[1] for chances in imported.values()}
-    if sizes - {len(scored)} or not np.array_equal(scored[answer], results[PREDICTIONS][answer]):
+    if sizes - {len(scored)} or not all(
+        np.array_equal(scored[name], results[PREDICTIONS][name]) for name in answer
+    ):
         raise StudyError(
             "These results or predictions are of other answers. Give the study and the log that made them."
         )
@@ -116,7 +121,7 @@ def with_predictions(
         added += product([label], [IMPORTED], range(len(chances)), range(1, len(folds.roles) + 1))
     if added:
         runs = pd.concat([runs, pd.DataFrame(added, columns=_RUN_KEYS)], ignore_index=True)
-    tables = {"runs": runs, "trials": results["trials"], PREDICTIONS: scored.join(pd.DataFrame(columns))}
+    tables = {"runs": runs, "trials": results["trials"], PREDICTIONS: _beside(scored, columns)}
     of_models = tuple(f"{entry.model_name}: " for entry in study.entries)
     notes = [note for note in results.notes if note.startswith(of_models)]
     found = replace(results, tables=tables, notes=notes, data=results.data.removesuffix(_LATER_ONLY))
@@ -130,7 +135,10 @@ def _compared(
     progress(Step(0.0, "Resampling the students"))
     runs, scored, roles = found["runs"], found[PREDICTIONS], plan.roles.copy()
     protocol, data = plan.protocol, found.data
-    if (has_gap := scored.isna().any(axis=1).to_numpy()).any():
+    has_gap = np.zeros(len(scored), bool)
+    for _, column in scored.items():
+        has_gap |= column.isna().to_numpy()
+    if has_gap.any():
         places = np.flatnonzero((roles == SCORED).any(axis=0))[has_gap]
         roles[:, places] = np.where(roles[:, places] == SCORED, UNUSED, roles[:, places])
         scored, data = scored[~has_gap], data + _LATER_ONLY
@@ -139,7 +147,7 @@ def _compared(
             f"{len(scored):,}."
         )
     chances = {
-        str(label): scored[[_column(str(label), seed) for seed in seeds.unique()]].to_numpy().T
+        str(label): [scored[_column(str(label), seed)].to_numpy() for seed in seeds.unique()]
         for label, seeds in runs.groupby("label", sort=False)["seed"]
     }
     correct, students = scored["correct"].to_numpy(float), pd.factorize(scored["student"])[0]
@@ -157,7 +165,7 @@ def _compared(
     for place, ((kind, name), rows) in enumerate(slices.items(), 1):
         progress(Step(place / (len(slices) + 1), "Resampling the slices"))
         sample = Sample(correct[rows], students[rows], folds[rows])
-        part = Comparison.of(sample, {label: p[:, rows] for label, p in chances.items()})
+        part = Comparison.of(sample, chances, rows)
         sliced += [
             {"kind": kind, "slice": name} | row for row in part.rows(versus, REFERENCE, pairs * of_kind[kind])
         ]
@@ -187,13 +195,20 @@ def _column(label: str, seed: int) -> str:
     return f"{label} (seed {seed})"
 
 
-def _predictions(prepared: PreparedStudy, fits: Sequence[Fit]) -> pd.DataFrame:
+def _predictions(
+    prepared: PreparedStudy, fits: Sequence[Fit], chance_of: Callable[[Task], np.ndarray]
+) -> pd.DataFrame:
     """The scored answers, with a column for each entry and seed, in which the folds are pooled."""
     scored = scored_answers(prepared.log, prepared.folds.roles).reset_index(drop=True)
     columns = {_column(fit.label, fit.task.seed): np.empty(len(scored)) for fit in fits}
-    for label, task, outcome in fits:
-        columns[_column(label, task.seed)][scored["fold"] == task.fold + 1] = outcome.chance
-    return scored.join(pd.DataFrame(columns))
+    for label, task, _ in fits:
+        columns[_column(label, task.seed)][scored["fold"] == task.fold + 1] = chance_of(task)
+    return _beside(scored, columns)
+
+
+def _beside(scored: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """Without a copy: the `columns` of a large study take gigabytes."""
+    return pd.DataFrame({**dict(scored.items()), **columns}, copy=False)
 
 
 def _runs(fits: Sequence[Fit]) -> pd.DataFrame:
@@ -206,10 +221,10 @@ def _runs(fits: Sequence[Fit]) -> pd.DataFrame:
 
 
 def _with_scores(runs: pd.DataFrame, scored: pd.DataFrame) -> pd.DataFrame:
-    folds = dict(iter(scored.groupby("fold")))
+    folds, correct = scored.groupby("fold").indices, scored["correct"].to_numpy(float)
     scores = pd.DataFrame(
         [
-            metrics.score(*folds[fold][["correct", _column(label, seed)]].to_numpy(float).T)
+            metrics.score(correct[folds[fold]], scored[_column(label, seed)].to_numpy()[folds[fold]])
             if fold in folds
             else {}
             for label, _, seed, fold in runs[_RUN_KEYS].to_numpy()
@@ -262,8 +277,17 @@ def _model_notes(fits: Sequence[Fit]) -> list[str]:
 def slices_of(log: Log, roles: np.ndarray, classes: Mapping[str, str] | None) -> tuple[Slices, list[str]]:
     """Give, by kind and name, which of the scored answers are in each slice, and notes on the slices left out."""
     scored = (roles == SCORED).any(axis=0)
-    answers = log.answers.reset_index(drop=True)
-    tagged = answers[["student", "question"]].reset_index(names="row").merge(log.tags)
+    # As numbers, which take a fifth of the memory of their names.
+    students, (questions, asked) = (
+        pd.factorize(log.answers["student"])[0],
+        pd.factorize(log.answers["question"]),
+    )
+    answers = pd.DataFrame({"student": students, "question": questions}, dtype=np.int32)
+    tags = {
+        "question": asked.get_indexer(log.tags["question"]),
+        "concept": pd.factorize(log.tags["concept"])[0],
+    }
+    tagged = answers.reset_index(names="row").merge(pd.DataFrame(tags, dtype=np.int32))
     unseen = [_unseen(tagged, fold) for fold in roles]
     cold = {
         "First five answers": answers.groupby("student", sort=False).cumcount().to_numpy() < _FIRST_ANSWERS,
@@ -279,8 +303,8 @@ def slices_of(log: Log, roles: np.ndarray, classes: Mapping[str, str] | None) ->
     slices = {(COLD_START, name): rows[scored] for name, rows in cold.items() if name not in thin}
     notes = [f"Too few scored answers for a slice: {', '.join(thin).lower()}."] if thin else []
 
-    for kind, names in ((DOMAIN, _domains(log, answers)), (CLASS, _classes(answers, classes))):
-        names = names[scored].replace("", None)
+    for kind, names in ((DOMAIN, _domains(log, scored)), (CLASS, _classes(log, scored, classes))):
+        names = names.replace("", None)
         sizes = names.value_counts()
         if len(sizes) > 1:
             largest = sorted(sizes.index[sizes >= LEAST_ANSWERS_TO_SCORE][:_MOST_GROUPS])
@@ -306,17 +330,19 @@ def _unseen(tagged: pd.DataFrame, roles: np.ndarray) -> np.ndarray:
     )
 
 
-def _domains(log: Log, answers: pd.DataFrame) -> pd.Series:
-    """Of each answer's primary concept."""
+def _domains(log: Log, scored: np.ndarray) -> pd.Series:
+    """Of each `scored` answer's primary concept."""
     primary = log.tags.drop_duplicates("question").set_index("question")["concept"]
-    return answers["question"].map(primary.map(log.concepts.set_index("concept")["domain"]))
+    return mapped(log.answers["question"][scored], primary.map(log.concepts.set_index("concept")["domain"]))
 
 
-def _classes(answers: pd.DataFrame, classes: Mapping[str, str] | None) -> pd.Series:
-    return answers.reindex(columns=["class"])["class"] if classes is None else answers["student"].map(classes)
+def _classes(log: Log, scored: np.ndarray, classes: Mapping[str, str] | None) -> pd.Series:
+    if classes is None:
+        return log.answers.reindex(columns=["class"])["class"][scored]
+    return mapped(log.answers["student"][scored], classes)
 
 
-def _roc_table(correct: np.ndarray, folds: np.ndarray, chances: Mapping[str, np.ndarray]) -> pd.DataFrame:
+def _roc_table(correct: np.ndarray, folds: np.ndarray, chances: Chances) -> pd.DataFrame:
     """The folds' curves, weighted by their pairs so that the area is the AUC. Empty without a pair."""
     pairs = np.bincount(folds, correct) * np.bincount(folds, 1 - correct)
     in_folds = [folds == fold for fold in pairs.nonzero()[0]]
@@ -330,7 +356,7 @@ def _roc_table(correct: np.ndarray, folds: np.ndarray, chances: Mapping[str, np.
     return pd.DataFrame(points, columns=["label", "false_positive_rate", "true_positive_rate"])
 
 
-def _calibration_table(correct: np.ndarray, chances: Mapping[str, np.ndarray]) -> pd.DataFrame:
+def _calibration_table(correct: np.ndarray, chances: Chances) -> pd.DataFrame:
     bins = pd.DataFrame(
         {"label": label, "bin": place, **each}
         for label, by_seed in chances.items()

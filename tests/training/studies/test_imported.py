@@ -18,11 +18,10 @@ from ktmodels.training.checks.courses import course
 from ktmodels.training.studies.differences import Estimate
 from ktmodels.training.studies.folds import plan_folds, scored_answers
 from ktmodels.training.studies.imported import read_predictions
-from ktmodels.training.studies.pykt import pykt_archive
 from ktmodels.training.studies.running import run_study
 from ktmodels.training.studies.study import Study
 from ktmodels.training.studies.summary import with_predictions
-from tests.training.studies.small import LOG, LR
+from tests.training.studies.small import LOG, LR, pykt_archive
 
 STUDY = Study((LR,), seeds=(0, 1, 2), split="folds", folds=2)
 ROWS = scored_answers(LOG, plan_folds(STUDY, LOG).roles)

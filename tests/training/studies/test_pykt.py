@@ -9,9 +9,9 @@ import pytest
 from ktmodels.data.readers import Source, read_file
 from ktmodels.training.checks.courses import course
 from ktmodels.training.studies.folds import SCORED, VALIDATION, plan_folds
-from ktmodels.training.studies.pykt import LENGTH, pykt_archive
+from ktmodels.training.studies.pykt import LENGTH
 from ktmodels.training.studies.study import Study
-from tests.training.studies.small import LR
+from tests.training.studies.small import LR, pykt_archive
 
 LOG = course(6, lengths=(1, 450))
 COLUMNS = ["student", "question", "correct", "timestamp"]
