@@ -1,16 +1,21 @@
 """Time and memory at a district's size, and at a tenth of it. The data is simulated.
 
-    python -m benchmarks.district [FOLDER] [--steps import read lens week lt-mkt dkt-cle] [--sizes tenth full]
+    python -m benchmarks.district [FOLDER] [--steps import read lens week lt-mkt dkt-cle akt study downloads]
+        [--sizes tenth full]
 
 FOLDER keeps the data and the workspaces, so that a later call can run only some of the steps.
 """
 
 import argparse
 import shutil
+import statistics
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 from benchmarks.costs import COST_COLUMNS, Cost, in_new_process, print_markdown, run_command, run_python
 from benchmarks.district_data import write_district, write_with_gaps
@@ -27,6 +32,21 @@ _READ_COURSE = (
     "import sys; from ktmodels.store import courses, logs, workspace as w; "
     "home = w.Workspace.open(sys.argv[1]); logs.course_log(home, courses.find_course(home, sys.argv[2]))"
 )
+_STUDY = ("--model=lens", "--model=bkt")
+# As the Compare page's buttons do, in a process that holds the course, as the dashboard does.
+_FROM_THE_PAGE = """
+import io, sys
+from components.widgets.downloads import as_csv
+from ktmodels.services.account import Account
+account = Account.at_the_machine(sys.argv[1])
+gateway = account.open(account.find(sys.argv[2]), "hidden")
+stored, _ = gateway.studies.all()[0], gateway.active_students
+"""
+_PAGE_DOWNLOADS = {
+    "predictions": "print(len(as_csv(gateway.studies.prediction_parts(stored), packed=True)))",
+    "pyKT files": "gateway.studies.pykt_export(stored.study, file := io.BytesIO()); print(len(file.getvalue()))",
+}
+_ONE_STEP_IN = 50
 Measured = Iterator[tuple[str, Cost]]
 
 
@@ -66,6 +86,34 @@ class District:
         yield "Train `dkt-cle` for one epoch", self._training("--model=dkt-cle", "--set=epochs=1")
         yield "Estimate every answer's load, for the first path", self._command("plan", "s00000")
 
+    def akt(self) -> Measured:
+        code = "from benchmarks.district import with_few_steps; with_few_steps()"
+        cost, printed = run_python(
+            code, "train", COURSE, "--model=akt", "--set=epochs=1", "--workspace", self.workspace
+        )
+        yield f"Train `akt` on one batch in {_ONE_STEP_IN}, and score it", cost
+        skipped = float(printed.split()[-1])
+        yield (
+            "The same for a whole epoch, projected",
+            cost._replace(wall=cost.wall + skipped, cpu=cost.cpu + skipped),
+        )
+
+    def study(self) -> Measured:
+        with tempfile.TemporaryDirectory(dir=self.workspace.parent) as folder:
+            yield (
+                "A study of `lens` and `bkt`, with `--out`",
+                self._command("study", *_STUDY, "--out", folder),
+            )
+
+    def downloads(self) -> Measured:
+        with tempfile.TemporaryDirectory(dir=self.workspace.parent) as folder:
+            options = ("--pykt", Path(folder) / "pykt.zip", "--dry-run")
+            yield "Write the pyKT files with the command", self._command("study", *_STUDY, *options)
+        for name, code in _PAGE_DOWNLOADS.items():
+            cost, size = run_python(_FROM_THE_PAGE + code, self.workspace, COURSE)
+            print(f"The {name}, {self.size}: {int(size) / 1e6:,.0f} MB.")
+            yield f"Make the page's download of the {name}", cost
+
     def week(self) -> Measured:
         for label, options in (("Add a week", ["--no-refresh"]), ("Add a week and refresh mastery", [])):
             with tempfile.TemporaryDirectory(dir=self.workspace.parent) as folder:
@@ -99,7 +147,37 @@ STEPS = {
     "week": District.week,
     "lt-mkt": District.lt_mkt,
     "dkt-cle": District.dkt_cle,
+    "akt": District.akt,
+    "study": District.study,
+    "downloads": District.downloads,
 }
+
+
+def with_few_steps() -> None:
+    """Run a command whose network learns from few of its batches, and print the CPU seconds that this saved.
+
+    Every batch that is the largest so far is among them, so the peak of memory is that of a whole epoch.
+    """
+    from ktmodels.cli import main as command
+    from ktmodels.models.neural.learner import Learner
+
+    learn, timed = Learner.learn, list[float]()
+    steps = largest = skipped = 0
+
+    def sometimes(learner: Learner, batch: Any) -> None:
+        nonlocal steps, largest, skipped
+        steps, size = steps + 1, batch.rows.numel()
+        is_drawn, began = steps % _ONE_STEP_IN == 0, time.process_time()
+        if is_drawn or size > largest:
+            learn(learner, batch)
+        else:
+            skipped += 1
+        timed.extend([time.process_time() - began] * is_drawn)
+        largest = max(largest, size)
+
+    with patch.object(Learner, "learn", sometimes):
+        command(standalone_mode=False)
+    print(skipped * statistics.mean(timed))
 
 
 def main() -> None:
@@ -141,7 +219,7 @@ def _parser() -> argparse.ArgumentParser:
         nargs="+",
         choices=STEPS,
         default=list(STEPS),
-        help="all need import; week and dkt-cle need lens",
+        help="all need import; week and dkt-cle need lens, and downloads needs study",
     )
     parser.add_argument("--sizes", nargs="+", choices=SHARES, default=list(SHARES))
     parser.add_argument(

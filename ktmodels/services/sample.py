@@ -48,14 +48,14 @@ def install_sample_once(workspace: Workspace) -> None:
 def warm_up_on_sample(workspace: Workspace) -> None:
     """Work out what the sample's pages show first, if it has a run. That loads what any course's need."""
     from ktmodels.services.teaching import fill_caches  # Slow to import.
+    from ktmodels.services.warming import warm_first_pages
 
     account = Account(workspace)
     for course in account.courses():
         if course.simulated and course.name == SAMPLE_NAME:
             gateway = account.open(course, NAMES)
             if run := gateway.runs.published():
-                _ = gateway.teaching.briefing(run, frozenset(gateway.groups.names[:1]), None).alerts
-                gateway.history(run, gateway.log.students[:1])
+                warm_first_pages(gateway, run)
                 fill_caches(gateway, run)
 
 

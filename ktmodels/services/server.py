@@ -44,14 +44,16 @@ class Server:
         install_sample_once(self._workspace)
 
     def warm_up(self) -> None:
-        """Take a few seconds now, so that no page's first visitor has to. It reads only the sample, and only once."""
+        """Take a few seconds now, so that no page's first visitor has to. It reads the sample and large courses."""
         # Nothing here may keep the dashboard from starting. A page that meets the same error will show it.
         with suppress(Exception):
             with self._workspace.reading() as db:
-                has_sample = db.table("courses").count_where("simulated AND key IN (SELECT course FROM runs)")
-            if has_sample:
+                has_runs = db.table("runs").count_where()
+            if has_runs:
                 from ktmodels.services.sample import warm_up_on_sample
+                from ktmodels.services.warming import keep_warm
 
+                keep_warm(self._workspace)
                 warm_up_on_sample(self._workspace)
 
     def check_without_sign_in(self, host: str | None, sign_in_file: str | None) -> None:

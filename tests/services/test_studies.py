@@ -4,6 +4,8 @@ import subprocess
 import sys
 import zipfile
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from harness.quizzes import add, now, quiz
@@ -14,9 +16,12 @@ from ktmodels.jobs.studies import run_stored_study
 from ktmodels.store.erasing import delete_student
 from ktmodels.store.runs import list_runs
 from ktmodels.store.studies import (
+    Checkpoints,
     add_study,
     delete_study,
     list_studies,
+    read_study_results,
+    save_imported,
 )
 from ktmodels.training.studies import designs
 from tests.access import school
@@ -138,3 +143,30 @@ def test_a_researcher_imports_under_pseudonyms_into_their_own_study_and_loses_no
     assert not [content for content in stored_contents(workspace) if b"id-7" in content]
     delete_student(workspace, stored.course, gateway.roster["key"].iloc[0])
     assert gateway.studies.imported(stored) == []
+
+
+def test_predictions_come_in_parts_that_make_up_the_table_or_not_at_all(workspace, course, monkeypatch):
+    monkeypatch.setattr("ktmodels.store.studies._ROWS_A_PART", 10)
+    monkeypatch.setattr("ktmodels.store.studies._CELLS_AT_ONCE", 100)
+    stored = finished(workspace, course)
+    whole = read_study_results(workspace, stored, ["predictions"])["predictions"]
+    for gateway, label in ((now(workspace), "id"), (now(workspace, naming=HIDDEN), "student")):
+        parts = list(gateway.studies.prediction_parts(stored))
+        assert len(parts) > 3
+        expected = gateway.visible_rows(whole, gateway.roster.set_index("key")[label])
+        pd.testing.assert_frame_equal(pd.concat(parts, ignore_index=True), expected)
+
+    next(under_way := gateway.studies.prediction_parts(stored))
+    delete_student(workspace, course, gateway.roster["key"].iloc[0])
+    with pytest.raises(UserError, match="deleted while they were read"):
+        next(under_way)
+
+
+def test_imported_predictions_take_a_row_a_seed_and_leave_none_behind(workspace, course):
+    stored, chances = add_study(workspace, course, STUDY), np.random.default_rng(0).random((3, 72))
+    for seeds in (3, 2, 0):
+        with workspace.writing() as db:
+            save_imported(db, stored, "a[1]*", chances[:seeds] if seeds else None)
+        assert len(stored_contents(workspace)) == seeds
+        found = Checkpoints(workspace, stored).imported()
+        np.testing.assert_equal(found, {"a[1]*": chances[:seeds]} if seeds else {})

@@ -46,3 +46,14 @@ def test_it_reads_back_with_the_split(protocol):
     for config in json.loads(archive.read("data_config.json")).values():
         files = [f"{config['dpath']}/{name}" for key, name in config.items() if "_file" in key]
         assert set(files) < set(archive.namelist())
+
+
+def test_the_files_are_the_same_however_many_students_are_written_at_once(monkeypatch):
+    def files():
+        archive = zipfile.ZipFile(io.BytesIO(pykt_archive(Study((LR,), split="time"), LOG)))
+        return {name: archive.read(name) for name in archive.namelist()}
+
+    whole = files()
+    monkeypatch.setattr("ktmodels.training.studies.pykt._STUDENTS_AT_ONCE", 2)
+    monkeypatch.setattr("ktmodels.training.studies.pykt._MOST_STEPS_IN_A_PLAIN_ZIP", 0)
+    assert files() == whole

@@ -13,6 +13,7 @@ from ktmodels.models import metrics
 from ktmodels.models.best_lr import BestLR
 from ktmodels.training.checks.courses import bare
 from ktmodels.training.studies import designs
+from ktmodels.training.studies.differences import Comparison
 from ktmodels.training.studies.exports import to_latex
 from ktmodels.training.studies.folds import SCORED, TRAIN, plan_folds
 from ktmodels.training.studies.preparation import PreparedStudy
@@ -222,3 +223,11 @@ def test_steps_ahead_leave_out_the_answers_in_between(monkeypatch, protocol):
         own = LOG.of_students([student]).answers
         kept = own.iloc[[*range(step - 3), step - 1]]
         assert chance == pytest.approx(model.predict(replace(LOG, answers=kept))[-1])
+
+
+def test_predictions_are_compared_where_they_lie_and_not_copied(monkeypatch):
+    compared, compare = [], Comparison.of
+    monkeypatch.setattr(Comparison, "of", lambda *given: compared.append(given[1]) or compare(*given))
+    column = run_study(Study((LR,)), LOG)["predictions"]["best-lr (seed 0)"].to_numpy()
+    assert len(compared) > 1
+    assert all(np.shares_memory(chances["best-lr"][0], column) for chances in compared)
