@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 from sqlite_utils import Database
 
+from ktmodels.data.coding import mapped
 from ktmodels.data.form import ACCEPTED
 from ktmodels.progress import Progress, silent, stage
 from ktmodels.store.curriculum import read_edges
@@ -62,7 +63,9 @@ def run_stored_study(
             results = with_predictions(
                 results, stored.study, log, imported, classes=classes, progress=progress
             )
-        predictions = results[PREDICTIONS].assign(student=lambda table: table["student"].map(roster["key"]))
+        predictions = results[PREDICTIONS].assign(
+            student=lambda table: mapped(table["student"], roster["key"])
+        )
         if checkpoints.finish(
             replace(results, tables={**results.tables, PREDICTIONS: predictions}), imported
         ):

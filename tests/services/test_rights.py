@@ -48,7 +48,8 @@ METHODS_BY_RIGHT = {
         Runs.delete Runs.draft Runs.encoder_download Runs.fetch_encoder Runs.rename Runs.save_draft Runs.saved_cases
         Runs.train_again Runs.training_again Studies.called Studies.rename
         Runs.train Runs.upload Studies.all Studies.delete Studies.latest_job Studies.pykt_export Studies.results
-        Studies.import_predictions Studies.imported Studies.remove_predictions Studies.start Studies.update_tables""",
+        Studies.import_predictions Studies.imported Studies.prediction_parts
+        Studies.remove_predictions Studies.start Studies.update_tables""",
     Right.UPLOAD: "Imports.all Imports.layouts Imports.undo",
     Right.CURATE: """Tags.accept Tags.add_concepts Tags.estimate Tags.keep_up Tags.save Tags.start Tags.suggestions
         Proposals.estimate Proposals.last_address Proposals.likeliest_first
@@ -168,6 +169,8 @@ def test_services_offer_nothing_beside_what_is_checked_here():
         "mark_sample_installed",
         "warm_up_on_sample",
         "fill_caches",
+        "keep_warm",
+        "warm_first_pages",
         "add_likely_edges",
         "learning_from",
         "likeliest_first",
