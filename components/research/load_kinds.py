@@ -62,7 +62,9 @@ def _show(
     if estimator:
         subject.note_run(estimator)
     inputs = load_kinds.inputs_sentence(found, estimator.report.model if estimator else "")
-    st.markdown(f"{plain(inputs)} Load is relative to this course, so no kind means overload.")
+    st.markdown(
+        f"{plain(inputs)} Load is relative to this course, so none of the kinds is a sign of overload."
+    )
     left, right = st.columns((3, 2), gap="medium")
     with left:
         # The figure beside it is the key to the kinds.
@@ -86,7 +88,7 @@ def _show(
         "A success rate, with its 95% interval, describes a kind and is no effect of it: difficulty comes from "
         f"this course's results.{follows_miss} Stability is the overlap of a kind with its nearest match when the "
         f"clustering is repeated with {REFITS} other seeds, each on redrawn students. From {STABLE} it is stable. "
-        f"{map_view.SEPARATION} It is high here because the load factors are among the map's inputs."
+        f"{map_view.SEPARATION} It proves little here, as the load factors are among the map's inputs."
     )
     with st.container(horizontal=True):
         figure.download(kinds, gateway.course, "kinds of load", "Download the kinds")

@@ -100,6 +100,14 @@ def test_a_run_from_a_file_is_not_said_to_hold_anyone_out(tab):
     tab.sees("It is not known whether this run was trained on them")
 
 
+def test_on_a_phone_the_map_fits_and_a_drag_scrolls_the_page(tab):
+    tab.page.set_viewport_size({"width": 390, "height": 844})
+    plot = tab.open("load?map=printed").sees("a new twin").page.locator(".js-plotly-plot").first
+    box = plot.bounding_box()
+    assert (box["width"] > 340, box["x"] + box["width"] <= 390, box["y"] < 600) == (True, True, True)
+    assert plot.evaluate("plot => plot.layout.dragmode") is False
+
+
 def test_the_load_page_and_strip_import_no_heavy_library():
     script = (
         "import sys, components.research.load_map, components.research.load_kinds, components.teach.student_view; "
