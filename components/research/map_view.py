@@ -78,9 +78,12 @@ def draw(drawn: go.Figure, points: pd.DataFrame, key: str) -> None:
 
     shown = drawn.update_layout(dragmode="lasso")
     if viewing.on_phone():
-        # A drag scrolls the page, until the lasso is picked above the map.
-        shown = go.Figure(drawn).update_layout(dragmode=False, height=_PHONE_HEIGHT)
+        shown = go.Figure(drawn).update_layout(height=_PHONE_HEIGHT)
         shown.update_traces(marker_size=3, selector={"mode": "markers"})
+        # A chart that takes selections takes every drag, and the page could not be scrolled across it.
+        if not st.toggle("Draw a loop", key=f"draws_on_{key}"):
+            st.plotly_chart(shown.update_layout(dragmode=False), key=key, config={"displayModeBar": False})
+            return
     st.plotly_chart(shown, key=widget, config=_TOOLBAR, on_select=keep_loop, selection_mode="lasso")
 
 

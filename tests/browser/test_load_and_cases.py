@@ -106,6 +106,8 @@ def test_on_a_phone_the_map_fits_and_a_drag_scrolls_the_page(tab):
     box = plot.bounding_box()
     assert (box["width"] > 340, box["x"] + box["width"] <= 390, box["y"] < 600) == (True, True, True)
     assert plot.evaluate("plot => plot.layout.dragmode") is False
+    tab.page.get_by_role("switch", name="Draw a loop").first.click(force=True)
+    tab.page.wait_for_function("document.querySelector('.js-plotly-plot')?.layout?.dragmode == 'lasso'")
 
 
 def test_the_load_page_and_strip_import_no_heavy_library():
