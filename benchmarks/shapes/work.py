@@ -224,7 +224,7 @@ WORK = {
         _command(IMPORT, NAME, "{course.folder}/week.csv", name="import a week"),
         Work("undo an import", (), _undoing, IMPORT),
         *map(_training, ("bkt", "dkt", "lt-mkt", "cahf-lg")),
-        *map(_predicting, ("lens", "bkt", "dkt")),
+        *map(_predicting, ("lens", "bkt", "dkt", "lt-mkt")),
         *map(_export, _EXPORTS),
         *(_export(table, not_on=_ALL_CELLS) for table in ("mastery", "levels", "alerts")),
         _export("mastery", "--student", FIRST_STUDENT),

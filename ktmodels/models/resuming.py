@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -23,6 +24,16 @@ class Forecasts:
     def forecast(self, log: Log) -> np.ndarray:
         """`predict`, where `correct` may have gaps. By default, the model's own `predict` takes those."""
         return cast(Model, self).predict(log)
+
+
+def with_open_rows_last(log: Log, histories: Histories) -> tuple[Log, np.ndarray]:
+    """Move each open row behind its student's answers, with a stand-in result. Also return the rows' new order.
+
+    There it changes no answer's state, so a network can read it against the state of its own moment.
+    """
+    order = np.lexsort((histories.is_open, histories.student))
+    answers = log.answers.take(order).fillna({"correct": 0}).astype({"correct": "int8"})
+    return replace(log, answers=answers), order
 
 
 class Resumes(ABC):

@@ -13,7 +13,7 @@ from ktmodels.training import forecast
 from ktmodels.training.checks.courses import course, steps
 from tests.training.test_roster import KINDS, newcomers, trained
 
-IN_ONE_PASS = ("best-lr", "bkt", "additions", "dkt", "akt")
+IN_ONE_PASS = ("best-lr", "bkt", "additions", "dkt", "akt", "lt-mkt")
 
 
 @cache

@@ -19,6 +19,7 @@ from ktmodels.models.additions.model import success_rates_setting
 from ktmodels.models.contract import Experiments, Learned, ReadsProposals, TracesMastery
 from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.histories import Histories, day_of
+from ktmodels.models.logistic import sigmoid
 from ktmodels.models.lt_mkt.questions import (
     encode_questions,
     known_domains,
@@ -27,6 +28,7 @@ from ktmodels.models.lt_mkt.questions import (
 )
 from ktmodels.models.mastery_tables import history_table, mastery_table, require_one_student, timeline_table
 from ktmodels.models.neural.model import Inputs, LoopSettings, NeuralModel, loop_setting
+from ktmodels.models.resuming import Forecasts, with_open_rows_last
 from ktmodels.models.settings import PRINTED, WithPresets, preset_setting, setting
 
 if TYPE_CHECKING:
@@ -104,7 +106,7 @@ EXPERIMENTS = Experiments(
 )
 
 
-class LTMKT(NeuralModel, TracesMastery, StatesUnderLoad, AttendsToEdges, ReadsProposals):
+class LTMKT(NeuralModel, TracesMastery, StatesUnderLoad, AttendsToEdges, ReadsProposals, Forecasts):
     name = "lt-mkt"
     _needs_text = False
     summary = "A state for each concept, shaped by cognitive load and passed along the graph by attention."
@@ -204,6 +206,14 @@ class LTMKT(NeuralModel, TracesMastery, StatesUnderLoad, AttendsToEdges, ReadsPr
         }
         return self
 
+    def forecast(self, log: Log) -> np.ndarray:
+        rows = Histories.of(log, self.curriculum)
+        moved, order = with_open_rows_last(log, rows)
+        inputs = self.inputs_of(moved)
+        columns = {**inputs.columns, "switches": self._switches(rows)[order]}
+        inputs = Inputs(inputs.histories, columns, {**inputs.tables, "moment": rows.step[order]})
+        return sigmoid(self.outputs(inputs, "logit")["logit"].astype(float))[order.argsort()]
+
     def mastery(self, log: Log, at: pd.Timestamp | None = None) -> pd.DataFrame:
         """States change with answers only, so a pause forgets nothing."""
         inputs = self.inputs_of(log)
@@ -283,8 +293,14 @@ class LTMKT(NeuralModel, TracesMastery, StatesUnderLoad, AttendsToEdges, ReadsPr
 
     def _switches(self, histories: Histories) -> np.ndarray:
         curriculum = histories.curriculum
-        domain = curriculum.concept_domains[curriculum.tag_table[:, 0]]
-        return recent_switches(domain[histories.question], histories.step, self.settings.window)
+        domain, step = curriculum.primary_domains[histories.question], histories.step
+        window, answered = self.settings.window, ~histories.is_open
+        if answered.all():
+            return recent_switches(domain, step, window)
+        # An open row's own switch counts for itself alone.
+        switched = (domain != histories.before("domain", domain, 1)[:, 0]) & (step > 0)
+        so_far, above = np.r_[0, switched[answered].cumsum()], answered.cumsum() - answered
+        return switched + so_far[above] - so_far[above - np.minimum(step, window - 1)]
 
     def _mastery_at(self, inputs: Inputs, *queries: np.ndarray) -> np.ndarray:
         """Students, moments and concepts, broadcast together."""

@@ -202,14 +202,18 @@ class Network(nn.Module):
         # Section 4.3, Eq. 16 to 20: a row of H′ for each concept of each question.
         read = self.concepts_of(batch.host, self.settings.fusion)  # (students, steps, tags)
         student, step, _ = (read >= 0).nonzero(as_tuple=True)
-        states, _ = self.transfer(memory, batch.host.tables, student, step, read[read >= 0])
+        moment, overall = step, overall[:, :-1]
+        if "moment" in batch.tables:  # Open rows stand behind the answers, and each reads its own moment.
+            moment = batch.host.tables["moment"][batch.host.rows][student, step]
+            overall = overall.take_along_dim(batch.tables["moment"][batch.rows].unsqueeze(-1), dim=1)
+        states, _ = self.transfer(memory, batch.host.tables, student, moment, read[read >= 0])
 
         # Section 4.4, Eq. 21: the mean over the question's concepts.
         answer = send(student * read.shape[1] + step, states.device)
         summed = states.new_zeros(batch.mask.numel(), states.shape[1]).index_add(0, answer, states)
         counts = send((read >= 0).sum(-1, keepdim=True).clamp(min=1), states.device)
         fused = summed.unflatten(0, read.shape[:2]) / counts  # (students, steps, state width)
-        return self.predictions(batch, asked, torch.cat([fused, overall[:, :-1]], -1))
+        return self.predictions(batch, asked, torch.cat([fused, overall], -1))
 
     def asked(self, tables: Mapping[str, Tensor], question: Tensor, switches: Tensor) -> Tensor:
         """(..., width): q ⊕ cl (Eq. 10), all that is known of an answer before it is given."""

@@ -1,7 +1,5 @@
 """Mastery for a network that has none of its own: it is asked about a typical question."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -11,7 +9,7 @@ from ktmodels.models.histories import Histories, day_of
 from ktmodels.models.logistic import sigmoid
 from ktmodels.models.mastery_tables import history_table, mastery_table, require_one_student, timeline_table
 from ktmodels.models.neural.model import Inputs, NeuralModel
-from ktmodels.models.resuming import Forecasts
+from ktmodels.models.resuming import Forecasts, with_open_rows_last
 
 
 class ProbedModel(NeuralModel, TracesMastery, Forecasts):
@@ -28,11 +26,9 @@ class ProbedModel(NeuralModel, TracesMastery, Forecasts):
         from ktmodels.models.neural.probing import Probes, probe
 
         rows = Histories.of(log, self.curriculum)
-        # Moved behind the student's answers, an open row is read by no probe, whatever its stand-in result.
-        order = np.lexsort((rows.is_open, rows.student))
-        answers = log.answers.take(order).fillna({"correct": 0}).astype({"correct": "int8"})
         probes = Probes(rows.student, rows.step, rows.question[:, None], of_questions=True)
-        inputs, rates = self.inputs_of(replace(log, answers=answers)), self.rates.by_question(rows.curriculum)
+        inputs = self.inputs_of(with_open_rows_last(log, rows)[0])
+        rates = self.rates.by_question(rows.curriculum)
         return sigmoid(probe(self.network, inputs, probes, rates, self.settings.batch_answers)[:, 0])
 
     def mastery(self, log: Log, at: pd.Timestamp | None = None) -> pd.DataFrame:
