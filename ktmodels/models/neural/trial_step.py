@@ -18,7 +18,7 @@ from ktmodels.models.neural.model import Inputs, LoopSettings
 _STUDENTS, _STEPS = 8, 48
 # The scaler of float16 halves its scale, and skips the step, until the gradients fit.
 _MOST_SKIPS = 12
-# Half precision alone gives up to a fifth of these.
+# Half precision alone gives under a quarter of these.
 _LARGEST_GAPS = {"losses": 0.03, "gradients": 0.25}
 
 _trusted: set[tuple[type, str]] = set()

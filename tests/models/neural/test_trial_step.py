@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from functools import partial
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -33,6 +34,15 @@ def test_a_sound_device_passes_whatever_is_random_in_training(kind, monkeypatch)
     for network, inputs, settings in networks_of(kind):
         require_same_step(partial(deepcopy, network), inputs, Batches(inputs, "cpu"), settings)
     assert trial_step._trusted
+
+
+@every_neural_model
+def test_half_precision_alone_is_no_fault(kind):
+    for network, inputs, settings in networks_of(kind):
+        on_the_cpu_and_the_gpu = [torch.float32, torch.float32, torch.bfloat16]
+        with patch("ktmodels.models.neural.learner.training_precision", side_effect=on_the_cpu_and_the_gpu):
+            require_same_step(partial(deepcopy, network), inputs, Batches(inputs, "cpu"), settings)
+        assert (type(network), "cpu") in trial_step._trusted
 
 
 def no_kernel(logit):
