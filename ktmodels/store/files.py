@@ -97,7 +97,7 @@ def needing_sound_file(path: Path) -> Iterator[None]:
     """Around the reading of an import or a run. Those never change, so any backup's copy is as good."""
     try:
         yield
-    except (OSError, ValueError, pa.ArrowException, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, KeyError, ValueError, pa.ArrowException, zipfile.BadZipFile, zlib.error) as error:
         if isinstance(error, MemoryError):
             raise
         if isinstance(error, PermissionError):

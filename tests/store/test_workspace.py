@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
+import pandas as pd
 import psutil
 import pytest
 
@@ -12,6 +13,7 @@ from harness.quizzes import add, now, quiz
 from ktmodels.errors import UserError
 from ktmodels.jobs import starting
 from ktmodels.store import jobs
+from ktmodels.store.answers import StoredFile
 from ktmodels.store.backup import back_up
 from ktmodels.store.catalogue import NewerFormatError
 from ktmodels.store.courses import list_courses, save_preference
@@ -153,3 +155,10 @@ def test_a_refused_change_removes_only_its_own_files(workspace):
         own.touch()
         raise UserError
     assert (earlier.exists(), own.exists()) == (True, False)
+
+
+def test_an_import_without_a_checksum_that_holds_another_table_is_named(workspace, course):
+    file = next((workspace.folder / "imports").iterdir())
+    pd.DataFrame({"student": [["a list"]]}).to_parquet(file)
+    with pytest.raises(UserError, match=f"damaged file, imports/{file.name}"):
+        StoredFile(file, checksum="", overlaps=False).answers()
