@@ -59,7 +59,7 @@ _TEXTS = [
     *("signal_x", "9" * 5000, "a " * 3000, " " * 5000 + "x", "(" * 3000, "1." * 2000),
     *[""] * 15,
 ]
-_VALUES = [
+_VALUES: list[Any] = [
     None,
     True,
     False,
@@ -323,7 +323,8 @@ class Mutator:
         array = arrays.pop(name := self._one_of(sorted(arrays))).copy()
         if (way := self._chance.randrange(8)) < 3:
             odd = [-1, 0, 10**6, *([np.nan, np.inf, 1e38] if array.dtype.kind == "f" else [])]
-            array.flat[self._one_of([self._chance.randrange(array.size), slice(None)])] = self._one_of(odd)
+            place = self._chance.randrange(array.size)
+            array.flat[self._one_of([slice(place, place + 1), slice(None)])] = self._one_of(odd)
         elif way < 6:
             array = self._one_of(
                 [array[:-1], array[:0], array[..., :1], array[None], array.T, array.repeat(2, 0)]

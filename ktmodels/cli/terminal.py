@@ -82,8 +82,8 @@ def _whole_output() -> Iterator[None]:
 
     With PYTHONUNBUFFERED, Python's own stream drops whatever the system did not take. A buffer writes on, and fails.
     """
-    own = sys.stdout
-    if own is None or own is not sys.__stdout__ or own.isatty():
+    own = sys.__stdout__
+    if own is None or sys.stdout is not own or own.isatty():
         yield
         return
     sys.stdout = stream = os.fdopen(own.fileno(), "w", 1, "utf-8", "backslashreplace", "\n", closefd=False)
