@@ -46,7 +46,7 @@ def test_everyone_gets_a_page_or_a_file_that_names_nobody_else(masterylens):
     for arguments, cause in [
         (("--out", masterylens.folder / "all.pdf"), "with .zip"),
         (("--class", "8", "--out", whole), "“7A”, “7B”, “7C”"),
-        (("--out", masterylens.folder / "none" / "all.html"), "another --out"),
+        (("--out", masterylens.folder / "none" / "all.html"), "Choose another place"),
     ]:
         assert cause in masterylens("report", "Maths", *arguments, status=2).stderr
     assert whole.read_text("utf-8") == html
