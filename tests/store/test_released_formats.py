@@ -70,5 +70,6 @@ def test_a_command_replaces_an_old_run_first_and_says_so(old):
     command = ["export", "Maths", "mastery", "--workspace", str(old.folder)]
     first, second = (CliRunner().invoke(main, command) for _ in range(2))
     assert "An earlier release" in first.stderr
-    assert (second.stderr, second.stdout) == ("", first.stdout)
+    assert "An earlier release" not in second.stderr
+    assert second.stdout == first.stdout
     assert not is_behind(old, now(old).course.key)

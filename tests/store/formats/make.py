@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 from unittest.mock import patch
 
@@ -11,8 +12,9 @@ import pandas as pd
 
 from harness.quizzes import add, now, quiz
 from ktmodels.access import grants
+from ktmodels.access.accounts import recognised
 from ktmodels.access.pseudonyms import NAMES
-from ktmodels.access.roles import AT_THE_MACHINE, OWNER, TEACHER
+from ktmodels.access.roles import AT_THE_MACHINE, OWNER, TEACHER, Person
 from ktmodels.data.log import Reteaching
 from ktmodels.data.matching.practice import PracticeQuiz
 from ktmodels.data.readers import ReadOptions, Source, read_file
@@ -32,6 +34,7 @@ from ktmodels.store.runs import list_runs
 from ktmodels.store.tags import save_suggestions
 from ktmodels.store.undoing import list_imports
 from ktmodels.store.workspace import Workspace
+from ktmodels.training.studies.designs import comparison
 
 
 def contents(workspace):
@@ -65,6 +68,15 @@ def contents(workspace):
             tables["practice"] = pd.DataFrame(
                 [{"code": each.code, "questions": " ".join(each.questions)} for each in quizzes]
             )
+        # Only a workspace that was made in format 5 or later has a row in these.
+        if db.table("people").count:
+            for table in ("people", "address_changes", "erasures"):
+                tables[table] = pd.DataFrame(db.table(table).rows)
+            named = [*gateway.runs.all(), *gateway.studies.all()]
+            tables["names"] = pd.DataFrame({"name": [each.name for each in named if each.name]})
+            tables["study"] = gateway.studies.results(gateway.studies.all()[0])["scores"]
+            chosen = {**gateway.runs.draft("training"), "device": gateway.runs.research_device()}
+            tables["choices"] = pd.DataFrame([chosen])
     for run in list_runs(workspace, gateway.course.key):
         tables[f"predictions {run.report.model}"] = gateway.predict(run, gateway.log)
         if run.report.model == "lens":
@@ -86,7 +98,7 @@ def statement(number, verb, target):
 def fill(workspace):
     add(
         workspace,
-        quiz(5),
+        quiz(7),
         quiz(5, day=8),
         "student,question,correct,response,timestamp\ns0,q6,1,A,2026-03-08\ns1,q6,0,B,2026-03-08",
         "concept,domain\nA,X\nB,X\nC,Y",
@@ -131,8 +143,20 @@ def fill(workspace):
     now(workspace).teaching.save_thresholds(Thresholds(names=("1", "2", "3", "4"), others=(90,)))
     now(workspace).next_year.start("Maths next year")
     save_suggestions(*at, [TagProposal("q6", "A new name", 0.7, "Because.")], model="mock")
+    for address in ("teacher@example.org", "moved@example.org"):
+        recognised(workspace, Person(address, "", "https://example.org", "account-1", signed_in=time.time()))
+    add(workspace, "student,question,correct,timestamp\nleaver,q0,1,2026-03-08")
+    with patch.object(starting, "refresh_if_behind"):
+        now(workspace).students.delete(now(workspace).roster.set_index("student")["key"]["leaver"])
     for name in MODEL_NAMES:
         train_course(*at, model=name, device="cpu", settings=model_class(name).quick_settings)
+    runs, studies = now(workspace).runs, now(workspace).studies
+    runs.rename(runs.all()[0], "A named run")
+    runs.save_draft("training", {"seed": 3})
+    runs.research_on_gpu(True)
+    studies.rename(
+        studies.run_now(comparison(["best-lr"], split="folds", folds=2, seeds=(0,))), "A named study"
+    )
     renamed = read_graph(*at).concepts["key"].iloc[0]
     editing.edit_concepts(*at, "Reviewer 1", {(renamed, "concept"): editing.Edit("A", "Adding")})
 
