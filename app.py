@@ -5,7 +5,7 @@ from starlette.middleware import Middleware
 
 from components.server import start
 from components.server.page_script import WithScript
-from components.server.streamlit_internals import let_callbacks_finish
+from components.server.streamlit_internals import let_callbacks_finish, skip_console_check
 from components.shell import navigation, selection, sign_in, text, viewing
 from ktmodels.errors import UserError
 
@@ -29,3 +29,4 @@ def main() -> None:
 app = st.App(main, middleware=[Middleware(start.guard), Middleware(WithScript)])
 start.check()
 let_callbacks_finish()
+skip_console_check()

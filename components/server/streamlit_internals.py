@@ -7,6 +7,7 @@ import threading
 from functools import cache
 from typing import Any
 
+from streamlit import delta_generator
 from streamlit.auth_util import get_cookie_with_chunks
 from streamlit.proto.AuthRedirect_pb2 import AuthRedirect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
@@ -24,7 +25,13 @@ __all__ = [
     "decode_signed_value",
     "get_cookie_with_chunks",
     "let_callbacks_finish",
+    "skip_console_check",
 ]
+
+
+def skip_console_check() -> None:
+    """Streamlit's first element asks whether this is a console, which looks up the file of every loaded module."""
+    delta_generator._use_warning_has_been_displayed = True
 
 
 @cache
