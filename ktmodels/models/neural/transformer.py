@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ktmodels.models.neural.batches import send
 from ktmodels.models.neural.layers import previous
 
 # A head's score falls by its slope for each answer further back.
@@ -64,7 +65,8 @@ class CausalLayer(_Heads):
         """(students, blocks, 1, 1, 2 size) -> (students, blocks, heads, size, 2 size)"""
         places = torch.arange(2 * size, device=present.device)
         back = places[size:, None] - places
-        slopes = torch.logspace(math.log10(_STEEPEST), math.log10(_FLATTEST), self.heads, device=back.device)
+        # Apple's GPUs have no logspace.
+        slopes = send(torch.logspace(math.log10(_STEEPEST), math.log10(_FLATTEST), self.heads), back.device)
         seen = (present & (back > 0) & (back < self.window)) | (back == 0)
         return torch.where(seen, -slopes[:, None, None] * back * self.recency, -math.inf)
 

@@ -44,6 +44,8 @@ class StaysOnDevice(TorchDispatchMode):
     def __torch_dispatch__(self, function, types, given=(), named=None):
         tensors = [leaf for leaf in tree_leaves((given, named)) if isinstance(leaf, torch.Tensor)]
         assert len({tensor.device for tensor in tensors if tensor.dim() or tensor.is_meta}) <= 1, function
+        if function is torch.ops.aten.logspace.default:
+            assert named["device"].type == "cpu", "Apple's GPUs lack it"
         if function in (torch.ops.aten.index.Tensor, torch.ops.aten.index_put_.default) and given[0].is_meta:
             assert torch.bool not in [index.dtype for index in given[1] if index is not None]
         return function(*given, **(named or {}))
