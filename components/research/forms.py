@@ -125,7 +125,7 @@ def name_button(kept: StoredRun | StoredStudy, noun: str, rename: Callable[[str]
             kept.name,
             key=key,
             max_chars=LONGEST_NAME,
-            help="Colleagues see it, and figures carry it, also when names are hidden. So name no student.",
+            help="Colleagues see it, and figures carry it.",
         )
         st.form_submit_button("Save the name", on_click=saving(rename, key, done="Saved."))
 

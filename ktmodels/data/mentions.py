@@ -13,8 +13,7 @@ from ktmodels.data.readers.formats.quiz import within_quiz
 from ktmodels.wording import composed
 
 STRUCK = "[student]"
-# A file or a quiz of so few students is about them, so even a hint in its name counts.
-FEW = 5
+_FEW = 5
 
 # Thai, Lao, kana, Han and Hangul: a name runs straight into the next word.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -25,12 +24,17 @@ _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": 
 # The id of a row that names nobody is made of its quiz's name.
 _NAMELESS = re.compile(within_quiz("", r"[a-z]* ?[0-9]+$"))
 _MOST_WORDS = 6
+# A word is sought by so many letters, within so many characters.
+_START, _LOOKED_AT = 4, 16
 _PARTICLES = "al bin binti da das de del della den der di do dos el la le los mac san van von"
+# Nobody is called so, but a row of a sheet that was taken for a student may be.
+_SHEET_WORDS = """student students pupil learner user name class group test quiz exam marks grade answer answers
+    score scores total totals average mean points possible question id"""
+_OF_A_SHEET = frozenset(_SHEET_WORDS.split())
 _EVERYDAY = frozenset(
     f"""{_PARTICLES} jan feb mar apr may jun jul aug sep oct nov dec january april june july august mai sun mon
     spring summer autumn winter day week weeks term year new long short best late final and the for can will
-    student students pupil learner user player name class group test quiz exam paper mark marks max key sum
-    grade page book read""".split()
+    player paper mark max key sum page book read {_SHEET_WORDS}""".split()
 )
 
 
@@ -106,16 +110,42 @@ def labels_of(students: pd.DataFrame) -> tuple[str, ...]:
     return (*students["student"].tolist(), *students["name"].tolist())
 
 
+def is_about(sitters: int, among: int) -> bool:
+    """Whether a file or a quiz of so few `sitters` `among` their class is about them, so that even a hint counts."""
+    return sitters == 1 or (sitters <= _FEW and 2 * sitters < among)
+
+
+def possibly_in(labels: Iterable[str], texts: Iterable[str]) -> tuple[str, ...]:
+    """Those of many `labels` that have a word which one of a few `texts` could spell. `Mentions` of all is slow."""
+    starts = {
+        _folded(text[start : start + _LOOKED_AT])[:length]
+        for text in map(composed, texts)
+        for start, _ in _atoms(text)
+        for length in range(1, _START + 1)
+    }
+    return tuple(
+        label
+        for label in labels
+        if any(
+            _folded(word)[:_START] in starts
+            for variant in {label, label.lower().translate(_UMLAUTS)}
+            for word in _BETWEEN_WORDS.split(variant.partition("@")[0])
+        )
+    )
+
+
 def without_names(quiz: str, students: pd.DataFrame, sitters: Collection[str]) -> str:
     """Return the name of a `quiz` without those of its `sitters` and their classmates, among these `students`.
 
     A lone word stays in the name of a whole class's quiz, which is far more often on King Lear than on a pupil.
     """
     own = students[students["student"].isin(sitters)]
-    if len(sitters) <= FEW:
-        quiz = Mentions(labels_of(own)).struck(quiz, Sureness.HINT)
     # Not the whole course: a class's teacher must not learn who else is in it.
-    return mentions_of(labels_of(students[students["class"].isin(own["class"])])).struck(quiz, Sureness.ID)
+    classmates = students[students["class"].isin(own["class"])]
+    if len(sitters) <= _FEW:
+        is_theirs = is_about(len(sitters), classmates["student"].nunique())
+        quiz = Mentions(labels_of(own)).struck(quiz, Sureness.HINT if is_theirs else Sureness.WORD)
+    return mentions_of(labels_of(classmates)).struck(quiz, Sureness.ID)
 
 
 @cached(4)
@@ -174,6 +204,9 @@ def _of_word(word: str) -> Sureness | None:
 def _of_several(words: list[str]) -> Iterator[tuple[str, Sureness]]:
     names = [word for word in words if word.isalpha() and len(word) > 1 and word not in _PARTICLES.split()]
     whole = "".join(words)
+    if not _OF_A_SHEET.isdisjoint(names) and _EVERYDAY.issuperset(names):
+        yield whole, Sureness.ID if len(names) < len(words) and len(whole) >= 5 else Sureness.HINT
+        return
     if len(names) > 1 or re.match(f"[{_UNSPACED}]", whole):
         yield whole, Sureness.FULL_NAME
     else:

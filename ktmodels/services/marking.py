@@ -167,6 +167,7 @@ class Marking(Service):
         To change a colleague's takes the right to manage the course.
         """
         name, course = " ".join(name.split()), self._course.key
+        self._require_shown_whole(name)
         if len(name) > LONGEST_MISCONCEPTION:
             raise UserError(f"Keep the misconception's name to {LONGEST_MISCONCEPTION} characters.")
         with changing(*self._place) as db:

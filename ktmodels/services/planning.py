@@ -97,7 +97,8 @@ class Planning(Service):
     @requires(Right.STUDENTS)
     def load_estimator(self) -> StoredRun | None:
         """The run whose estimate of load paths use, once it has analysed the present answers."""
-        return load_estimator(self._workspace, self._course)
+        run = load_estimator(self._workspace, self._course)
+        return run and self._as_shown([run])[0]
 
     @requires(Right.STUDENTS)
     def planner(self, run: StoredRun) -> CoursePlanner:

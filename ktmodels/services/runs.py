@@ -34,12 +34,12 @@ class Runs(Service):
     @requires(Right.GRAPH)
     def all(self, offering: type = Model) -> list[StoredRun]:
         """The runs whose model is `offering` this ability, the newest first."""
-        return [run for run in runs.list_runs(*self._place) if run.offers(offering)]
+        return [run for run in self._as_shown(runs.list_runs(*self._place)) if run.offers(offering)]
 
     @requires(Right.GRAPH)
     def published(self) -> StoredRun | None:
         """The run that teachers see: the one that an owner published, or else the default model's latest."""
-        return runs.published_run(self._workspace, self._course)
+        return self._shown(runs.published_run(self._workspace, self._course))
 
     @requires(Right.GRAPH)
     def choose(
@@ -90,7 +90,7 @@ class Runs(Service):
     @requires(Right.GRAPH)
     def old_default(self) -> StoredRun | None:
         """The run that teachers see, if an earlier release made it and nobody chose it."""
-        return runs.old_default_run(self._workspace, self._course)
+        return self._shown(runs.old_default_run(self._workspace, self._course))
 
     @requires(Right.GRAPH)
     def replace_old(self) -> None:
@@ -122,6 +122,7 @@ class Runs(Service):
     def rename(self, run: StoredRun, name: str) -> None:
         """Give the `run` a `name`. It must be the viewer's own, unless they are an owner."""
         self._require_author(run, "name")
+        self._require_shown_whole(run.name)
         runs.rename_run(self._workspace, run, name)
 
     @requires(Right.RESEARCH)
@@ -196,7 +197,7 @@ class Runs(Service):
         )
         starting.queue_analyses(self._workspace, run)
         starting.resume_queue(self._workspace)
-        return run
+        return self._as_shown([run])[0]
 
     @requires(Right.RESEARCH)
     def download(self, run: StoredRun) -> bytes:
@@ -246,6 +247,11 @@ class Runs(Service):
     def analyse_now(self, run: StoredRun, analysis: str, progress: Progress = silent) -> None:
         """As `analyse`, while the caller waits."""
         analyse(self._workspace, run, analysis, progress)
+
+    def _shown(self, run: StoredRun | None) -> StoredRun | None:
+        if run is None or not run.name:
+            return run
+        return next((each for each in self.all() if each.key == run.key), None)
 
     def _require_author(self, run: StoredRun, verb: str) -> None:
         self._gateway.require_own(run.course)

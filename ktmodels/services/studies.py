@@ -30,7 +30,7 @@ class Studies(Service):
     @requires(Right.RESEARCH)
     def all(self) -> list[StoredStudy]:
         """The course's studies, the newest first."""
-        return studies.list_studies(*self._place)
+        return self._as_shown(studies.list_studies(*self._place))
 
     @requires(Right.RESEARCH)
     def called(self, text: str) -> StoredStudy:
@@ -54,7 +54,7 @@ class Studies(Service):
         job = self.latest_job(stored)
         if job is None or job.status != jobs.RUNNING:
             starting.start_job(*self._place, jobs.STUDY, author=viewer.email, once=True, study=stored.key)
-        return stored
+        return self._as_shown([stored])[0]
 
     @requires(Right.COMMAND)
     def run_now(
@@ -143,6 +143,7 @@ class Studies(Service):
     def rename(self, stored: StoredStudy, name: str) -> None:
         """Give the `stored` study a `name`. It must be the viewer's own, unless they are an owner."""
         self._require_author(stored, "name")
+        self._require_shown_whole(stored.name)
         studies.rename_study(self._workspace, stored, name)
 
     @requires(Right.RESEARCH)

@@ -25,7 +25,7 @@ from ktmodels.insights.teaching.levels import Thresholds, level_grid
 from ktmodels.insights.teaching.reports import CourseDetails
 from ktmodels.models.contract import TracesMastery
 from ktmodels.services.gateway import Gateway
-from ktmodels.services.service import Service, requires
+from ktmodels.services.service import Service, requires, shown_names
 from ktmodels.store.courses import Course, read_preference, save_preference
 from ktmodels.store.logs import course_log
 from ktmodels.store.runs import StoredRun
@@ -147,7 +147,10 @@ def _classwork(gateway: Gateway, groups: frozenset[str], at: pd.Timestamp | None
     log = gateway.log_for(members["student"])
     with gateway._workspace.reading() as db:
         sql = "SELECT question, option, name FROM misconceptions WHERE course = ? ORDER BY rowid"
-        named = [Misconception(*row) for row in db.execute(sql, [gateway.course.key])]
+        rows = db.execute(sql, [gateway.course.key]).fetchall()
+    # Only those who see names can name one, and they share this from the cache.
+    shown = shown_names(gateway, [(name, gateway.may(Right.NAMES)) for *_, name in rows])
+    named = [Misconception(question, option, shown.get(name, name)) for question, option, name in rows]
     return Classwork.of(log if at is None else log.until(at), members.set_index("student")["class"], named)
 
 

@@ -374,8 +374,8 @@ def _note_displaced(db: Database, backup: Database) -> None:
     """Students whom the backup lacks are in later backups, and in that of what it replaces."""
     staying = {key for (key,) in backup.execute("SELECT key FROM students")}
     for course in read_courses(db):
-        ids = db.execute("SELECT key, student FROM students WHERE course = ?", [course.key]).fetchall()
-        note_former_students(db, course.key, {key: student for key, student in ids if key not in staying})
+        rows = db.execute("SELECT key, student, name FROM students WHERE course = ?", [course.key]).fetchall()
+        note_former_students(db, course.key, [row for row in rows if row[0] not in staying])
 
 
 def _regrant(db: Database, backup: Database, present: list[Course]) -> None:

@@ -19,7 +19,7 @@ from ktmodels.store.grading import forget_typed_text
 from ktmodels.store.journal import survivors
 from ktmodels.store.logs import changing, record_change
 from ktmodels.store.mentions import Traces
-from ktmodels.store.students import digest
+from ktmodels.store.students import digest, former_key_digests
 from ktmodels.store.workspace import Workspace, owe_compaction
 
 
@@ -129,12 +129,12 @@ def _erase(workspace: Workspace, db: Database, course: str, keys: Collection[str
     ids = [db.table("students").get(key)["student"] for key in keys]
     _remove_answers(workspace, db, course, ids)
     for key, student in zip(keys, ids, strict=True):
+        _record(
+            db, [digest(key), *former_key_digests(db, course, student, db.table("students").get(key)["name"])]
+        )
         db.table("students").delete(key)
         # In a backup, they may still be merged with someone who was parted from them later.
         db.execute("UPDATE students SET merged_into = '' WHERE course = ? AND merged_into = ?", [course, key])
-        sql = "SELECT key_digest FROM former_students WHERE id_digest = ?"
-        former = db.execute(sql, [digest(course, student)]).fetchall()
-        _record(db, [digest(key), *(each for (each,) in former)])
     journal.forget_rows(db, course, keys)
     forget_typed_text(workspace, db, course)
     _strike_from_runs(db, course, keys)

@@ -28,6 +28,7 @@ from ktmodels.data.matching.quizzes import (
     without_student_names,
 )
 from ktmodels.data.matching.rosters import match_roster
+from ktmodels.data.matching.struck import with_struck_ids
 from ktmodels.data.matching.students import match_shared_ids, match_students
 from ktmodels.data.matching.withdrawals import withdrawn_by
 from ktmodels.data.matching.wordings import with_own_wordings
@@ -329,8 +330,11 @@ def _placed(
     if is_one_export(reading):
         roster = query_table(db, "SELECT student, name, class FROM students WHERE course = ?", course)
         reading = without_student_names(roster, stored, partial(read_questions, db, course), reading)
+    is_gradebook = reading.format == FORMAT_NAMES["canvas-gradebook"]
+    if not is_gradebook:
+        reading = with_struck_ids(stored, reading, repeats)
     related = related_answers(stored, reading)
-    if reading.format == FORMAT_NAMES["canvas-gradebook"]:
+    if is_gradebook:
         # It has one mark for each student and assignment, under Canvas's own ids.
         reading, repeats = with_stored_assignments(related, reading), REGRADE
     elif stored is not None and (own := _as_practice(db, course, stored, reading, uploader)):

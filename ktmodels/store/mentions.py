@@ -5,9 +5,11 @@ are stored. Every column of a course is searched, so that a table which is added
 """
 
 import json
+import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -15,8 +17,16 @@ from sqlite_utils import Database
 
 from ktmodels.data.coding import decoded
 from ktmodels.data.lists import split_list
-from ktmodels.data.matching.quizzes import free_name
-from ktmodels.data.mentions import FEW, Mentions, Sureness, labels_of, mentions_of, without_names
+from ktmodels.data.matching.quizzes import assignment_title, free_name, kept_apart
+from ktmodels.data.mentions import (
+    Mentions,
+    Sureness,
+    is_about,
+    labels_of,
+    mentions_of,
+    possibly_in,
+    without_names,
+)
 from ktmodels.data.readers.formats.quiz import file_stem, within_quiz
 from ktmodels.data.readers.formats.teacher.memory import Memory
 from ktmodels.errors import UnusableFileError
@@ -31,38 +41,51 @@ from ktmodels.training import run_file
 
 _OF_A_DELETED_STUDENT = "A file of one student, who has been deleted."
 _UNDONE = "An undone import."
-# A student, a class or a concept may be called just as a quiz is.
-_NO_QUIZZES = ("student", "name", "other_ids", "class", "concept", "domain", "text", "response", "option")
+# Elsewhere, a text that is just a quiz's name is something else, such as the split "test". JSON has them anywhere.
+_OF_QUIZZES = ("assessment", "question", "after_quiz")
+_NO_QUIZZES = ("student", "name", "other_ids", "class", "concept", "domain", "text", "options", "answer_key")
+_NO_QUIZZES += ("old", "changes")
+# Staff have addresses in the names of their preferences.
+_OF_STAFF = ("preferences", "name")
+_FIELD_NAME, _KEY = re.compile("[a-z][a-z0-9_.]*"), re.compile(r"[0-9a-f]{16,}(\.parquet| [0-9a-f]{16,})*")
 _NOTES = {("cases", "note"), ("decisions", "note"), ("misconceptions", "name")}
 _NOTES |= {("runs", "name"), ("studies", "name")}
 _WORDING = """SELECT text || ' | ' || options || ' | ' || answer_key FROM questions WHERE course = :course
     UNION SELECT concept || ' | ' || domain || ' | ' || description FROM concepts WHERE course = :course"""
+# They are not the student's, whatever they spell: john.smith2 is not John Smith.
+_OTHERS = """SELECT student FROM students WHERE course = :course UNION SELECT name FROM students WHERE course = :course
+    UNION SELECT other_ids FROM students WHERE course = :course"""
+_SUBJECTS = """SELECT concept FROM concepts WHERE course = :course
+    UNION SELECT domain FROM concepts WHERE course = :course
+    UNION SELECT name FROM former_names WHERE course = :course"""
 _IDS = """SELECT question FROM questions WHERE course = :course UNION SELECT name FROM courses
     UNION SELECT student FROM students WHERE course = :course"""
 
 
 def rename_quizzes_named_after_students(workspace: Workspace, db: Database, course: str) -> bool:
-    """For a quiz that came before the roster which shows whose name it has, or that an earlier release stored.
+    """For a quiz that came before the roster which shows whose name it has, that a log or a gradebook names, or
+    that an earlier release stored.
 
     Returns whether there was one.
     """
     rows, files = read_imports(db, course), _file_names(db, course)
-    # Where a file names its quizzes itself, they are its own ids.
-    after_files = [
-        quiz
-        for row in rows
-        for quiz in (StoredFile.of(workspace, row).quizzes() if row["key"] in files else ())
-        if quiz.startswith(file_stem(files[row["key"]]))
-    ]
-    if not after_files:
+    file_of = {
+        quiz: files.get(row["key"]) for row in rows for quiz in StoredFile.of(workspace, row).quizzes()
+    }
+    if not file_of:
         return False
     students = read_students(db, course)
-    mentions = mentions_of(labels_of(students))
-    if not (named := [quiz for quiz in after_files if mentions.struck(quiz, Sureness.HINT) != quiz]):
+    mentions = mentions_of(possibly_in(labels_of(students), file_of))
+    if not (named := [quiz for quiz in file_of if mentions.struck(quiz, Sureness.HINT) != quiz]):
         return False
-    sitters = _sitters_of_all(workspace, rows, named)
-    wanted = {quiz: without_names(quiz, students, sitters[quiz]) for quiz in named}
-    if quizzes := _apart(wanted, [*sitters, *_quizzes_of_questions(db, course)]):
+    # Where a file names its quizzes itself, they are its own ids, and lose only a full name.
+    wanted = {quiz: mentions.struck(quiz, Sureness.FULL_NAME) for quiz in named}
+    if after_files := [
+        quiz for quiz in named if (file := file_of[quiz]) and quiz.startswith(file_stem(file))
+    ]:
+        sitters = _sitters_of_all(workspace, rows, after_files)
+        wanted |= {quiz: without_names(quiz, students, sitters[quiz]) for quiz in after_files}
+    if quizzes := _apart(db, course, wanted, file_of):
         _Rewriting(quizzes).apply(workspace, db, course)
     return bool(quizzes)
 
@@ -92,19 +115,24 @@ class Traces:
                     in_file.setdefault(action, set()).add(id_of.get(change.key, change.key))
                     if change.key in keys:
                         labels += [*_labels(change.before or {}), *_labels(change.after)]
-        mentions = Mentions(labels, others, (text for (text,) in db.execute(_WORDING, {"course": course})))
+        mentions = Mentions(labels, others, _column(db, _WORDING, course))
 
         def least(students: Collection[str]) -> Sureness:
-            return Sureness.HINT if len(students) <= FEW and not ids.isdisjoint(students) else Sureness.WORD
+            is_theirs = is_about(len(students), len(rows)) and not ids.isdisjoint(students)
+            return Sureness.HINT if is_theirs else Sureness.WORD
 
         files = _file_names(db, course, undone_too=True)
-        sitters = {file_stem(name): set[str]() for name in files.values()}
+        sitters, elsewhere = {file_stem(name): set[str]() for name in files.values()}, set[str]()
         for row in read_imports(db, course):
             answers = StoredFile.of(workspace, row).answers()
             in_file[row["key"]] = {*answers["student"].unique()}
             for quiz, students in _sitters(answers).items():
                 sitters.setdefault(quiz, set()).update(students)
-        wanted = {quiz: mentions.struck(quiz, least(students)) for quiz, students in sitters.items()}
+            elsewhere.update(_questions_that_are_no_quiz(answers))
+        wanted = {
+            quiz: mentions.struck(quiz, Sureness.FULL_NAME if quiz in elsewhere else least(students))
+            for quiz, students in sitters.items()
+        }
         summaries = {}
         sql = "SELECT key, summary, undone FROM actions WHERE course = ? AND area = ?"
         for key, summary, undone in db.execute(sql, [course, journal.IMPORT]):
@@ -115,9 +143,7 @@ class Traces:
                 summaries[key] = _OF_A_DELETED_STUDENT
             else:
                 summaries[key] = mentions.struck(name, least(students)) + colon + rest
-        return cls(
-            labels, mentions, _apart(wanted, [*sitters, *_quizzes_of_questions(db, course)]), summaries
-        )
+        return cls(labels, mentions, _apart(db, course, wanted, sitters), summaries)
 
     def strike(self, workspace: Workspace, db: Database, course: str) -> None:
         for key, summary in self.summaries.items():
@@ -128,8 +154,9 @@ class Traces:
                 db.table("imports").update(row["key"], {"layout": layout})
         heirs = self._heirs(workspace, db, course)
         for each in (course, *heirs):
-            taken = {text for (text,) in db.execute(_IDS, {"course": each})}
-            _Rewriting(dict(self.quizzes), self.mentions, taken).apply(workspace, db, each)
+            taken = {*_column(db, _IDS, each), *self.quizzes.values()}
+            kept = _column(db, _OTHERS, each) | _column(db, _SUBJECTS, each)
+            _Rewriting(dict(self.quizzes), self.mentions, taken, kept).apply(workspace, db, each)
         for heir in heirs:
             record_change(db, heir)
 
@@ -151,12 +178,13 @@ class Traces:
 @dataclass
 class _Rewriting:
     """Gives `quizzes` their new names, and strikes out the `mentions`: any word of a name in a note, and the whole
-    name elsewhere. No id becomes one that is `taken`.
+    name elsewhere, but for texts that are `kept`. No id becomes one that is `taken`.
     """
 
     quizzes: dict[str, str]
     mentions: Mentions | None = None
     taken: set[str] = field(default_factory=set)
+    kept: set[str] = field(default_factory=set)
     _struck: dict[str, str] = field(default_factory=dict)
     _runs: dict[str, str] = field(default_factory=dict)
 
@@ -171,7 +199,7 @@ class _Rewriting:
         for table in db.tables:
             columns = [column.name for column in table.columns if column.type == "TEXT"]
             if owner := "key" if table.name == "courses" else "course" * ("course" in columns):
-                for column in columns:
+                for column in (each for each in columns if (table.name, each) != _OF_STAFF):
                     self._rewrite_column(db, table.name, column, f"{owner} = ?", course)
 
     def _answers(self, stored: pd.DataFrame) -> pd.DataFrame | None:
@@ -202,9 +230,14 @@ class _Rewriting:
         whole = "\n".join(cell for _, cell in cells)
         if not (is_note or "\\" in whole or self._may_change(whole)):
             return
+        notes = {cell: cell for _, cell in cells} if is_note else {}
+        if self.mentions:
+            notes = {cell: self.mentions.struck(cell, Sureness.WORD) for cell in notes}
+        if column == "name":
+            notes = kept_apart(notes)
         for row, cell in cells:
             if is_note:
-                new = self.mentions.struck(cell, Sureness.WORD) if self.mentions else cell
+                new = notes[cell]
             elif (value := _parsed(cell)) is not None:
                 new = cell if (changed := self._json(value, column)) is value else json.dumps(changed)
             else:
@@ -217,26 +250,41 @@ class _Rewriting:
 
         def walked(part: Any, name: str) -> Any:
             if isinstance(part, dict):
-                return {self._text(key, name): walked(each, key) for key, each in part.items()}
+                own = {key for key in part if _FIELD_NAME.fullmatch(key) and key not in self.taken}
+                return {
+                    key if key in own else walked(key, name): walked(each, key) for key, each in part.items()
+                }
             if isinstance(part, list):
                 return [walked(each, name) for each in part]
-            return self._text(part, name) if isinstance(part, str) else part
+            return self._text(part, name, name not in _NO_QUIZZES) if isinstance(part, str) else part
 
         if not self._may_change(json.dumps(value, ensure_ascii=False).replace('\\"', '"')):
             return value
         return value if (changed := walked(value, name)) == value else changed
 
+    @cached_property
+    def _titles(self) -> dict[str, str]:
+        """A gradebook's assignment has its name as its text too."""
+        return {
+            assignment_title(old): assignment_title(new)
+            for old, new in self.quizzes.items()
+            if assignment_title(old) not in (old, "")
+        }
+
     def _may_change(self, text: str) -> bool:
         is_named = self.mentions is not None and self.mentions.may_be_in(text, Sureness.FULL_NAME)
-        return is_named or any(old in text for old in (*self.quizzes, *self._runs))
+        return is_named or any(old in text for old in (*self.quizzes, *self._titles, *self._runs))
 
-    def _text(self, text: str, column: str) -> str:
+    def _text(self, text: str, column: str, may_be_a_quiz: bool = False) -> str:
         if column in STAFF_COLUMNS or not self._may_change(text):
             return text
         if text in self._runs:
             return self._runs[text]
-        if text in self.quizzes and column not in _NO_QUIZZES:
+        if column == "text" and text in self._titles:
+            return self._titles[text]
+        if text in self.quizzes and (may_be_a_quiz or column in _OF_QUIZZES):
             return self.quizzes[text]
+        is_kept = text in self.kept or _KEY.fullmatch(text)
         for old, new in self.quizzes.items():
             if text.startswith(within_quiz(old, "")):
                 text = new + text.removeprefix(old)
@@ -244,7 +292,11 @@ class _Rewriting:
                 text = text.replace(within_quiz(old, ""), within_quiz(new, ""))
             elif column == "student" and text.endswith(f" ({old})"):  # a namesake, known by their file
                 text = f"{text.removesuffix(f'({old})')}({new})"
-        if self.mentions is None or (struck := self.mentions.struck(text, Sureness.FULL_NAME)) == text:
+        if (
+            self.mentions is None
+            or is_kept
+            or (struck := self.mentions.struck(text, Sureness.FULL_NAME)) == text
+        ):
             return text
         if text not in self._struck:
             self._struck[text] = free_name(struck, self.taken)
@@ -277,6 +329,12 @@ def _sitters(answers: pd.DataFrame) -> dict[str, set[str]]:
     return {str(quiz): {*students} for quiz, students in pairs.groupby("assessment")["student"]}
 
 
+def _questions_that_are_no_quiz(answers: pd.DataFrame) -> list[str]:
+    """In a gradebook each is one. In a log, a question may happen to be called as a quiz is."""
+    pairs = decoded(answers.filter(["question", "assessment"]).drop_duplicates())
+    return pairs.loc[pairs["question"] != pairs.get("assessment"), "question"].unique().tolist()
+
+
 def _sitters_of_all(
     workspace: Workspace, imports: Iterable[dict], quizzes: Iterable[str]
 ) -> dict[str, set[str]]:
@@ -287,17 +345,22 @@ def _sitters_of_all(
     return sitters
 
 
-def _quizzes_of_questions(db: Database, course: str) -> set[str]:
-    """Questions stay when their quiz has no answers left, and no other quiz may take their ids."""
-    questions = db.execute("SELECT question FROM questions WHERE course = ?", [course])
-    return {question.rpartition(within_quiz("", ""))[0] for (question,) in questions}
+def _column(db: Database, sql: str, course: str) -> set[str]:
+    return {text for (text,) in db.execute(sql, {"course": course})}
 
 
-def _apart(wanted: Mapping[str, str], taken: Iterable[str]) -> dict[str, str]:
-    """Those of the `wanted` names that are new, each made unlike all others."""
-    taken, names = set(taken), {}
-    for old, new in wanted.items():
-        if new != old:
-            names[old] = free_name(new, taken)
+def _apart(db: Database, course: str, wanted: Mapping[str, str], quizzes: Iterable[str]) -> dict[str, str]:
+    """Those of the `wanted` names that are new, each made unlike all other `quizzes` and all ids.
+
+    A quiz that is called as a concept is stays, since a run does not tell the two apart.
+    """
+    if not (new := {old: name for old, name in wanted.items() if name != old}):
+        return {}
+    ids, subjects, names = _column(db, _IDS, course), _column(db, _SUBJECTS, course), {}
+    # Questions stay when their quiz has no answers left, and no other quiz may take their ids.
+    taken = {*quizzes, *ids, *subjects, *(each.rpartition(within_quiz("", ""))[0] for each in ids)}
+    for old in new:
+        if old not in subjects:
+            names[old] = free_name(new[old], taken)
             taken.add(names[old])
     return names

@@ -185,11 +185,13 @@ def m005_names_and_erasures(db: Database) -> None:
         "DELETE FROM results WHERE analysis IN ('load_preview', 'load_map')",
         """DELETE FROM results WHERE analysis IN ('gates', 'load_estimate')
             AND run IN (SELECT key FROM runs WHERE origin = 'loaded')""",
+        # They may quote the data, and pages now report them to roles that see no names.
+        "UPDATE jobs SET outcome = 'That was in an earlier release. Start it again.' WHERE status = 'failed'",
         # A digest of each deleted student's random key. It outlasts the course, which a restore can bring back.
         "CREATE TABLE erasures (digest TEXT PRIMARY KEY)",
-        # A student whose row an undo or a restore took away, by digests of their id and of the key that they had.
+        # A student whose row an undo or a restore took away, by digests of their id, name and former key.
         f"""CREATE TABLE former_students (
-            {_IN_COURSE}, id_digest TEXT NOT NULL, key_digest TEXT PRIMARY KEY)""",
+            {_IN_COURSE}, id_digest TEXT NOT NULL, name_digest TEXT NOT NULL, key_digest TEXT PRIMARY KEY)""",
         # The provider's account that an address's roles are tied to. `since` is in seconds from 1970.
         """CREATE TABLE people (
             email TEXT PRIMARY KEY, issuer TEXT NOT NULL, subject TEXT NOT NULL, since REAL NOT NULL,

@@ -1,7 +1,8 @@
 """A course's students: their keys, names and classes."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from sqlite_utils import Database
 from ktmodels.data.coding import decoded_column
 from ktmodels.data.form import STUDENT_COLUMNS
 from ktmodels.data.matching.rosters import adopted_ids
+from ktmodels.data.readers.containers.cells import unaccented
 from ktmodels.store import journal
 from ktmodels.store.journal import survivors
 from ktmodels.store.workspace import new_key, query_table
@@ -113,15 +115,31 @@ def digest(*parts: str) -> str:
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
 
 
-def note_former_students(db: Database, course: str, ids: Mapping[str, str]) -> None:
-    """For students whose rows go although nobody deleted them. `ids` are by key.
+def note_former_students(db: Database, course: str, students: Iterable[tuple[str, str, str]]) -> None:
+    """For `students`, as key, id and name, whose rows go although nobody deleted them.
 
     A later file gives them new keys. Should they then be deleted, this finds the keys that backups have.
     """
     db.conn.executemany(
-        "INSERT OR REPLACE INTO former_students VALUES (?, ?, ?)",
-        ((course, digest(course, student), digest(key)) for key, student in ids.items()),
+        "INSERT OR REPLACE INTO former_students VALUES (?, ?, ?, ?)",
+        (
+            (course, digest(course, student), _name_digest(course, student, name), digest(key))
+            for key, student, name in students
+        ),
     )
+
+
+def former_key_digests(db: Database, course: str, student: str, name: str) -> list[str]:
+    """Of the keys that this `student` had before. Under another `name`, number 7 was someone else."""
+    sql = """SELECT key_digest FROM former_students
+        WHERE id_digest = :id AND (name_digest IN ('', :name) OR :name = '')"""
+    given = {"id": digest(course, student), "name": _name_digest(course, student, name)}
+    return [each for (each,) in db.execute(sql, given)]
+
+
+def _name_digest(course: str, student: str, name: str) -> str:
+    words = sorted(re.findall(r"\w+", unaccented(name.casefold())))
+    return digest(course, student, *words) if words else ""
 
 
 def students_of(answers: pd.DataFrame) -> pd.DataFrame:

@@ -28,6 +28,7 @@ def undo_import(workspace: Workspace, course: str, action: str) -> None:
     """Take out a file's answers, and all else that it brought and that nothing has used or changed since."""
     with workspace.sweeping(), changing(workspace, course) as db:
         changes = journal.mark_undone(db, course, journal.IMPORT, action)
+        students = db.execute("SELECT key, student, name FROM students WHERE course = ?", [course]).fetchall()
         db.execute("DELETE FROM imports WHERE key = ?", [action])
         files = [file.answers() for file in Imports.of(workspace, db, course).files]
         if all(answers.empty for answers in files):
@@ -52,9 +53,7 @@ def undo_import(workspace: Workspace, course: str, action: str) -> None:
         present = {key for (key,) in db.execute("SELECT key FROM students WHERE course = ?", [course])}
         gone = [change for change in brought if change.table == "students" and change.key not in present]
         journal.forget_rows(db, course, {change.key for change in gone})
-        note_former_students(
-            db, course, {each.key: each.after["student"] for each in gone if each.before is None}
-        )
+        note_former_students(db, course, [row for row in students if row[0] not in present])
 
 
 def _tags_apart(change: journal.Change) -> list[journal.Change]:

@@ -39,6 +39,7 @@ from ktmodels.store.files import (
 
 _COMPACTION_OWED = "compaction owed"
 _LOCK = "catalogue.lock"
+_LOGS_HOLD_NO_DATA = "m005_names_and_erasures"
 _REFUSED = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 
 
@@ -263,7 +264,16 @@ class Workspace:
                 sync_folder(self.folder)
             with self._connect() as db:
                 db.enable_wal()
+                if _LOGS_HOLD_NO_DATA not in catalogue.applied_migrations(db):
+                    self._remove_logs()
                 catalogue.migrate(db, self._subject)
+
+    def _remove_logs(self) -> None:
+        """Before the upgrade is committed, so that no crash leaves one."""
+        for name in files_on_disk(self.folder):
+            if name.endswith(".log"):
+                with suppress(PermissionError):  # Windows removes no file that is open.
+                    (self.folder / name).unlink()
 
     def _applied_migrations(self) -> set[str]:
         """Found without changing the folder, which may be a newer release's."""

@@ -11,16 +11,22 @@ from pathlib import Path
 import pytest
 
 from harness.quizzes import add, now, quiz
+from ktmodels.access.grants import viewers_of
 from ktmodels.access.pseudonyms import HIDDEN
-from ktmodels.errors import UnusableFileError
+from ktmodels.access.roles import Person
+from ktmodels.errors import AmbiguityError, UnusableFileError, UserError
 from ktmodels.jobs.training import train_course
+from ktmodels.services.account import Account
 from ktmodels.store import backup, editing, importing
 from ktmodels.store.backup import back_up, restore
+from ktmodels.store.courses import read_preference, save_preference
 from ktmodels.store.erasing import delete_course, delete_student
 from ktmodels.store.runs import list_runs, open_run
 from ktmodels.store.students import digest
+from ktmodels.store.studies import add_study
 from ktmodels.store.undoing import list_imports, undo_import
 from ktmodels.store.workspace import Workspace
+from ktmodels.training.studies.designs import comparison
 from tests.store.folders import traces
 
 pytestmark = pytest.mark.slow
@@ -315,3 +321,163 @@ def test_they_are_not_back_at_any_moment_of_a_restore_that_is_cut_short(workspac
         assert named_in(workspace) == []
     assert seen
     assert not any(LEAVER.encode() in content for content in seen)
+
+
+def log(quizzes, students=CLASS, *, times=True, turn=0, question="Q{}"):
+    rows = (
+        f"{student},{quiz},{question.format(number)},{(place + turn + 3 * day) >> number & 1},"
+        + f"2026-03-0{day + 1}T10:{place:02}:00Z" * times
+        for day, quiz in enumerate(quizzes)
+        for place, (student, _) in enumerate(students, len(CLASS) - len(students) + 9)
+        for number in range(3)
+    )
+    return "\n".join(["student,assessment,question,correct,timestamp", *rows])
+
+
+def roster(students=CLASS):
+    return "\n".join(["student,name", *map(",".join, students)])
+
+
+@pytest.mark.parametrize(
+    ("student", "name"),
+    [("7", "Q1"), ("Q1", "May"), ("x", "Sum"), ("x", "Test"), ("x", "Answer Key"), ("x", "Test Student")],
+)
+@pytest.mark.parametrize("size", [3, 8])
+def test_a_student_with_an_everyday_name_takes_nothing_else_along(workspace, student, name, size):
+    students = [(student, name), *CLASS[1:size]]
+    add(workspace, roster(students), name="students.csv")
+    header, *rows = log(["Q1", "May test", "Sum", "Week 7", "Answer key"], students).splitlines()
+    add(workspace, "\n".join([f"{header},split", *(f"{row},test" for row in rows)]), name="test.csv")
+    before = now(workspace).answers([each for each, _ in students[1:]]).reset_index(drop=True)
+    add(workspace, "question,concepts,options,key\nQ1,Sum,May|June,May")
+    questions = now(workspace).log.questions
+    delete(workspace, student)
+    assert now(workspace).log.questions.equals(questions)
+    course = now(workspace).course.key
+    undo_import(workspace, course, list_imports(workspace, course)["key"][0])
+    assert now(workspace).answers().reset_index(drop=True).equals(before)
+    assert not now(workspace).log.questions["key"].any()
+
+
+def test_other_students_concepts_and_staff_that_spell_the_name_keep_theirs(workspace):
+    students = [("john.smith@example.org", "John Smith"), ("n", "Isaac Newton")]
+    students += [("john.smith2@example.org", "Jo"), *CLASS[1:]]
+    add(workspace, roster(students), log(["Week 1"], students), log(["Newton"], students[1:3]))
+    add(workspace, "question,concepts\nQ0,Newton\nQ1,Newton\nQ2,Sums")
+    course = now(workspace).course.key
+    save_preference(workspace, course, "draft train john.smith@staff.example.org", {"seed": 3})
+    train_course(workspace, course)
+    for student, _ in students[:2]:
+        delete(workspace, student)
+    at = now(workspace)
+    assert {*at.roster["id"]} == {*at.log.students} == {student for student, _ in students[2:]}
+    assert {*open_run(workspace, at.runs.published()).model.curriculum.concepts} == {"Newton", "Sums"}
+    assert read_preference(workspace, course, "draft train john.smith@staff.example.org", {}) == {"seed": 3}
+
+
+@pytest.mark.parametrize("times", [True, False])
+@pytest.mark.parametrize("question", ["Q{}", f"{NAME} part {{}}"])
+def test_a_log_that_comes_again_after_a_deletion_doubles_nothing(workspace, times, question):
+    names, shape = ["Without Zoë", "Without Quillfeather", NAME], {"times": times, "question": question}
+    add(workspace, roster(), log(names, **shape))
+    delete(workspace)
+    assert (len(quizzes(workspace)), named_in(workspace)) == (3, [])
+    later = log([*names, "Week 9"], CLASS[1:], **shape)
+    if not times:
+        with pytest.raises(AmbiguityError, match="lost a student's name"):
+            add(workspace, later)
+    (receipt,) = add(workspace, later, repeats=None if times else "regrade")
+    assert "(21 new, 0 updated, 63 already here)" in receipt.summary
+    assert named_in(workspace) == []
+
+
+def test_a_regrade_finds_the_quiz_that_lost_a_name_and_another_quiz_stays_apart(workspace):
+    add(workspace, sheet(), name="Without Zoë.csv")
+    delete(workspace)
+    regraded = {"name": "Without Zoë.csv"}
+    with pytest.raises(AmbiguityError, match="lost a student's name"):
+        add(workspace, sheet(CLASS[1:], turn=4), **regraded)
+    add(workspace, sheet(CLASS[1:], turn=4), repeats="regrade", **regraded)
+    add(workspace, sheet(CLASS[1:], turn=2), name="Without notes.csv", repeats="another-quiz")
+    assert (quizzes(workspace), len(now(workspace).answers())) == (["Without [student]", "Without notes"], 42)
+
+
+def test_a_log_s_and_a_gradebook_s_own_names_lose_a_student_s_and_are_known_again(workspace):
+    add(workspace, log(["Week 1", f"Talk by {NAME}", "Quillfeather's theorem"]))
+    add(workspace, roster())
+    assert quizzes(workspace) == ["Week 1", "Talk by [student]", "Quillfeather's theorem"]
+    (receipt,) = add(workspace, log(["Week 1", f"Talk by {NAME}"], turn=1))
+    assert "(0 new" in receipt.summary
+    gradebook = (
+        f"Student,ID,SIS User ID,SIS Login ID,Section,Essay (7101),{NAME} resit (7102)\n    Points Possible,,,,,10,10\n"
+        '"Quillfeather, Zoë",1,u1,zq,A,7,{}\n"Other, Ann",2,u2,ao,A,5,'
+    )
+    for mark in (4, 6):
+        add(workspace, gradebook.format(mark), course="Art")
+        assert now(workspace, "Art").log.questions["text"].tolist() == ["Essay", "[student] resit"]
+    answers = now(workspace, "Art", naming=HIDDEN).answers()
+    assert answers.groupby("question")["score"].sum().to_dict() == {
+        "Essay (7101)": 12,
+        "[student] resit (7102)": 6,
+    }
+
+
+def test_a_restore_does_not_delete_another_student_who_had_the_same_number(workspace, tmp_path):
+    add(workspace, sheet([("7", "Ann First"), ("8", "Bo Same")]), name="Wrong class.csv")
+    back_up(workspace, tmp_path / "saved.zip")
+    course = now(workspace).course.key
+    undo_import(workspace, course, list_imports(workspace, course)["key"][0])
+    add(workspace, sheet([("7", "Cy Second"), ("8", "SAME Bo"), ("9", "Di Third")]), name="Right class.csv")
+    for student in "78":
+        delete(workspace, student)
+    assert put_back(workspace, tmp_path / "saved.zip").deleted_again == 1
+    assert now(workspace).roster["name"].tolist() == ["Ann First"]
+
+
+def test_typed_names_hide_a_student_s_and_stay_apart(workspace):
+    answers = (f"{student},q,0,{'BC'[place % 2]}" for place, (student, _) in enumerate(CLASS))
+    add(workspace, roster(), "\n".join(["student,question,correct,response", *answers, "s0,r,1,A"]))
+    course = now(workspace).course.key
+    now(workspace).runs.rename(train_course(workspace, course), "Before Zoë left")
+    now(workspace).studies.rename(add_study(workspace, course, comparison(["bkt"])), f"For {NAME}")
+    for option, name in zip("BC", NAME.split(), strict=True):
+        now(workspace).marking.name_misconception("q", option, f"As {name} does")
+
+    def typed(gateway):
+        work = gateway.teaching.classwork(frozenset(gateway.groups.roster["group"]), None)
+        kept = [gateway.runs.published(), *gateway.runs.all(), *gateway.studies.all()]
+        return [each.name for each in (*kept, *work.choices.misconceptions)]
+
+    hidden = now(workspace, naming=HIDDEN)
+    struck = [*["Before [student] left"] * 2, "For [student]", "As [student] does", "As [student] does (2)"]
+    assert typed(hidden) == struck
+    Account(workspace).grant(["r@example.org"], "researcher", course)
+    researcher = now(workspace, viewer=viewers_of(workspace, Person("r@example.org", "R"))["researcher"])
+    assert typed(researcher) == struck
+    own = add_study(workspace, course, comparison(["best-lr"]), author="r@example.org")
+    researcher.studies.rename(own, "Is Zoë here?")
+    assert researcher.studies.all()[0].name == "Is Zoë here?"
+    researcher.studies.delete(own)
+    with pytest.raises(UserError, match="Turn off Hide names"):
+        hidden.runs.rename(hidden.runs.published(), "Before [student] went")
+    assert typed(now(workspace))[0] == "Before Zoë left"
+    delete(workspace)
+    assert typed(now(workspace)) == struck
+
+
+def test_the_upgrade_removes_what_earlier_jobs_quoted(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("formats") / "4.zip", tmp_path)
+    folder, key = tmp_path / "workspace", "0" * 16
+    with closing(sqlite3.connect(folder / "catalogue.sqlite")) as db, db:
+        db.execute(
+            """INSERT INTO jobs (key, course, kind, arguments, status, pid, outcome, started, updated)
+            SELECT ?, key, 'train', '{}', 'failed', 1, ?, '', '' FROM courses LIMIT 1""",
+            [key, f"No answers of {LEAVER}"],
+        )
+    (folder / "logs").mkdir(exist_ok=True)
+    (log_file := folder / "logs" / f"{key}.log").write_text(f"KeyError: {LEAVER}")
+    with Workspace.open(folder).reading() as db:
+        assert (log_file.exists(), LEAVER in db.table("jobs").get(key)["outcome"]) == (False, False)
+    log_file.write_text("KeyError: …")
+    Workspace.open(folder)
+    assert log_file.exists()

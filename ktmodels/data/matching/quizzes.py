@@ -5,7 +5,7 @@ A question whose heading was edited between two exports keeps its id, and so its
 """
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from itertools import count
 
@@ -14,7 +14,7 @@ import pandas as pd
 from ktmodels.data.coding import decoded
 from ktmodels.data.form import STARTED
 from ktmodels.data.matching.answers import ANOTHER_QUIZ, NEW, REGRADE, REPEATS
-from ktmodels.data.mentions import without_names
+from ktmodels.data.mentions import STRUCK, without_names
 from ktmodels.data.readers import Reading
 from ktmodels.data.readers.containers.cells import keyword
 from ktmodels.data.readers.formats.quiz import within_quiz
@@ -24,7 +24,7 @@ from ktmodels.wording import counted, listed, quoted
 
 _SAME_ROW = ["student", "position", "timestamp"]
 _SHARE_THAT_OVERLAPS = 0.5
-_SHARE_THAT_AGREES = 0.9
+SHARE_THAT_AGREES = 0.9
 _FOR_OTHER_STUDENTS = {NEW: "The same quiz, sat by other students", ANOTHER_QUIZ: REPEATS[ANOTHER_QUIZ]}
 
 _CANVAS_ID = re.compile(r".*\(([0-9]+)\)", re.DOTALL)
@@ -71,7 +71,7 @@ def place_quiz(stored: pd.DataFrame | None, reading: Reading, repeats: str | Non
     if stored is None or "assessment" not in stored or not is_one_export(reading):
         return reading
     own, known = _with_positions(reading.answers), _with_positions(stored.dropna(subset="assessment"))
-    name, timed = own["assessment"].iloc[0], _has_clock(own)
+    name, timed = own["assessment"].iloc[0], has_clock(own)
     twin, agreement = _twin(own, known, agreeing=not timed)
     if twin is None or (repeats == ANOTHER_QUIZ and not timed):
         return _among_namesakes(reading, own, known, repeats)
@@ -86,7 +86,7 @@ def place_quiz(stored: pd.DataFrame | None, reading: Reading, repeats: str | Non
             choices={reply: REPEATS[reply] for reply in (REGRADE, ANOTHER_QUIZ)},
         )
     if timed or repeats == REGRADE:
-        return _as_quiz(
+        return as_quiz(
             reading, name, twin, f"It is another export of the quiz {quoted(twin)}, and updates it."
         )
     return _among_namesakes(reading, own, known, repeats)
@@ -126,9 +126,7 @@ def _among_namesakes(
     alike = known[known["assessment"].isin(family) & known["position"].isin(own["position"])]
     if alike.empty or repeats == ANOTHER_QUIZ:
         free = free_name(name, taken)
-        return _as_quiz(
-            reading, name, free, f"Another quiz has the same name, so this one is {quoted(free)}."
-        )
+        return as_quiz(reading, name, free, f"Another quiz has the same name, so this one is {quoted(free)}.")
 
     same_students = alike[alike["student"].isin(own["student"])]
     if repeats is None and not same_students.empty:
@@ -144,13 +142,23 @@ def _among_namesakes(
     if repeats == REGRADE and not (shared := _overlaps(own, alike, ["student", "position"])).empty:
         quiz = shared["mean"][::-1].idxmax()
         reading = _at_stored_times(reading, known[known["assessment"] == quiz])
-    return _as_quiz(reading, name, quiz, f"Its answers are stored with those of the quiz {quoted(quiz)}.")
+    return as_quiz(reading, name, quiz, f"Its answers are stored with those of the quiz {quoted(quiz)}.")
 
 
 def free_name(name: str, taken: Collection[str]) -> str:
     """Return `name`, with a number after it if it is `taken`."""
     numbered = (f"{name} ({number})" for number in count(2))
     return next(each for each in numbered if each not in taken) if name in taken else name
+
+
+def kept_apart(names: Mapping[str, str]) -> dict[str, str]:
+    """Return these new `names`, by their old ones, with numbers where two would become the same."""
+    taken, apart = {*names, ""}, dict(names)
+    for old, new in names.items():
+        if new != old:
+            apart[old] = free_name(new, taken)
+            taken.add(apart[old])
+    return apart
 
 
 def _family(name: str, quizzes: Collection[str]) -> list[str]:
@@ -182,7 +190,7 @@ def without_student_names(
         each: within_quiz(new, each.removeprefix(prefix)) for each in sitters if each.startswith(prefix)
     }
     note = f"A quiz's name shows while students' names are hidden, so this one is stored as {quoted(new)}."
-    return _as_quiz(reading.renamed(student=nameless), name, new, note)
+    return as_quiz(reading.renamed(student=nameless), name, new, note)
 
 
 def is_one_export(reading: Reading) -> bool:
@@ -197,14 +205,14 @@ def _with_positions(answers: pd.DataFrame) -> pd.DataFrame:
     ids = table[["assessment", "question"]].drop_duplicates()
     ids["position"] = [question.removeprefix(within_quiz(quiz, "")) for quiz, question in ids.to_numpy()]
     marks = table["score"].fillna(answers["correct"])
-    return table.assign(timestamp=_times(table), mark=marks).merge(ids.astype("str"))
+    return table.assign(timestamp=times_of(table), mark=marks).merge(ids.astype("str"))
 
 
-def _times(answers: pd.DataFrame) -> pd.Series:
+def times_of(answers: pd.DataFrame) -> pd.Series:
     return pd.to_datetime(answers.reindex(columns=["timestamp"])["timestamp"], utc=True).dt.as_unit("us")
 
 
-def _has_clock(own: pd.DataFrame) -> bool:
+def has_clock(own: pd.DataFrame) -> bool:
     """Whether its times identify it. One time for a whole class is a lesson's, and may be shared."""
     times = own["timestamp"]
     return bool((times > times.dt.floor("D")).any() and times.nunique() >= min(own["student"].nunique(), 2))
@@ -226,7 +234,7 @@ def _twin(own: pd.DataFrame, known: pd.DataFrame, *, agreeing: bool) -> tuple[st
     smaller = rows.clip(upper=len(own.drop_duplicates(_SAME_ROW))).reindex(quizzes.index)
     alike = quizzes[quizzes["size"] >= _SHARE_THAT_OVERLAPS * smaller]
     if agreeing:
-        alike = alike[alike["mean"] >= _SHARE_THAT_AGREES]
+        alike = alike[alike["mean"] >= SHARE_THAT_AGREES]
     if alike.empty:
         return None, 0.0
     name = own["assessment"].iloc[0]
@@ -245,7 +253,7 @@ def _at_stored_times(reading: Reading, quiz: pd.DataFrame) -> Reading:
     """A regrade whose times were added, dropped or cut short by a spreadsheet still is the same attempts."""
     answers: pd.DataFrame = reading.answers
     cells = pd.concat({"answers": answers, "withdrawn": reading.withdrawn})
-    times = _times(cells)
+    times = times_of(cells)
     stored = quiz.sort_values("timestamp").groupby("student")["timestamp"].unique()
     for student, own in times.groupby(cells["student"]):
         attempts, order = pd.factorize(own, sort=True, use_na_sentinel=False)
@@ -276,7 +284,7 @@ def _questions_of(reading: Reading) -> list[str]:
     return pd.concat(tables).unique().tolist()
 
 
-def _as_quiz(reading: Reading, old: str, new: str, note: str) -> Reading:
+def as_quiz(reading: Reading, old: str, new: str, note: str) -> Reading:
     prefix = within_quiz(old, "")
     ids = {
         question: within_quiz(new, question.removeprefix(prefix))
@@ -294,10 +302,10 @@ def with_stored_questions(stored: pd.DataFrame | None, reading: Reading) -> Read
     if stored is None or "assessment" not in stored or not is_one_export(reading):
         return reading
     own = _with_positions(reading.answers)
-    name, timed = own["assessment"].iloc[0], _has_clock(own)
+    name, timed = own["assessment"].iloc[0], has_clock(own)
     attempts = own[["student", "timestamp"]].drop_duplicates()
     quizzes = (
-        stored.loc[_times(stored).isin(attempts["timestamp"]), "assessment"].dropna() if timed else [name]
+        stored.loc[times_of(stored).isin(attempts["timestamp"]), "assessment"].dropna() if timed else [name]
     )
     known = _with_positions(stored[stored["assessment"].isin(quizzes)])
     known = _same_attempts(known, attempts) if timed else known.merge(attempts)
@@ -333,9 +341,20 @@ def with_stored_assignments(stored: pd.DataFrame | None, reading: Reading) -> Re
     assignments = stored.loc[stored["assessment"] == stored["question"], "question"].unique()
     known = {_CANVAS_ID.sub(r"\1", name): name for name in assignments}
     ids = {name: known.get(_CANVAS_ID.sub(r"\1", name), name) for name in _questions_of(reading)}
-    return _with_stored_ids(
+    reading = _with_stored_ids(
         reading, {new: old for new, old in ids.items() if new != old}, "question", "assessment"
     )
+    if (questions := reading.questions) is None:
+        return reading
+    # A title that lost a student's name must not get it back.
+    is_struck = questions["question"].str.contains(STRUCK, regex=False)
+    titles = questions["text"].mask(is_struck, questions["question"].map(assignment_title))
+    return replace(reading, questions=questions.assign(text=titles))
+
+
+def assignment_title(assignment: str) -> str:
+    """Return the id of a gradebook's `assignment` without its number. That is its question's text."""
+    return assignment.rpartition("(")[0].strip() if _CANVAS_ID.fullmatch(assignment) else assignment
 
 
 def _same_attempts(known: pd.DataFrame, attempts: pd.DataFrame) -> pd.DataFrame:
@@ -354,7 +373,7 @@ def _by_marks(new: pd.DataFrame, gone: pd.DataFrame, *, timed: bool) -> dict[str
         share=("agrees", "mean"), students=("student", "nunique"), marks=("mark", "nunique")
     )
     if timed:
-        fits = fits[fits["share"] >= _SHARE_THAT_AGREES]
+        fits = fits[fits["share"] >= SHARE_THAT_AGREES]
     else:
         fits = fits[(fits["share"] == 1) & (fits["students"] >= _LEAST_STUDENTS)]
     pairs: dict[str, str] = {}
