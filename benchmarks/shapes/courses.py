@@ -42,20 +42,20 @@ def long(size: float, random: np.random.Generator) -> Tables:
 def wide(size: float, random: np.random.Generator) -> Tables:
     """One class's sheet of marks has 180 columns, on 60 concepts. The columns and concepts grow."""
     questions, concepts = round(180 * size), round(60 * size)
-    answers = _answers(*np.indices((CLASS_SIZE, questions)).reshape(2, -1), random)
+    answers = _answers(*_all_pairs(CLASS_SIZE, questions), random)
     return Tables([_sheet(answers)], _questions(questions, concepts), _edges(concepts, 1, random))
 
 
 def classes(size: float, random: np.random.Generator) -> Tables:
     """2 classes answer 60 questions on 12 concepts. The number of classes grows."""
-    answers = _answers(*np.indices((round(2 * CLASS_SIZE * size), 60)).reshape(2, -1), random)
+    answers = _answers(*_all_pairs(round(2 * CLASS_SIZE * size), 60), random)
     return Tables([answers], _questions(60, 12), _edges(12, 1, random))
 
 
 def files(size: float, random: np.random.Generator) -> Tables:
     """One class sits 10 weekly quizzes of 10 new questions, each in a file: logs and sheets in turn. The weeks grow."""
     weeks = max(round(10 * size), 2)
-    answers = _answers(*np.indices((CLASS_SIZE, 10 * weeks)).reshape(2, -1), random, days_apart=7)
+    answers = _answers(*_all_pairs(CLASS_SIZE, 10 * weeks), random, days_apart=7)
     by_week = answers.groupby(answers.groupby("student").cumcount() // 10)
     weekly = [_sheet(own) if week % 2 else own for week, (_, own) in enumerate(by_week)]
     return Tables(weekly, _questions(10 * weeks, 20), _edges(20, 1, random))
@@ -64,7 +64,7 @@ def files(size: float, random: np.random.Generator) -> Tables:
 def dense(size: float, random: np.random.Generator) -> Tables:
     """30 concepts each need up to 12 earlier ones, and half of those edges await review. The concepts grow."""
     concepts = max(round(30 * size), 12)
-    answers = _answers(*np.indices((CLASS_SIZE, 2 * concepts)).reshape(2, -1), random)
+    answers = _answers(*_all_pairs(CLASS_SIZE, 2 * concepts), random)
     edges = _edges(concepts, 12, random)
     edges["status"] = random.choice([ACCEPTED, PROPOSED], len(edges))
     return Tables([answers], _questions(2 * concepts, concepts), edges)
@@ -76,7 +76,7 @@ def deep(size: float, random: np.random.Generator) -> Tables:
     A shortcut into every tenth concept awaits review.
     """
     concepts = round(250 * size)
-    student, question = np.indices((CLASS_SIZE, concepts)).reshape(2, -1)
+    student, question = _all_pairs(CLASS_SIZE, concepts)
     asked = student % 10 == question % 10
     later = np.arange(1, concepts)
     shortcuts = _linked(later[9::10] // 2, later[9::10]).assign(status=PROPOSED)
@@ -148,6 +148,10 @@ class Course:
         own = answers.loc[::20, ["question", "correct"]].astype({"correct": "Int8"}).assign(student="new")
         asked = pd.concat([own, own.assign(correct=pd.NA)]).sort_index(kind="stable")
         asked.to_csv(self.folder / "open.csv", index=False)
+
+
+def _all_pairs(students: int, questions: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.divmod(np.arange(students * questions), questions)
 
 
 def _answers(

@@ -127,6 +127,7 @@ def _undoing(_: Course) -> Steps:
 def _library(course: Course) -> Steps:
     """In the order of a notebook."""
     made: dict[str, Any] = {}
+    tables: dict[str, Any] = course.other_files
     answers, file = course.folder / "answers.csv", course.folder / "run"
 
     def follow() -> None:
@@ -136,7 +137,7 @@ def _library(course: Course) -> Steps:
             roster.chances(student)
             roster.mastery(student)
 
-    yield "read_log", lambda: made.update(log=ktmodels.read_log(answers, **course.other_files))
+    yield "read_log", lambda: made.update(log=ktmodels.read_log(answers, **tables))
     log = made["log"]
     yield "Log.build", partial(ktmodels.Log.build, log.answers, log.questions, log.concepts, log.edges)
     yield "of_students", lambda: made.update(some=log.of_students(log.students[:CLASS_SIZE]))
@@ -190,7 +191,7 @@ def _page(name: str, after: str = TRAIN) -> Work:
         yield "", partial(show, _SHOWN, file)
         for tabs in page.get("tab_container"):
             if key := tabs.proto.tab_container.id.split("-", 2)[-1]:
-                for tab in list(tabs.children.values())[1:]:
+                for tab in list[Any](tabs.children.values())[1:]:
                     yield tab.label, partial(show, key, tab.label)
 
     return Work(f"page {name}", (file,), steps, after)
