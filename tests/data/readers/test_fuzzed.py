@@ -16,6 +16,14 @@ def test_a_zipgrade_question_may_lack_its_column_for_the_key():
     assert answers(reading, "score") == [1, 2]
 
 
+def test_or_that_for_its_maximum():
+    reading = read(
+        "Quiz Name,ZipGrade ID,Stu1,Key1,EarnedPt1,Stu2,Key2,EarnedPt2,PossPt2\nCells,51,A,A,1,C,B,0,2\n"
+        "Cells,52,B,A,0,B,B,2,2"
+    )
+    assert answers(reading, "score", "max_score") == [(1, 1), (0, 2), (0, 1), (2, 2)]
+
+
 def test_a_key_without_students_is_no_sheet_of_marks():
     text = (
         b"question,9 mins 4 secs,concepts,text,Ali Veer,key,\nq0,Status,Adding,,,,\nq1,sheet / Q1,B,,,,\n"

@@ -113,10 +113,9 @@ def _answers(rows: Rows) -> pd.DataFrame:
             number=number, column=cells.columns[parts["mark"]]
         )
         for number, parts in _question_places(rows.sheet.headers).items()
-    )
+    ).fillna("")  # One question may lack a column that others have.
     if "key" not in answers:
         return answers
-    answers["key"] = answers["key"].fillna("")  # A question may lack the column.
     return answers[(answers["key"] != "") | answers["mark"].str.contains("[1-9]")]
 
 
