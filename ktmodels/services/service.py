@@ -71,7 +71,7 @@ def _without_students(gateway: "Gateway", names: tuple[tuple[str, bool], ...]) -
     from ktmodels.data.matching.quizzes import kept_apart  # The readers are slow to import.
     from ktmodels.data.mentions import Mentions, Sureness, labels_of, possibly_in
 
-    shown = {}
+    shown: dict[str, str] = {}
     for is_own, view in (
         (False, CourseView(gateway._workspace, gateway.course)),
         (True, replace(gateway, naming=IDS) if gateway.may(Right.NAMES) else None),

@@ -43,8 +43,8 @@ _OF_A_DELETED_STUDENT = "A file of one student, who has been deleted."
 _UNDONE = "An undone import."
 # Elsewhere, a text that is just a quiz's name is something else, such as the split "test". JSON has them anywhere.
 _OF_QUIZZES = ("assessment", "question", "after_quiz")
-_NO_QUIZZES = ("student", "name", "other_ids", "class", "concept", "domain", "text", "options", "answer_key")
-_NO_QUIZZES += ("old", "changes")
+_NO_QUIZZES = {"student", "name", "other_ids", "class", "concept", "domain", "text", "options", "answer_key"}
+_NO_QUIZZES |= {"old", "changes"}
 # Staff have addresses in the names of their preferences.
 _OF_STAFF = ("preferences", "name")
 _FIELD_NAME, _KEY = re.compile("[a-z][a-z0-9_.]*"), re.compile(r"[0-9a-f]{16,}(\.parquet| [0-9a-f]{16,})*")
@@ -161,13 +161,26 @@ class Traces:
             record_change(db, heir)
 
     def _heirs(self, workspace: Workspace, db: Database, course: str) -> list[str]:
-        """Next years' courses have copies of the questions. One where the student or the quiz is too keeps them."""
+        """Next years' courses have copies of the questions and misconceptions.
+
+        One where the student or the quiz is too keeps them.
+        """
         sql = """SELECT other.course, question FROM questions own JOIN questions other USING (question)
             WHERE own.course = ? AND other.course != own.course"""
         starts = tuple(within_quiz(quiz, "") for quiz in self.quizzes)
-        shared = db.execute(sql, [course]).fetchall() if starts else []
+        named = [
+            other
+            for other, question in db.execute(sql, [course])
+            if question.startswith(starts)
+            or question in self.quizzes
+            or self.mentions.may_be_in(question, Sureness.FULL_NAME)
+        ]
+        sql = """SELECT other.course, name FROM misconceptions own JOIN misconceptions other USING (question, name)
+            WHERE own.course = ? AND other.course != own.course"""
+        copied = db.execute(sql, [course])
+        named += [other for other, name in copied if self.mentions.struck(name, Sureness.WORD) != name]
         heirs = []
-        for other in dict.fromkeys(key for key, question in shared if question.startswith(starts)):
+        for other in dict.fromkeys(named):
             labels = labels_of(read_students(db, other))
             is_named = any(self.mentions.struck(label, Sureness.FULL_NAME) != label for label in labels)
             sat = _sitters_of_all(workspace, read_imports(db, other), ())

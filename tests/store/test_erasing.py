@@ -461,8 +461,9 @@ def test_typed_names_hide_a_student_s_and_stay_apart(workspace):
     with pytest.raises(UserError, match="Turn off Hide names"):
         hidden.runs.rename(hidden.runs.published(), "Before [student] went")
     assert typed(now(workspace))[0] == "Before Zoë left"
+    now(workspace).next_year.start("Next year")
     delete(workspace)
-    assert typed(now(workspace)) == struck
+    assert (typed(now(workspace)), named_in(workspace)) == (struck, [])
 
 
 def test_the_upgrade_removes_what_earlier_jobs_quoted(tmp_path):
