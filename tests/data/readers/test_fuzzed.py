@@ -1,5 +1,6 @@
 """Inputs on which `benchmarks.fuzzing` once found a crash, a stray warning or a message that can't be shown."""
 
+import pandas as pd
 import pytest
 
 from ktmodels.data.readers import ReadOptions, Source, is_laid_out, read_sheet
@@ -22,6 +23,22 @@ def test_or_that_for_its_maximum():
         "Cells,52,B,A,0,B,B,2,2"
     )
     assert answers(reading, "score", "max_score") == [(1, 1), (0, 2), (0, 1), (2, 2)]
+
+
+def test_zipgrade_without_a_quiz_s_name_or_without_any_mark():
+    header = "StudentID,Earned Points,Possible Points,Key Version,Stu1,PriKey1,Points1,Mark1\n"
+    assert answers(read(header + "53,1,1,A,B,B,1,C", format="zipgrade")) == [("53", "quiz / 1", 1)]
+    with pytest.raises(UserError, match="no marked answer"):
+        read(header + "53,,,,,,,", format="zipgrade")
+
+
+def test_students_in_the_columns_of_a_parquet_file_read_as_in_csv():
+    table = pd.DataFrame({"Name": ["Q1", "Q2", "Q3"], "Student A": [1, 0, 1], "Student B": [0, 0, 1]})
+    parquet, csv = (
+        read(file, students_in="columns") for file in (table.to_parquet(), table.to_csv(index=False))
+    )
+    assert answers(parquet) == answers(csv)
+    assert answers(parquet)[:2] == [("Student A", "quiz / Q1", 1), ("Student A", "quiz / Q2", 0)]
 
 
 def test_a_key_without_students_is_no_sheet_of_marks():

@@ -21,7 +21,7 @@ from ktmodels.data.readers.options import ReadOptions
 from ktmodels.data.readers.reading import Reading
 from ktmodels.data.readers.values.numbers import parse_small_numbers
 from ktmodels.data.readers.values.rows import Rows
-from ktmodels.errors import AmbiguityError
+from ktmodels.errors import AmbiguityError, UnusableFileError
 from ktmodels.wording import listed
 
 _COLUMNS = {
@@ -65,7 +65,9 @@ def read(sheet: Sheet, options: ReadOptions) -> Reading:
     first = next(iter(titles.values()), None) or quiz_name(rows)
     people = identify(rows, retakes=True, anonymous=first)
 
-    answers = _answers(rows).assign(assessment=rows["quiz"].map(titles).fillna(first))
+    if (answers := _answers(rows)).empty:
+        raise UnusableFileError(f"{sheet.name} has no marked answer. Scan the papers, and export it again.")
+    answers = answers.assign(assessment=rows["quiz"].map(titles).astype("str").fillna(first))
     versions = _versions(rows, answers)
     answers["question"] = [
         within_quiz(quiz, f"{number} (version {version})" if version else number)

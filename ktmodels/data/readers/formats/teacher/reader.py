@@ -145,12 +145,12 @@ def _student_rows(sheet: Sheet, layout: Layout, names: pd.Series, options: ReadO
         cells[places[0]] = cells[places].agg(lambda row: " ".join(filter(None, row)), axis="columns")
     if not len(layout.columns_of(*IDENTITY)) and "student" not in options.mapping:
         # Until the quiz has a name, the rows' own numbers stand for the students.
-        cells[0], mapping["student"] = lines.astype("str"), "#"
+        cells[-1], mapping["student"] = lines.astype("str"), "#"
     same_header = not layout.transposed and sheet.header_line in headings and not options.layout
     unit = "column" if layout.transposed else sheet.unit
     laid_out = replace(
         sheet,
-        cells=cells.rename(columns={**names, 0: "#"}).rename_axis(unit),
+        cells=cells.rename(columns={**names, -1: "#"}).rename_axis(unit),
         headers=tuple(
             layout.headings.reindex(cells.columns, fill_value="") if len(headings) else [""] * cells.shape[1]
         ),
