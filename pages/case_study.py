@@ -14,9 +14,9 @@ if run is None:
     st.stop()
 
 stored = analysis.results(gateway, run, ANALYSIS, "Looking for cases")
-found = case_view.found_cases_of(gateway, run, stored)
+candidates = case_view.candidates_of(gateway, run, stored)
 student, _ = pickers.any_student(gateway)
-page = case_view.CasePage.of(gateway, run, student, found)
+page = case_view.CasePage.of(gateway, run, student, candidates)
 page.show_controls(training_note(stored, student))
 page.show_figure()
 page.show_answer()
@@ -27,7 +27,7 @@ st.subheader("Compare with another run", anchor=False)
 page.show_comparison()
 st.subheader("Save this case", anchor=False)
 page.show_saving()
-if len(found):
+if len(candidates):
     st.subheader("All found cases", anchor=False)
-    case_view.show_found(gateway, found)
+    case_view.show_found(gateway, candidates)
 gateway.cases.warm_up(run, student)

@@ -5,7 +5,7 @@ from components.widgets import analysis, figure, pickers, tables
 from ktmodels.access.roles import Right
 from ktmodels.insights.research import gates
 from ktmodels.models.abilities.gates import WeighsModalities
-from ktmodels.plots.captions import Caption
+from ktmodels.plots.captions import Caption, noted
 from ktmodels.plots.gates import (
     LOSSES,
     WEIGHTS,
@@ -46,9 +46,10 @@ with weights:
     figure.show(weights_and_losses(modalities, [WEIGHTS]), key="gate_weights", files=False)
 with losses:
     figure.show(weights_and_losses(modalities, [LOSSES]), key="gate_losses", files=False)
-both = weights_and_losses(modalities)
+basis = gates.basis_sentence(found)
+both = noted(weights_and_losses(modalities), basis)
 figure.offer_files(lambda: both, Caption.read(both), key="gate_weights")
-(st.caption if gates.is_fair(found) else st.warning)(gates.basis_sentence(found))
+(st.caption if gates.is_fair(found) else st.warning)(basis)
 st.caption(
     "For each prediction, a gate shares out 100% between knowledge, which is earlier results, and the other "
     "modalities recorded on the previous answer. A weight is the mean, with a line over the middle 80% of "
@@ -68,7 +69,7 @@ if found["missing"]["auc"].count() > 1:
         "Each modality but knowledge is removed from a growing share of answers, at random. "
         "A bar is the 95% interval of the change from removing nothing."
     )
-    figure.show(auc_as_signals_go(found["missing"]), key="gate_missing")
+    figure.show(noted(auc_as_signals_go(found["missing"]), basis), key="gate_missing")
     figure.download(found["missing"], gateway.course, "auc with missing signals")
 
 st.subheader("When the weights shift", anchor=False)

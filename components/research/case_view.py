@@ -25,7 +25,8 @@ from ktmodels.insights.research.cases import (
     TRANSFER,
     Case,
     View,
-    found_cases,
+    best_of,
+    candidates,
     largest_change,
     links,
     opening_case,
@@ -47,7 +48,7 @@ _MEANINGS = {
 # Student, first, last and chosen answer, concept, other run, flipped answers, and the ends of dropped edges.
 _STEP = r"[1-9][0-9]{0,8}"
 _KEPT = re.compile(rf"(\w+)\.({_STEP})\.({_STEP})\.({_STEP})\.(\w*)\.(\w*)\.((?:-{_STEP})*)\.((?:-\w+-\w+)*)")
-_SAVED_LIST = "saved_cases"
+_SAVED_LIST, _SET_ASIDE = "saved_cases", "cases_set_aside"
 
 
 def open_case(gateway: Gateway, run: str, student: str, view: View) -> None:
@@ -55,23 +56,25 @@ def open_case(gateway: Gateway, run: str, student: str, view: View) -> None:
     key = gateway.roster.set_index("student").at[student, "key"]
     selection.choose(selection.RESEARCH_RUN, run)
     selection.choose("student", key)
+    _turn_to(key)
     _keep(gateway, key, view)
 
 
-def found_cases_of(gateway: Gateway, run: StoredRun, stored: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """The run's found cases, once it has any. The first visit opens on one, unless a student was picked."""
+def candidates_of(gateway: Gateway, run: StoredRun, stored: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The run's `candidates`, once it has any. The first visit opens on a found case, unless a student was picked."""
     if not stored:
-        return pd.DataFrame(columns=["student", "step", "concept"])
-    found = found_cases(gateway.model(run, Model), stored, gateway.graph.read().edges)
+        return pd.DataFrame(columns=["kind", "student", "step", "concept"])
+    found = candidates(gateway.model(run, Model), stored, gateway.graph.read().edges)
     # Other pages start on a class's first student by themselves.
     unpicked = [None, *gateway.groups.students.drop_duplicates("group")["key"]]
     if len(found) and not selection.chosen("case") and selection.chosen("student") in unpicked:
-        first = opening_case(found)
+        first = opening_case(best_of(found))
         open_case(gateway, run.key, first["student"], _view_of(first))
     return found
 
 
-def show_found(gateway: Gateway, found: pd.DataFrame) -> None:
+def show_found(gateway: Gateway, candidates: pd.DataFrame) -> None:
+    found = best_of(candidates)
     tables.show(
         found.assign(status=found["status"].map(STATUSES).fillna("")),
         row_height=52,
@@ -100,16 +103,17 @@ class CasePage:
     run: StoredRun
     student: str
     key: str
-    found: pd.DataFrame
+    candidates: pd.DataFrame
     log: Log
     load: pd.DataFrame
     view: View
     case: Case
 
     @classmethod
-    def of(cls, gateway: Gateway, run: StoredRun, student: str, found: pd.DataFrame) -> Self:
+    def of(cls, gateway: Gateway, run: StoredRun, student: str, candidates: pd.DataFrame) -> Self:
         key, log = gateway.roster.set_index("student").at[student, "key"], gateway.log_of(student)
-        own = found[found["student"] == student]
+        own = best_of(candidates).loc[lambda found: found["student"] == student]
+        _turn_to(key)
         view = _kept(gateway, key) or (_view_of(opening_case(own)) if len(own) else View.of_results(log))
         view = view.within(len(log.answers))
         with st.spinner("Replaying this student's answers…"):
@@ -117,7 +121,7 @@ class CasePage:
         # Another run may not have the same edges.
         dropped = [sorted(pair) for pair in view.dropped if frozenset(pair) in links(case.edges)]
         view = replace(view, dropped=dropped)
-        return cls(gateway, run, student, key, found, log, gateway.load.table([student]), view, case)
+        return cls(gateway, run, student, key, candidates, log, gateway.load.table([student]), view, case)
 
     def show_controls(self, training_note: str) -> None:
         view, answers = self.view, len(self.log.answers)
@@ -258,7 +262,16 @@ class CasePage:
 
     def _pick_found(self) -> str:
         """Returns, as Markdown, what was found in the case on show."""
-        found, view = self.found, self.view
+        every, view = self.candidates, self.view
+
+        def on_show(cases: pd.DataFrame) -> pd.Series:
+            same = (cases["student"] == self.student) & (cases["concept"] == view.focus)
+            return same & cases["step"].isin(view.steps)
+
+        # The one on show stays, though a review has put others before it.
+        found = best_of(every)
+        if not on_show(found).any():
+            found = pd.concat([found, every[on_show(every)]], ignore_index=True)
         labels = {
             row.Index: f"{row.kind}: {row.concept}, {row.student}, answer {row.step}"
             + (f" (edge {STATUSES[row.status]})" if row.status else "")
@@ -266,12 +279,7 @@ class CasePage:
         }
         # By its words, not its place: a review can reorder the list between two clicks.
         rows = {label: found.loc[row] for row, label in labels.items()}
-        here = (
-            (found["student"] == self.student)
-            & (found["concept"] == view.focus)
-            & found["step"].isin(view.steps)
-        )
-        matching = [labels[row] for row in found.index[here]]
+        matching = [labels[row] for row in found.index[on_show(found)]]
         picked = st.session_state.get("case_found")
         st.session_state["case_found"] = shown = picked if picked in matching else next(iter(matching), None)
 
@@ -366,6 +374,14 @@ def _view_of(found: pd.Series) -> View:
 def _with_span(view: View, span: tuple[int, int]) -> View:
     first, last = span
     return replace(view, first=first, last=last, step=min(max(view.step, first), last))
+
+
+def _turn_to(student: str) -> None:
+    """The URL has room for one student's view. The tab sets the others aside, until their student is picked again."""
+    aside, present = st.session_state.setdefault(_SET_ASIDE, {}), selection.chosen("case") or ""
+    aside[present.partition(".")[0]] = present
+    if student in aside:
+        selection.choose("case", aside[student])
 
 
 def _keep(gateway: Gateway, student: str, view: View) -> None:

@@ -11,6 +11,7 @@ from components.shell.text import plain
 from components.widgets import analysis, figure, subject, tables
 from ktmodels.insights.research import load_kinds
 from ktmodels.insights.research.load_kinds import PLAIN, REFITS, STABLE, WITH_ESTIMATE
+from ktmodels.insights.research.maps import SEPARATION
 from ktmodels.models.abilities.load import EstimatesLoad
 from ktmodels.models.registry import DEFAULT_MODEL
 from ktmodels.plots.captions import Caption
@@ -88,7 +89,7 @@ def _show(
         "A success rate, with its 95% interval, describes a kind and is no effect of it: difficulty comes from "
         f"this course's results.{follows_miss} Stability is the overlap of a kind with its nearest match when the "
         f"clustering is repeated with {REFITS} other seeds, each on redrawn students. From {STABLE} it is stable. "
-        f"{map_view.SEPARATION} It proves little here, as the load factors are among the map's inputs."
+        f"{SEPARATION} It proves little here, as the load factors are among the map's inputs."
     )
     with st.container(horizontal=True):
         figure.download(kinds, gateway.course, "kinds of load", "Download the kinds")

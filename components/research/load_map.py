@@ -7,9 +7,10 @@ from components.research import map_view
 from components.widgets import analysis, figure, tables
 from ktmodels.insights.research import load_map
 from ktmodels.insights.research.load_map import BEFORE_PREDICTION, OWN, STATE, TWIN
+from ktmodels.insights.research.maps import SEPARATION
 from ktmodels.insights.research.runs import split_is_unknown
 from ktmodels.models.abilities.states import StatesUnderLoad
-from ktmodels.plots.captions import Caption
+from ktmodels.plots.captions import Caption, noted
 from ktmodels.plots.load import state_maps
 from ktmodels.services.gateway import Gateway
 
@@ -42,13 +43,16 @@ def show_states(gateway: Gateway, layer: str) -> None:
             with panels[place]:
                 drawn = state_maps(maps[name], scores[scores["map"] == name], colouring)
                 map_view.draw(drawn.update_layout(height=440), maps[name], f"state_map_{place}")
-    figure.offer_files(lambda: state_maps(points, scores, colouring), Caption.read(drawn), key="state_maps")
+    basis = load_map.basis_sentence(found)
+    figure.offer_files(
+        lambda: noted(state_maps(points, scores, colouring), basis), Caption.read(drawn), key="state_maps"
+    )
     verdict = f"**{load_map.verdict(scores)}** " if twin else ""
-    (st.warning if split_is_unknown(found) else st.markdown)(verdict + load_map.basis_sentence(found))
+    (st.warning if split_is_unknown(found) else st.markdown)(verdict + basis)
     for each in maps.values():
         map_view.show_looped(gateway, run, each)
     st.caption(
-        f"{map_view.SMALL_MAPS} {map_view.SEPARATION} A model knows the question's concepts, which go with "
+        f"{map_view.SMALL_MAPS} {SEPARATION} A model knows the question's concepts, which go with "
         "difficulty, so even one without load can beat chance. Its state may even do better, by keeping what the "
         "other is told directly."
     )

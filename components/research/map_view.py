@@ -16,17 +16,13 @@ from components.research import case_view
 from components.shell import bar, navigation, selection, viewing
 from components.widgets import figure, tables
 from ktmodels.insights.research.cases import View
-from ktmodels.insights.research.maps import NEIGHBOURS, answers_inside
+from ktmodels.insights.research.maps import answers_inside
 from ktmodels.models.contract import TracesMastery
 from ktmodels.plots.load import COLOURINGS, add_loop
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import StoredRun
 from ktmodels.wording import counted
 
-SEPARATION = (
-    f"Separation is the share of a point's {NEIGHBOURS} nearest neighbours, from other students, that are in its "
-    "load group."
-)
 SMALL_MAPS = (
     "The small maps shade the densest 50% and 80% of each load group. Draw a loop to list its answers."
 )

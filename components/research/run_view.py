@@ -211,6 +211,9 @@ def show_run(gateway: Gateway, run: StoredRun, *, is_published: bool) -> None:
             st.info(
                 "This run was loaded from a file. Its scores come from the course on which it was trained."
             )
+            subject.note(
+                subject.OTHER_DATA, "On the data of its own training, not this course's", "loaded run"
+            )
     st.markdown(_answer(report))
     if report.scores:
         columns = {

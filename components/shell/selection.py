@@ -5,11 +5,14 @@ from typing import Any
 
 import streamlit as st
 
-# Teachers' pages follow "run", which the Models page picks. The other research pages start from that, and keep
-# their own choice under this name.
+# Teachers' pages follow "run", which the Models page picks. Each other research page needs a run of its own kind, so
+# this holds the last few that were picked anywhere, the latest first, and a page takes the first that it can show.
 RESEARCH_RUN = "research_run"
+_RUNS_KEPT = 8
 _OF_A_COURSE = ("class", "student", "run", RESEARCH_RUN, "study", "case", "load_run", "loop", "kind")
 _NAMES = ("course", *_OF_A_COURSE, "names", "role", "map", "colour")
+# Back brings an older URL, which must not undo what has been done on the research pages since.
+_WORK = (RESEARCH_RUN, "study", "case", "load_run", "loop", "kind", "map", "colour")
 
 
 def chosen(name: str) -> str | None:
@@ -17,19 +20,18 @@ def chosen(name: str) -> str | None:
 
 
 def choose(name: str, key: str | None) -> None:
-    if name == "run" and key not in (None, chosen(name)):
-        _remember(RESEARCH_RUN, None)
-    _remember(name, key)
+    if key and name in ("run", RESEARCH_RUN):
+        _remember(RESEARCH_RUN, ".".join(list(dict.fromkeys([key, *_keys(RESEARCH_RUN)]))[:_RUNS_KEPT]))
+    if name != RESEARCH_RUN:
+        _remember(name, key)
     _write_url()
 
 
 def follow_url() -> None:
     """Take up a link's keys, and put back those that moving between pages drops."""
     linked = st.query_params.to_dict()
-    if chosen("case") and linked.get("student", chosen("student")) == chosen("student"):
-        linked.pop(
-            "case", None
-        )  # Back brings an older URL, which must not undo the work on this student's case.
+    if chosen("course") and linked.get("course", chosen("course")) == chosen("course"):
+        linked = {name: key for name, key in linked.items() if name not in _WORK}
     for name in _NAMES:
         _remember(name, linked.get(name, chosen(name)))
     _write_url()
@@ -50,9 +52,7 @@ def pick(
         choose(name, st.session_state[widget])
         on_change()
 
-    key = chosen(name)
-    if key is None or key not in labels:
-        key = default or next(iter(labels))
+    key = next((key for key in _keys(name) if key in labels), default or next(iter(labels)))
     widget = f"pick_{name}"
     st.session_state[widget] = key
     st.selectbox(
@@ -64,6 +64,10 @@ def pick(
         **looks,
     )
     return key
+
+
+def _keys(name: str) -> list[str]:
+    return keys.split(".") if (keys := chosen(name)) else []
 
 
 def _remember(name: str, key: str | None) -> None:

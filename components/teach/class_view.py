@@ -41,7 +41,8 @@ _MEANINGS = {
 
 
 def show_class(gateway: Gateway, briefing: Briefing, *, with_choices: bool = True) -> None:
-    table, order, concept = _without_unmet_concepts(_without_loose_questions(briefing)), LOWEST_FIRST, None
+    table, unmet = _without_unmet_concepts(_without_loose_questions(briefing))
+    order, concept = LOWEST_FIRST, None
     view = MASTERY if (table["evidence"] == ENOUGH).any() else MARKS
     if view == MARKS and not _has_enough_answers(briefing.work):
         st.caption(f"Mastery takes {ENOUGH_ANSWERS} answers on a concept, and nobody has that many yet.")
@@ -55,6 +56,8 @@ def show_class(gateway: Gateway, briefing: Briefing, *, with_choices: bool = Tru
                 gateway, briefing, table, order_students(table, order, concept), by_level=view == LEVELS
             )
     st.caption(f"{_MEANINGS[view]} Point at a cell for more; click it to open the student.")
+    if unmet:
+        st.caption(f"Not shown: {counted(unmet, 'concept')} that nobody here has answered on yet.")
 
 
 def _has_enough_answers(work: Classwork) -> bool:
@@ -71,12 +74,12 @@ def _without_loose_questions(briefing: Briefing) -> pd.DataFrame:
     return table[table["concept"].isin(telling.unique())] if len(telling) else table
 
 
-def _without_unmet_concepts(table: pd.DataFrame) -> pd.DataFrame:
+def _without_unmet_concepts(table: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """And how many those are."""
     concepts, met = table["concept"].nunique(), table.loc[table["answers"] > 0, "concept"].unique()
     if len(met) in (0, concepts):
-        return table
-    st.caption(f"Not shown: {counted(concepts - len(met), 'concept')} that nobody here has answered on yet.")
-    return table[table["concept"].isin(met)]
+        return table, 0
+    return table[table["concept"].isin(met)], concepts - len(met)
 
 
 def _choices(table: pd.DataFrame, start: str) -> tuple[str, pd.DataFrame, str, str | None]:

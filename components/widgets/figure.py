@@ -36,15 +36,22 @@ def show(
 
     `wide` draws it for its files, if the page may have laid it out for a phone.
     """
-    if least_width := (figure.layout.meta or {}).get("least_width"):
+    whole, meta, names = figure, figure.layout.meta or {}, None
+    if least_width := meta.get("least_width"):
+        if least_width > _LAPTOP_WIDTH:
+            st.caption("This is wider than a laptop's screen: scroll it sideways for the rest.")
+            if meta.get("names_rows"):
+                names, figure = _names_apart(whole)
+                least_width -= names.layout.width
         st.html(
             f"<style>.st-key-scroll_{key} {{overflow-x: auto}} "
             f".st-key-{key} {{min-width: {least_width}px}}</style>"
         )
-        if least_width > _LAPTOP_WIDTH:
-            st.caption("This is wider than a laptop's screen: scroll it sideways for the rest.")
     with st.container(gap=None):
-        chart, points = st.container(key=f"scroll_{key}"), []
+        row = st.container(horizontal=names is not None, gap=None)
+        if names:
+            row.plotly_chart(names, width=names.layout.width, key=f"names_{key}", config=_TOOLBAR)
+        chart, points = row.container(key=f"scroll_{key}"), []
         if clickable:
             event = chart.plotly_chart(
                 figure, key=key, config=_TOOLBAR, on_select="rerun", selection_mode="points"
@@ -53,8 +60,16 @@ def show(
         else:
             chart.plotly_chart(figure, key=key, config=_TOOLBAR)
         if files:
-            offer_files(wide or (lambda: figure), Caption.read(figure), key=key)
+            offer_files(wide or (lambda: whole), Caption.read(whole), key=key)
     return next((point["customdata"] for point in points if "customdata" in point), None)
+
+
+def _names_apart(figure: go.Figure) -> tuple[go.Figure, go.Figure]:
+    """The names of its rows, which stay in view, and the rest, which scrolls."""
+    layout = figure.layout
+    names = go.Figure(go.Scatter(), {"yaxis": layout.yaxis, "xaxis_visible": False, "margin": layout.margin})
+    names.update_layout(width=layout.margin.l + 2, height=layout.height, margin_r=0, dragmode=False)
+    return names, go.Figure(figure).update_layout(margin_l=0, yaxis_showticklabels=False)
 
 
 def offer_files(figure: Callable[[], go.Figure], caption: Caption, *, key: str) -> None:
@@ -62,8 +77,11 @@ def offer_files(figure: Callable[[], go.Figure], caption: Caption, *, key: str) 
     course, facts = subject.picked(caption.of)
     if course is None:
         return
-    source = [*(fact.words for fact in facts), *course_source(course.name, course.simulated, course.credit)]
-    stem = file_stem(course.name, caption.title or key, *(fact.in_name for fact in facts))
+    name, data = course.name, course_source(course.name, course.simulated, course.credit)
+    for other in subject.picked([subject.OTHER_DATA])[1]:
+        name, data = other.in_name, [other.words]
+    source = [*(fact.words for fact in facts), *data]
+    stem = file_stem(name, caption.title or key, *(fact.in_name for fact in facts))
 
     def content(kind: str) -> bytes:
         from ktmodels.plots import files  # Matplotlib is slow to import.
@@ -72,8 +90,8 @@ def offer_files(figure: Callable[[], go.Figure], caption: Caption, *, key: str) 
 
     with st.container(key=f"files_{key}", horizontal=True, horizontal_alignment="right", gap="small"):
         for kind, mime in _FILES.items():
-            label, name = f"Figure as {kind.upper()}", f"{stem}.{kind}"
-            downloads.button(label, partial(content, kind), name, mime=mime, key=f"{kind}_{key}")
+            label = f"Figure as {kind.upper()}"
+            downloads.button(label, partial(content, kind), f"{stem}.{kind}", mime=mime, key=f"{kind}_{key}")
 
 
 def offer_graph(picture: "Picture", title: str, *, key: str) -> None:

@@ -108,14 +108,17 @@ def any_student(gateway: Gateway) -> tuple[str, pd.DataFrame]:
     among = _class_among(gateway, groups, offer_all=True) if has_classes else everyone
     with bar.row():
         chosen = student(among)
+    selection.choose("student", among.set_index("student").at[chosen, "key"])
     return chosen, everyone[everyone["group"] == everyone.loc[everyone["student"] == chosen, "group"].iloc[0]]
 
 
 def student(students: pd.DataFrame) -> str:
-    """Among these rows of `Groups.students`. It is drawn in place, for a page's section about one student."""
+    """Among these rows of `Groups.students`. It is drawn in place, for a page's section about one student.
+
+    If the chosen student is not among them, another is shown, and the choice stays for the other pages.
+    """
     names = dict(zip(students["key"].tolist(), students["student"].tolist(), strict=True))
     key = selection.pick("student", "Student", names, width=200)
-    selection.choose("student", key)
     subject.note(STUDENT, names[key])
     return names[key]
 

@@ -9,6 +9,7 @@ from ktmodels.plots.captions import RUN
 from ktmodels.services.values import Course, StoredRun
 
 _PICKED = "picked_subject"
+OTHER_DATA = "other_data"  # In place of the course, for figures that are not of its answers.
 
 
 class Fact(NamedTuple):
@@ -24,7 +25,7 @@ def start(course: Course) -> None:
 
 
 def note(kind: str, words: str, in_name: str | None = None) -> None:
-    """`kind` is one of those in `ktmodels.plots.captions`."""
+    """`kind` is one of those in `ktmodels.plots.captions`, or OTHER_DATA."""
     if picked := st.session_state.get(_PICKED):
         picked[1][kind] = Fact(words, words if in_name is None else in_name)
 

@@ -19,12 +19,14 @@ class Caption(NamedTuple):
     title: str
     key: dict[str, Mark]
     of: tuple[str, ...]
+    note: str = ""
 
     @classmethod
     def read(cls, figure: go.Figure) -> "Caption":
         """Give what `captioned` stored in `figure`. Any other figure is taken to be of a run."""
         meta = figure.layout.meta or {}
-        return cls(meta.get("title", ""), dict(meta.get("key", {})), tuple(meta.get("of", [RUN])))
+        of = tuple(meta.get("of", [RUN]))
+        return cls(meta.get("title", ""), dict(meta.get("key", {})), of, meta.get("note", ""))
 
 
 def captioned(
@@ -41,6 +43,13 @@ def captioned(
         "key": dict(key or {}),
         "of": list(of),
     }
+    return figure
+
+
+def noted(figure: go.Figure, words: str) -> go.Figure:
+    """Add `words`, in plain text, to what stands under the key in the file of `figure`: what a reader must be told."""
+    note = f"{Caption.read(figure).note} {words}".strip()
+    figure.layout.meta = {**(figure.layout.meta or {}), "note": note}
     return figure
 
 

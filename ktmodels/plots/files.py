@@ -118,7 +118,7 @@ def _draw(sheet: Sheet, caption: Caption) -> Foot:
     foot = Foot(sheet, _extent(sheet).y0)
     foot.colour_bars(marks.scales.values())
     foot.key(caption.key | labels.key)
-    foot.note("\n".join(labels.remarks), INK)
+    foot.note("\n".join(filter(None, [*labels.remarks, caption.note])), INK)
     return foot
 
 

@@ -12,10 +12,11 @@ from plotly.colors import hex_to_rgb
 from scipy.ndimage import gaussian_filter
 
 from ktmodels.data.cognitive_load import GROUPS, PARTS
-from ktmodels.insights.research.load_kinds import steadiness
+from ktmodels.insights.research.load_kinds import inputs_sentence, steadiness
 from ktmodels.insights.research.load_map import BEFORE_PREDICTION, STATE
+from ktmodels.insights.research.maps import SEPARATION
 from ktmodels.plots import palette
-from ktmodels.plots.captions import area, captioned, dot, line
+from ktmodels.plots.captions import area, captioned, dot, line, noted
 from ktmodels.plots.text import in_figure
 
 PART_NAMES = dict(zip(PARTS, ("Hard question", "Switching domains", "Spans domains"), strict=True))
@@ -139,7 +140,7 @@ def switch_curve(bands: pd.DataFrame, window: int) -> go.Figure:
 
 def kinds_map(tables: Mapping[str, pd.DataFrame], colouring: str = "cluster") -> go.Figure:
     """Draw the map in the `tables` of `load_kinds`, with a `colouring` from `COLOURINGS`."""
-    return state_maps(tables["points"], tables["separation"], colouring)
+    return noted(state_maps(tables["points"], tables["separation"], colouring), inputs_sentence(tables))
 
 
 def state_maps(
@@ -195,7 +196,10 @@ def state_maps(
     )
     title = _MAP_TITLES[separation["layer"].iloc[0]] if "layer" in separation else "Map of kinds of load"
     title += f", by {COLOURINGS[colouring].lower()}"
-    return captioned(figure, title, key | {"Outline of all answers": line(palette.RULE, 1)})
+    noted(captioned(figure, title, key | {"Outline of all answers": line(palette.RULE, 1)}), SEPARATION)
+    if "layer" in separation and separation["layer"].iloc[0] == BEFORE_PREDICTION:
+        noted(figure, "With load, the load factors are among the map's inputs.")
+    return figure
 
 
 def add_loop(figure: go.Figure, loop: np.ndarray) -> go.Figure:

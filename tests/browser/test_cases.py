@@ -4,11 +4,15 @@ import sys
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
 
 from harness.quizzes import add, now
+from ktmodels.graph.rules import edge_name
 from ktmodels.insights.research import cases
 from ktmodels.jobs.analyses import analyse
 from ktmodels.jobs.training import train_course
+from ktmodels.models.abilities.gates import WeighsModalities
+from ktmodels.models.cahf_lg.model import CahfLg
 from ktmodels.models.lt_mkt.model import LTMKT
 from ktmodels.training.checks.courses import course
 from ktmodels.training.trainer import train
@@ -111,6 +115,51 @@ def test_work_on_a_case_is_kept_and_two_people_save_theirs(visit, workspace, run
     now(workspace).students.delete(now(workspace).roster.set_index("student").at[kept[-1], "key"])
     tab.press("Next").sees("This is someone else")
     assert value(tab, "Note", "textbox") == ""
+
+
+def test_a_case_keeps_its_run_its_work_and_its_finding(visit, workspace, run):
+    key = run.course
+    train_course(workspace, key, model=LTMKT.name, settings=LTMKT.quick_settings, seed=1)
+    for seed in (2, 3):
+        train_course(workspace, key, model=CahfLg.name, settings=CahfLg.quick_settings, seed=seed)
+    for each in now(workspace).runs.all(WeighsModalities):
+        analyse(workspace, each, "gates")
+    tab = visit(workspace).open(f"case_study?research_run={run.key}").sees("Transfer at answer")
+    tab.choose("Flip answers", "Answer").sees("The what-if differs most in")
+    first, table = value(tab, "Student"), tab.download("Download the what-if").read_text()
+
+    tab.go("Modality gates").choose("Run", "seed 2").go("Case study")
+    assert "seed 0" in value(tab, "Run")
+    tab.choose("Student", "pupil-000").press("Previous").choose("Student", first)
+    assert tab.sees("The what-if differs most in").download("Download the what-if").read_text() == table
+    tab.page.reload()
+    assert tab.sees("The what-if differs most in").download("Download the what-if").read_text() == table
+    assert "seed 2" in value(tab.go("Modality gates"), "Run")
+
+
+@pytest.mark.slow
+def test_a_case_that_a_review_pushes_off_the_list_keeps_its_finding(workspace, run, monkeypatch):
+    def page(folder):
+        import pathlib
+
+        from components.research import case_view
+        from harness.quizzes import now
+        from ktmodels.store.workspace import Workspace
+
+        gateway = now(Workspace.open(pathlib.Path(folder)))
+        run = gateway.runs.choose("lt-mkt")
+        every = case_view.candidates_of(gateway, run, gateway.results(run, "cases"))
+        student = gateway.roster.set_index("key").at[case_view.selection.chosen("student"), "student"]
+        case_view.CasePage.of(gateway, run, student, every).show_controls("")
+
+    monkeypatch.setattr(cases, "_CASES_A_KIND", 1)
+    app = AppTest.from_function(page, args=[str(workspace.folder)], default_timeout=60).run()
+    shown, listed = app.markdown[0].value, app.selectbox("case_found").options
+    edges = now(workspace).graph.read().edges
+    its = edges[[edge_name(*edge) in shown for edge in edges[["source", "target", "kind"]].to_numpy()]]
+    now(workspace).review("First").decide(its["key"].tolist(), "rejected")
+    assert app.run().markdown[0].value == shown.replace("accepted", "rejected") != shown
+    assert len(app.selectbox("case_found").options) == len(listed) + 1
 
 
 @pytest.mark.slow

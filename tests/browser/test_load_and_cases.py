@@ -1,8 +1,10 @@
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
 
 from harness.browser import Tab, serving
 from harness.quizzes import add, now
@@ -64,6 +66,10 @@ def lasso_the_left(tab):
     mouse.up()
 
 
+def words_in_file(tab):
+    return " ".join(" ".join(ElementTree.parse(tab.download("Figure as SVG")).getroot().itertext()).split())
+
+
 def in_the_loop(tab):
     return tab.sees("In the loop").page.locator("p", has_text="In the loop").inner_text()
 
@@ -92,12 +98,22 @@ def test_a_loop_survives_a_reload_and_another_page_and_leads_to_a_case_study(tab
     tab.page.reload()
     assert in_the_loop(tab) == looped
     assert in_the_loop(tab.go("Home").go("Cognitive load")) == looped
-    tab.press("Open as a case study").sees("What if")
+    tab.press("Clear the loop").page.go_back()
+    expect(tab.page.locator("h1")).not_to_have_text("Cognitive load")
+    assert "loop" not in tab.settle().go("Cognitive load").sees("a new twin").page.url
+    lasso_the_left(tab)
+    tab.sees("In the loop").press("Open as a case study").sees("What if")
 
 
 def test_a_run_from_a_file_is_not_said_to_hold_anyone_out(tab):
     tab.open("load?map=state").sees("without the question's load factors").choose("Run", "loaded")
     tab.sees("It is not known whether this run was trained on them")
+    assert "It is not known whether this run was trained on them" in words_in_file(tab)
+    assert "the load factors are among the map's inputs" in words_in_file(tab.press("Figure 3", role="radio"))
+    # Its scores are not of this course's students.
+    words = words_in_file(tab.go("Models").choose("Run", "loaded"))
+    assert "not this course's" in words
+    assert "Maths" not in words
 
 
 def test_on_a_phone_the_map_fits_and_a_drag_scrolls_the_page(tab):

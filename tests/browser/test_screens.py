@@ -137,6 +137,18 @@ def test_a_finger_on_the_heat_map_scrolls_the_page_and_a_tap_opens_the_student(o
     assert place(tab.sees("Behind the number")) == "/student"
 
 
+def test_a_wide_heat_map_scrolls_beside_its_names(open_on):
+    tab = open_on(LAPTOP, "class", "Forty").press("Marks", role="radio").sees("scroll it sideways")
+    cells = tab.page.locator(".st-key-scroll_class_heatmap")
+    assert cells.evaluate("cells => (cells.scrollLeft = 5000, cells.scrollLeft)") > 500
+    name = tab.page.locator(".st-key-names_class_heatmap .ytick text").nth(3)
+    expect(name).to_be_in_viewport(ratio=1)
+    student, box = name.text_content(), name.bounding_box()
+    tab.page.mouse.move(700, box["y"] + box["height"] / 2)
+    expect(tab.page.locator(".hovertext")).to_contain_text(student)
+    assert student in tab.download("Figure as SVG").read_text()
+
+
 def test_back_takes_one_press(open_on):
     tab = open_on(LAPTOP, "class")
     cells, second_row = tab.page.locator(".st-key-class_heatmap .nsewdrag"), {"x": 20, "y": 50}

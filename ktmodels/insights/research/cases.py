@@ -362,6 +362,11 @@ def found_cases(model: Model, stored: Mapping[str, pd.DataFrame], graph: pd.Data
     and whether the answers around it are `mixed`: some right and some wrong. Within a kind, cases on accepted
     edges come first, then the mixed, then the largest.
     """
+    return best_of(candidates(model, stored, graph))
+
+
+def candidates(model: Model, stored: Mapping[str, pd.DataFrame], graph: pd.DataFrame) -> pd.DataFrame:
+    """All that `found_cases` chooses among, in its order and with its columns."""
     cases = _under_present_names(model, stored, "cases")
     cases = _with_edges(cases, "practised", "concept", present_statuses(_edges_of(model), graph))
     findings = [
@@ -372,9 +377,14 @@ def found_cases(model: Model, stored: Mapping[str, pd.DataFrame], graph: pd.Data
     cases = cases.assign(
         finding=findings, place=cases["kind"].map(KINDS.index), doubt=cases["status"].map(_DOUBT)
     ).sort_values(["place", "doubt", "mixed", "size"], ascending=[True, True, False, False])
-    cases = cases.drop_duplicates(["kind", "student", "step"]).groupby("kind").head(_CASES_A_KIND)
     columns = ["kind", "student", "step", "concept", "size", "finding", "edge", "status", "mixed"]
-    return cases[columns].reset_index(drop=True)
+    return cases[columns]
+
+
+def best_of(candidates: pd.DataFrame) -> pd.DataFrame:
+    """The first few of each kind."""
+    distinct = candidates.drop_duplicates(["kind", "student", "step"])
+    return distinct.groupby("kind").head(_CASES_A_KIND).reset_index(drop=True)
 
 
 def opening_case(found: pd.DataFrame) -> pd.Series:

@@ -7,6 +7,10 @@ from ktmodels.data.cognitive_load import FACTORS
 from ktmodels.errors import UserError
 
 NEIGHBOURS = 15
+SEPARATION = (
+    f"Separation is the share of a point's {NEIGHBOURS} nearest neighbours, from other students, that are in its "
+    "load group."
+)
 MOST_POINTS = 3000  # UMAP takes a much slower path from 4,096.
 LEAST_POINTS = 60
 ANSWER_COLUMNS = ["student", "step", "question", "correct", "domain", *FACTORS, "load", "group"]

@@ -14,7 +14,7 @@ from ktmodels.insights.teaching.classwork import LEAST_CLASSMATES, Classwork
 from ktmodels.insights.teaching.rounds import day_name
 from ktmodels.models.contract import FollowsClasses, TracesMastery
 from ktmodels.models.filter.tracer import traced_alone
-from ktmodels.wording import listed, points, quoted
+from ktmodels.wording import listed, points
 
 FELL, ROSE, MARKS_FELL, MARKS_ROSE, NO_CLEAR_CHANGE, TOO_EARLY = VERDICTS = (
     *("Fell", "Rose", "Lower marks, too early to say", "Higher marks, too early to say"),
@@ -118,7 +118,7 @@ def _points(answers: pd.DataFrame) -> pd.DataFrame:
     series = table.groupby(SERIES, sort=False)
     mastery = series["gain"].cumsum() / series["joined"].cumsum()
     names = [
-        day_name(day) if pd.notna(day) else quoted(quiz) if pd.notna(quiz) else f"stretch {number + 1}"
+        day_name(day) if pd.notna(day) else f"“{quiz}”" if pd.notna(quiz) else f"stretch {number + 1}"
         for day, quiz, number in zip(table["day"], table["quiz"], series.cumcount(), strict=True)
     ]
     low, high = (expit(logit(mastery) + side * table["margin"]) for side in (-1, 1))

@@ -11,6 +11,7 @@ from ktmodels.insights.teaching.briefing import Briefing
 from ktmodels.insights.teaching.certainty import SOME, STRONG
 from ktmodels.insights.teaching.classwork import Classwork
 from ktmodels.models.filter.tracer import traced_alone
+from tests.insights.teaching.classes import log_of, mostly_right, quiz
 
 
 def briefing(term, seed=0):
@@ -95,3 +96,11 @@ def test_a_moderate_recovery_is_confirmed_and_never_called_strong_evidence_for_r
 def test_one_class_s_fall_on_questions_that_others_did_well_on_is_no_hard_quiz():
     found = briefing(Weeks((0.75, 0.75, 0.25), classes=4, other_shares=(0.75,) * 3))
     assert found.trends.by_concept().at[CONCEPT, "verdict"].startswith("“7A”: fell;")
+
+
+def test_undated_quizzes_whose_long_names_differ_at_the_end_are_told_apart():
+    names = [f"{'Year 9 mathematics, autumn term, ' * 2}week {week}" for week in range(3)]
+    quizzes = (quiz(week, mostly_right).assign(assessment=name) for week, name in enumerate(names))
+    log = log_of(*quizzes, without=["timestamp"])
+    points = Briefing(Classwork.of(log, log.classes), traced_alone(log)).trends.points
+    assert points["round"].tolist() == [f"“{name}”" for name in names]
