@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from components.shell import selection
 from components.shell.text import plain, show_error
 from components.widgets.editing import attempt, edits_saved, saving, when_pressed
 from ktmodels.errors import UserError
@@ -15,9 +16,11 @@ from ktmodels.services.values import LONGEST_NAME, StoredRun, StoredStudy
 
 
 def tabs(page: str, titles: Sequence[str], first: str) -> Sequence[Any]:
-    """Only the one that is `open` needs drawing. A visit starts on `first`."""
-    key = f"tabs_{page}"
-    st.session_state[key] = st.session_state.pop(f"next_{key}", None) or st.session_state.get(key) or first
+    """Only the one that is `open` needs drawing. A visit, or another course, starts on `first`."""
+    key = f"tabs_{page}_{selection.chosen('course')}"
+    st.session_state[key] = (
+        st.session_state.pop(f"next_tabs_{page}", None) or st.session_state.get(key) or first
+    )
     return st.tabs(titles, key=key, on_change="rerun")
 
 

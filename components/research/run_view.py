@@ -29,6 +29,7 @@ from ktmodels.models.registry import (
 )
 from ktmodels.models.settings import DOWNLOAD_ENCODER, MAX_SEED, parse_settings, presets_of, written_settings
 from ktmodels.plots import runs
+from ktmodels.plots.captions import noted
 from ktmodels.services.account import Account
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import LOADED, RUNNING, TRAIN, Job, StoredRun
@@ -38,6 +39,7 @@ from ktmodels.wording import counted, duration
 
 SCORES, TRAINING = "Scores", "Train a model"
 _FORM = "training"
+_ELSEWHERE = "This run was loaded from a file. Its scores come from the course on which it was trained."
 _FIGURE_HEIGHT = 290  # What a laptop's first screen has left.
 
 _WIDEST_TELLING_INTERVAL = 0.15
@@ -207,13 +209,8 @@ def show_run(gateway: Gateway, run: StoredRun, *, is_published: bool) -> None:
             st.warning(plain(warning))
             if not run.changes_since(course):
                 offer_training_again(gateway, run, "run")
-        if run.origin == LOADED:
-            st.info(
-                "This run was loaded from a file. Its scores come from the course on which it was trained."
-            )
-            subject.note(
-                subject.OTHER_DATA, "On the data of its own training, not this course's", "loaded run"
-            )
+        if elsewhere := _ELSEWHERE * (run.origin == LOADED):
+            st.info(elsewhere)
     st.markdown(_answer(report))
     if report.scores:
         columns = {
@@ -229,12 +226,14 @@ def show_run(gateway: Gateway, run: StoredRun, *, is_published: bool) -> None:
         with calibration:
             st.markdown("**Calibration on held-out students**")
             bins = pd.DataFrame(report.calibration)
-            figure.show(runs.calibration_plot(bins).update_layout(height=_FIGURE_HEIGHT), key="calibration")
+            drawn = runs.calibration_plot(bins).update_layout(height=_FIGURE_HEIGHT)
+            figure.show(noted(drawn, elsewhere), key="calibration")
             figure.download(bins, course, "calibration")
     if report.curve:
         with curves:
             st.markdown("**Learning curves**")
-            figure.show(runs.learning_curves(report.curve).update_layout(height=_FIGURE_HEIGHT), key="curves")
+            drawn = runs.learning_curves(report.curve).update_layout(height=_FIGURE_HEIGHT)
+            figure.show(noted(drawn, elsewhere), key="curves")
             figure.download(pd.DataFrame(report.curve), course, "learning curves")
     for note in report.notes:
         st.caption(plain(note))

@@ -34,7 +34,8 @@ def show(
 ) -> Any:
     """Returns the `customdata` of a clicked point. A figure that needs more width than there is scrolls sideways.
 
-    `wide` draws it for its files, if the page may have laid it out for a phone.
+    If its `meta` has `names_rows`, the names in its left margin then stay in view. `wide` draws it for its files, if
+    the page may have laid it out for a phone.
     """
     whole, meta, names = figure, figure.layout.meta or {}, None
     if least_width := meta.get("least_width"):
@@ -77,11 +78,8 @@ def offer_files(figure: Callable[[], go.Figure], caption: Caption, *, key: str) 
     course, facts = subject.picked(caption.of)
     if course is None:
         return
-    name, data = course.name, course_source(course.name, course.simulated, course.credit)
-    for other in subject.picked([subject.OTHER_DATA])[1]:
-        name, data = other.in_name, [other.words]
-    source = [*(fact.words for fact in facts), *data]
-    stem = file_stem(name, caption.title or key, *(fact.in_name for fact in facts))
+    source = [*(fact.words for fact in facts), *course_source(course.name, course.simulated, course.credit)]
+    stem = file_stem(course.name, caption.title or key, *(fact.in_name for fact in facts))
 
     def content(kind: str) -> bytes:
         from ktmodels.plots import files  # Matplotlib is slow to import.

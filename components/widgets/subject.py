@@ -9,7 +9,6 @@ from ktmodels.plots.captions import RUN
 from ktmodels.services.values import Course, StoredRun
 
 _PICKED = "picked_subject"
-OTHER_DATA = "other_data"  # In place of the course, for figures that are not of its answers.
 
 
 class Fact(NamedTuple):
@@ -25,7 +24,7 @@ def start(course: Course) -> None:
 
 
 def note(kind: str, words: str, in_name: str | None = None) -> None:
-    """`kind` is one of those in `ktmodels.plots.captions`, or OTHER_DATA."""
+    """`kind` is one of those in `ktmodels.plots.captions`."""
     if picked := st.session_state.get(_PICKED):
         picked[1][kind] = Fact(words, words if in_name is None else in_name)
 

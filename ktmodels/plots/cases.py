@@ -304,7 +304,7 @@ def _lay_out(figure: go.Figure, case: Case, step: int, title: str, narrow: bool)
     figure.update_layout(
         xaxis=fixed
         | {"domain": (states, 1), "anchor": "y3", "range": [steps[0] - 0.5, steps[-1] + 0.5], "tickangle": 0}
-        | {"title": {"text": "Answer", "standoff": 2, "font": {"size": 12}}}
+        | {"title": {"text": "Answer", "standoff": 10, "font": {"size": 12}}}
         | {"dtick": 1 + len(steps) // (5 if narrow else 20)},
         xaxis2=fixed | {"domain": (0, graph), "range": [-1, 9 / (arcs - 9)], "visible": False},
         yaxis=fixed

@@ -173,13 +173,15 @@ def edge_lines(
 def topic_lines(links: pd.DataFrame) -> list[Line]:
     """Return a line for each of the `links` between topics, the wider the more prerequisites it stands for.
 
-    One that stands for no accepted prerequisite is drawn as a proposal.
+    Proposals widen no accepted line. One that stands for no accepted prerequisite is drawn as a proposal.
     """
     return [
         Line(
             Link(f"{source} to {target}", source, target, main),
             f"{counted(accepted, 'accepted prerequisite')}, {count - accepted:,} proposed",
-            STROKES[ACCEPTED if accepted else PROPOSED]._replace(width=min(1 + math.log2(count) / 2, 3.5)),
+            STROKES[ACCEPTED if accepted else PROPOSED]._replace(
+                width=min(1 + math.log2(accepted or count) / 2, 3.5)
+            ),
             quiet=not main,
         )
         for source, target, count, accepted, main in links.itertuples(index=False)

@@ -159,7 +159,7 @@ def _key(picture: Picture) -> dict[str, Mark]:
     key = dict(mark for directed, mark in ends.items() if directed in directions)
     key |= {status.capitalize(): _line(stroke) for status, stroke in statuses_among(strokes).items()}
     if not strokes <= set(STROKES.values()):
-        key["The wider, the more prerequisites between two topics"] = line(palette.NEUTRAL, 3)
+        key["The wider, the more such prerequisites between two topics"] = line(palette.NEUTRAL, 3)
     for node, _ in picture.boxes():
         if node.meaning not in ("", MASTERY):
             key[node.meaning] = area(node.fill, palette.NEUTRAL)

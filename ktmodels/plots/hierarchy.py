@@ -49,7 +49,7 @@ def disk_figure(
     drawn.add_shape(type="circle", name="Edge of the disk", x0=-1, y0=-1, x1=1, y1=1, line_color=palette.RULE)
     axis = {"visible": False, "range": [-1.03, 1.03]}
     margin = {"l": 0, "r": 0, "t": 10, "b": 0}
-    drawn.update_layout(xaxis=axis, yaxis=axis | {"scaleanchor": "x"}, height=560, margin=margin)
+    drawn.update_layout(xaxis=axis, yaxis=axis | {"scaleanchor": "x"}, height=500, margin=margin)
     return captioned(drawn, "Hierarchy of concepts on " + ("the Poincaré disk" if curved else "a flat disk"))
 
 

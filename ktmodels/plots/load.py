@@ -43,6 +43,7 @@ _MAP_TITLES = {
 }
 # Contours are found on a grid that is wide enough for all of them to close. Smoothing is in its cells.
 _GRID, _SMOOTHING, _NEARLY_ALL = np.linspace(-0.12, 1.12, 100), 1.6, 0.97
+_COVERED, _MIDST = 0.2, 5  # points in a cell; cells
 _DENSEST = {0.8: 0.35, 0.5: 0.95}  # share of a group: opacity
 _LAYOUT = {"height": 340, "margin": {"t": 30, "b": 10}, "legend": {"orientation": "h", "y": 1.12}}
 
@@ -275,9 +276,11 @@ def _about(answer: Any) -> str:
 
 
 def _number_clusters(figure: go.Figure, points: pd.DataFrame, axes: Mapping[str, str]) -> None:
-    """Where each is densest, since its mean may lie in another."""
+    """In the midst of each one's largest part, since its mean may lie in another, and its densest spot on an islet."""
     for cluster, members in points.groupby("cluster"):
-        y, x = np.unravel_index(_density(members).argmax(), (len(_GRID), len(_GRID)))
+        # Each patch that it covers counts once, however many points pile up on it.
+        covered = gaussian_filter(_density(members).clip(max=_COVERED), _MIDST, mode="constant")
+        y, x = np.unravel_index(covered.argmax(), covered.shape)
         figure.add_annotation(
             text=f"<b>{cluster}</b>",
             x=_GRID[x],

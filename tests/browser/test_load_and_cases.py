@@ -110,10 +110,9 @@ def test_a_run_from_a_file_is_not_said_to_hold_anyone_out(tab):
     tab.sees("It is not known whether this run was trained on them")
     assert "It is not known whether this run was trained on them" in words_in_file(tab)
     assert "the load factors are among the map's inputs" in words_in_file(tab.press("Figure 3", role="radio"))
-    # Its scores are not of this course's students.
-    words = words_in_file(tab.go("Models").choose("Run", "loaded"))
-    assert "not this course's" in words
-    assert "Maths" not in words
+    assert "from the course on which it was trained" in words_in_file(
+        tab.go("Models").choose("Run", "loaded")
+    )
 
 
 def test_on_a_phone_the_map_fits_and_a_drag_scrolls_the_page(tab):

@@ -147,6 +147,8 @@ def test_a_wide_heat_map_scrolls_beside_its_names(open_on):
     tab.page.mouse.move(700, box["y"] + box["height"] / 2)
     expect(tab.page.locator(".hovertext")).to_contain_text(student)
     assert student in tab.download("Figure as SVG").read_text()
+    top = min(box["top"] for box in boxes(tab, ".st-key-class_heatmap .xtick text"))
+    assert top >= cells.bounding_box()["y"]
 
 
 def test_back_takes_one_press(open_on):

@@ -53,6 +53,8 @@ def test_topics_are_the_closely_linked_groups_and_their_links_are_counted():
         "0 accepted prerequisites, 2 proposed": True,
         "1 accepted prerequisite, 0 proposed": False,
     }
+    among_proposals = topic_lines(links.assign(count=40, accepted=1))[0]
+    assert among_proposals.stroke == topic_lines(links)[-1].stroke
 
 
 @pytest.mark.parametrize("domains", [1, 3, 10, 100])

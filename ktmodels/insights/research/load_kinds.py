@@ -304,7 +304,7 @@ def inputs_sentence(tables: Mapping[str, pd.DataFrame], estimator: str = "the mo
     }
     used = [labels[name] for name in traits.loc[traits["used"], "trait"]]
     if len(used) == 1:
-        return f"These answers differ only in {used[0]}, so the kinds are bands of it."
+        return f"These answers differ only in {used[0]}, so the kinds are bands of it, and a band's shape is noise."
     return f"Answers are laid out by {_joined(used)}."
 
 
