@@ -188,7 +188,7 @@ def _lay_out(figure: go.Figure, concepts: pd.DataFrame, students: Sequence[str],
     else:
         headings = [in_figure(name, name_length) for name in concepts["label"]]
         widest = label_width(concepts["label"], name_length)
-        angle, top = (-90, widest) if narrow else (-55, 20 + int(0.72 * widest))
+        angle, top = (-90, widest) if narrow else (-55, 30 + int(0.67 * widest))
     spans = domain_spans(concepts["domain"])
     has_domains = [domain for domain, _, _ in spans] != [NO_DOMAIN]
     band_rows = 1.3 if has_domains else 0

@@ -138,6 +138,10 @@ def _intervals(rows: pd.DataFrame, metric: str) -> go.Figure:
                 **_look(str(label), labels),
             )
     figure.add_vline(0, name="No difference", line={"color": palette.RULE, "width": 1}, col=2)
+    # With room beyond 0, which would otherwise be the frame and lose its label.
+    ends = pd.Series([0, *rows[list(panels[1])].to_numpy(float).ravel()])
+    room = 0.08 * (ends.max() - ends.min()) or 0.01
+    figure.update_xaxes(range=[ends.min() - room, ends.max() + room], col=2)
     figure.update_xaxes(title=METRICS[metric], col=1, showgrid=True)
     figure.update_xaxes(title=f"Difference from {in_figure(rows['versus'].iloc[0], _LONGEST_LABEL)}", col=2)
     return figure.update_layout(margin=_MARGIN, legend=_LEGEND)

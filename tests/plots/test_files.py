@@ -170,6 +170,13 @@ def test_a_pdf_goes_into_latex_with_its_fonts(figures, tmp_path):
 
 
 @slow
+def test_a_difference_has_room_on_both_sides_of_zero(figures):
+    drawn = next(figure for name, figure in figures.items() if "difference" in name)
+    low, high = drawn.layout.xaxis2.range
+    assert low < 0 < high
+
+
+@slow
 def test_points_and_bars_are_the_table_s():
     table = gallery.manual().results["differences"]
     rows = table.query("metric == 'auc'")
