@@ -129,7 +129,7 @@ def test_the_sweep_has_every_public_figure(figures):
         and member.__annotations__.get("return") is go.Figure
         and name[0] != "_"
     }
-    assert public - {"captioned", "graph_figure"} == {name.split(",")[0] for name in figures}
+    assert public - {"captioned", "noted", "graph_figure"} == {name.split(",")[0] for name in figures}
 
 
 @slow
