@@ -85,7 +85,7 @@ def _count(tally: dict[str, Counter[str]], trials: Trials, harm: str, *columns: 
 
 @click.command(help=__doc__)
 @click.option("--kills", default=1000, show_default=True)
-@click.option("--full-disks", default=210, show_default=True)
+@click.option("--full-disks", default=220, show_default=True)
 @click.option("--seed", default=0, show_default=True)
 @click.option(
     "--only", type=click.Choice([one.name for one in SCENARIOS]), multiple=True, help="Default: all."

@@ -330,8 +330,14 @@ def _published(runs: list[StoredRun], course: Course) -> StoredRun | None:
 def _read_runs(db: Database, course: str) -> list[StoredRun]:
     rows = list(db.query("SELECT * FROM runs WHERE course = ? ORDER BY created DESC", [course]))
     for row in rows:
-        row |= {column: json.loads(row[column] or "null") for column in _JSON_COLUMNS}
-        row["report"], row["_seen"] = Report.from_dict(row["report"]), row.pop("seen_students")
+        try:
+            row |= {column: json.loads(row[column] or "null") for column in _JSON_COLUMNS}
+            row["report"], row["_seen"] = Report.from_dict(row["report"]), row.pop("seen_students")
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise DamagedError(
+                f"The catalogue's record of the run {naming.short_id(row['key'])} is damaged. Restore a backup into "
+                "a new folder, with `masterylens restore FILE --workspace FOLDER`."
+            ) from error
     return [StoredRun(**row) for row in rows]
 
 

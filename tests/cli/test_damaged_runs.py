@@ -36,3 +36,13 @@ def test_a_damaged_run_is_named_spares_the_others_and_its_cure_works(masterylens
         masterylens(*shlex.split(command))
     assert len(masterylens.table("export", "Year 7", "mastery")) == 24
     masterylens("backup", tmp_path / "saved.zip")
+
+
+def test_a_run_s_damaged_record_is_named_and_the_answers_can_still_be_exported(masterylens, tmp_path):
+    masterylens("import", "Maths", masterylens.file("week1.csv", quiz()))
+    masterylens("train", "Maths", "--model", "bkt")
+    (run,) = now(workspace := Workspace.open(tmp_path / "home")).runs.all()
+    with workspace.writing() as db:
+        db.execute("UPDATE runs SET report = '7'")
+    assert f"record of the run {run.id}" in masterylens("export", "Maths", "mastery", status=2).stderr
+    assert len(masterylens.table("export", "Maths", "answers")) == 72

@@ -41,6 +41,13 @@ def test_students_in_the_columns_of_a_parquet_file_read_as_in_csv():
     assert answers(parquet)[:2] == [("Student A", "quiz / Q1", 1), ("Student A", "quiz / Q2", 0)]
 
 
+def test_blackboard_may_lack_its_optional_columns():
+    reading = read(
+        "Username,Question,Answer,Possible Points,Auto Score\ns1,Why?,Oxygen,4,4\ns2,Why?,Argon,4,0"
+    )
+    assert answers(reading) == [("s1", "Why?", 1), ("s2", "Why?", 0)]
+
+
 def test_a_key_without_students_is_no_sheet_of_marks():
     text = (
         b"question,9 mins 4 secs,concepts,text,Ali Veer,key,\nq0,Status,Adding,,,,\nq1,sheet / Q1,B,,,,\n"

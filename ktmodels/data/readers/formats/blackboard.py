@@ -37,7 +37,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Reading:
     stacked = pd.concat(
         cells.iloc[:, list(parts.values())].set_axis(list(parts), axis="columns") for parts in places.values()
     )
-    stacked = stacked.reindex(columns=_PARTS).fillna("").astype("str").sort_index(kind="stable")
+    stacked = stacked.reindex(columns=_PARTS).astype("str").fillna("").sort_index(kind="stable")
     stacked = stacked[(stacked != "").any(axis="columns")]
     students = people["student"].reindex(stacked.index)
     # With a row for each question, another attempt starts the questions' numbers again.
