@@ -24,9 +24,7 @@ _SECONDS_BETWEEN_LOOKS = 10
 @cache
 def keep_warm(workspace: Workspace) -> None:
     """Warm up the newest large courses. If there are any, do so again whenever answers or runs change."""
-    for course, run in (large := _large_courses(workspace)):
-        _warm(workspace, course, run)
-    if large:
+    if _catch_up(workspace):
         threading.Thread(target=_watch, args=[workspace], daemon=True).start()
 
 
@@ -49,10 +47,11 @@ def _watch(workspace: Workspace) -> None:
             _catch_up(workspace)
 
 
-def _catch_up(workspace: Workspace) -> None:
-    for course, run in _large_courses(workspace):
+def _catch_up(workspace: Workspace) -> bool:
+    """Returns whether there is any large course."""
+    for course, run in (large := _large_courses(workspace)):
         _warm(workspace, course, run)
-        Gateway(workspace, course).teaching.warm_up(run)
+    return bool(large)
 
 
 def _large_courses(workspace: Workspace) -> list[tuple[Course, StoredRun]]:
