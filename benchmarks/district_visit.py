@@ -55,15 +55,28 @@ def visits(browser: Any, workspace: Workspace, options: argparse.Namespace) -> I
                 opened = time.perf_counter()
                 (server,) = (child for child in psutil.Process().children() if "serve" in child.cmdline())
                 at_start = sum(server.cpu_times()[:2])
+                browser_before = _browser_seconds()
                 visitor.open(page)()
                 tab.page.wait_for_function(_FIGURES_DRAWN)
                 wait, cpu = time.perf_counter() - opened, sum(server.cpu_times()[:2])
-                figures = (opened - commanded, at_start, wait, cpu - at_start, server.memory_info().rss / 1e9)
+                figures = (
+                    opened - commanded,
+                    at_start,
+                    wait,
+                    cpu - at_start,
+                    _browser_seconds() - browser_before,
+                    server.memory_info().rss / 1e9,
+                )
                 if visitor.errors:
                     raise SystemExit(visitor.errors[0])
                 tab.page.goto("about:blank")
             yield [role, page, *(f"{figure:.1f}" for figure in figures)]
         school.close()
+
+
+def _browser_seconds() -> float:
+    processes = (each for each in psutil.Process().children(recursive=True) if "chrom" in each.name())
+    return sum(sum(each.cpu_times()[:4]) for each in processes)
 
 
 def main() -> None:
@@ -83,7 +96,16 @@ def main() -> None:
         grants.grant(workspace, AT_THE_MACHINE, [EMAILS[OWNER]], OWNER)
         grants.grant(workspace, AT_THE_MACHINE, [EMAILS[TEACHER]], TEACHER, gateway.course.key, [own])
         accounts.rebind(workspace, AT_THE_MACHINE, None)  # Each run has a provider of its own.
-        columns = ("Role", "Page", "Start, s", "Its CPU s", "Wait, s", "Server's CPU s", "Server's GB")
+        columns = (
+            "Role",
+            "Page",
+            "Start, s",
+            "Its CPU s",
+            "Wait, s",
+            "Server's CPU s",
+            "Browser's",
+            "Server's GB",
+        )
         print_markdown(columns, visits(browser, workspace, options))
 
 

@@ -19,3 +19,13 @@ addEventListener(
   },
   { capture: true, passive: true },
 );
+
+// Plotly takes most of a second to load. A teacher's page is sure to need it, so that is done while the server works.
+if (/^\/(class|student|questions)?$/.test(location.pathname)) {
+  const { plotly } = document.currentScript.dataset;
+  new MutationObserver((_, observer) => {
+    if (!document.querySelector("h1")) return;
+    observer.disconnect();
+    import(plotly).catch(() => {});
+  }).observe(document, { childList: true, subtree: true });
+}

@@ -6,8 +6,11 @@ from pathlib import Path
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from components.server.streamlit_internals import PLOTLY_SCRIPT
+
 _PAGE = re.compile(r"/\w*/?")
-_SCRIPT = b"<script>%b</script>" % Path(__file__).with_suffix(".js").read_bytes()
+_SOURCE = Path(__file__).with_suffix(".js").read_bytes()
+_SCRIPT = b'<script data-plotly="%b">%b</script>' % (PLOTLY_SCRIPT.encode(), _SOURCE)
 
 
 class WithScript:

@@ -5,6 +5,7 @@ They may move in any release, so pyproject.toml pins Streamlit's minor version. 
 
 import threading
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from streamlit import delta_generator
@@ -18,6 +19,7 @@ from streamlit.web.server.starlette.starlette_app_utils import decode_signed_val
 from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
 
 __all__ = [
+    "PLOTLY_SCRIPT",
     "USER_COOKIE_NAME",
     "AuthRedirect",
     "ForwardMsg",
@@ -27,6 +29,9 @@ __all__ = [
     "let_callbacks_finish",
     "skip_console_check",
 ]
+
+_SCRIPTS = Path(delta_generator.__file__).with_name("static") / "static" / "js"
+PLOTLY_SCRIPT = next((f"/static/js/{path.name}" for path in _SCRIPTS.glob("PlotlyChart.*.js")), "")
 
 
 def skip_console_check() -> None:
