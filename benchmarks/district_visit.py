@@ -31,7 +31,7 @@ PAGES = ("class", "student", "questions")
 EMAILS = {TEACHER: "first-teacher@example.org", OWNER: "first-owner@example.org"}
 _FIGURES_DRAWN = """() => {
     const charts = [...document.querySelectorAll('[data-testid=stPlotlyChart]')];
-    return charts.length && charts.every(chart => chart.querySelector('.main-svg .xtick'));
+    return charts.length && charts.every(chart => chart.querySelector('.main-svg .cartesianlayer .subplot'));
 }"""
 
 
@@ -57,7 +57,7 @@ def visits(browser: Any, workspace: Workspace, options: argparse.Namespace) -> I
                 at_start = sum(server.cpu_times()[:2])
                 browser_before = _browser_seconds()
                 visitor.open(page)()
-                tab.page.wait_for_function(_FIGURES_DRAWN)
+                tab.page.wait_for_function(_FIGURES_DRAWN, timeout=15_000)
                 wait, cpu = time.perf_counter() - opened, sum(server.cpu_times()[:2])
                 figures = (
                     opened - commanded,
