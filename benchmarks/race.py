@@ -8,6 +8,7 @@ few steps before it is timed. A CPU is timed in CPU seconds on one thread, and a
 
 import argparse
 import os
+from operator import call
 from pathlib import Path
 
 import numpy as np
@@ -40,10 +41,11 @@ def main() -> None:
 
 def _race(name: str, model: str, options: argparse.Namespace) -> list[list[str]]:
     """`model` and any others of ours, against that model's peer."""
-    target, peer_seconds, peer_area, finished = in_new_process(_peer, name, model, options)
+    measured = in_new_process if options.device == "cpu" else call
+    target, peer_seconds, peer_area, finished = measured(_peer, name, model, options)
     rows = []
     for own in (model, *options.also):
-        curve, whole, area = in_new_process(_own, name, own, options)
+        curve, whole, area = measured(_own, name, own, options)
         reached = min((seconds for seconds, found in curve if found >= target), default=np.inf)
         rows.append(
             [

@@ -6,6 +6,7 @@ python -m benchmarks.training ../shared/data dbe-kt22 --device cpu --model dkt -
 
 import argparse
 from dataclasses import replace
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,9 @@ def main() -> None:
     names = options.model or [name for name in MODEL_NAMES if issubclass(model_class(name), NeuralModel)]
     print(f"{options.name if options.folder else 'The simulated sample'}. Epochs averaged: {options.epochs}.")
     columns = ["Model", "Device", *COST_COLUMNS, "GPU GB", "Answers a second", "Validation AUC", "Notes"]
-    print_markdown(columns, (in_new_process(_row, name, options) for name in names))
+    # A GPU takes longer to start than most models to train.
+    measured = in_new_process if choose_device(options.device) == "cpu" else call
+    print_markdown(columns, (measured(_row, name, options) for name in names))
 
 
 def warmed_up(name: str, settings: Any, log: Log, device: str = "cpu") -> Any:
@@ -50,6 +53,8 @@ def _row(name: str, options: argparse.Namespace) -> list[str]:
     chosen = {"epochs": options.epochs, "patience": options.epochs, **dict(options.set)}
     model = warmed_up(name, parse_settings(model_class(name), chosen), training, device)
     steps: list[Step] = []
+    if device.startswith("cuda"):
+        torch.cuda.reset_peak_memory_stats(device)
     since = stopwatch()
     model.fit(training, validation, steps.append)  # Ends by reading the weights back, so the device is done.
     curve = [step.curve_point for step in steps if step.curve_point]

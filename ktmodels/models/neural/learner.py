@@ -4,6 +4,7 @@ from copy import deepcopy
 
 import torch
 from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from ktmodels.models.neural.batches import Batch, enough_memory
@@ -12,6 +13,8 @@ from ktmodels.models.neural.outputs import EXTRA_LOSS, LOGIT
 from ktmodels.models.neural.precision import training_precision
 
 _LARGEST_GRADIENT = 1.0
+# Not cuDNN's, which plans anew for each shape of batch, and so takes many times as long.
+_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Learner:
@@ -57,5 +60,5 @@ class Learner:
     def _forward(self, batch: Batch) -> dict[str, torch.Tensor]:
         if self._precision == torch.float32:
             return self.network(batch)
-        with torch.autocast(self._device.type, self._precision):
+        with torch.autocast(self._device.type, self._precision), sdpa_kernel(_ATTENTION_KERNELS):
             return self.network(batch)
