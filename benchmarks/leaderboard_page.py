@@ -53,7 +53,7 @@ marks a model whose mastery comes from the [mastery filter](../models/mastery.md
 of its predictions.
 
 Seconds are CPU seconds for the median fit, on one thread of {hardware}. The first network that a process
-trains also pays a few seconds of loading. No GPU figure has been measured.
+trains also pays a few seconds of loading. Times on a GPU are on [its page](../guides/gpu.md#speed).
 """
 
 

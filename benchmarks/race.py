@@ -2,8 +2,8 @@
 
 python -m benchmarks.race ../shared/data [NAME...] [--model MODEL] [--device cuda] [--size small|large]
 
-docs/models/published-baselines.md says how to install the peers. Each side has a process of its own, and takes a
-few steps before it is timed. A CPU is timed in CPU seconds on one thread, and a GPU by the clock.
+docs/models/published-baselines.md says how to install the peers. Each side takes a few steps before it is timed.
+A CPU is timed in CPU seconds, on one thread of a new process, and a GPU by the clock.
 """
 
 import argparse
@@ -30,41 +30,28 @@ def main() -> None:
     use_threads(1)
     if options.device == "cpu":
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # pyKT takes any card that it sees.
-    rows = (
-        row
-        for name in options.names or ("dbe-kt22", "statics")
-        for model in options.model or SIZES
-        for row in _race(name, model, options)
-    )
+    names, models = options.names or ("dbe-kt22", "statics"), options.model or SIZES
+    rows = (_race(name, model, options) for name in names for model in models)
     print_markdown([*_COLUMNS, *_MORE_COLUMNS], rows)
 
 
-def _race(name: str, model: str, options: argparse.Namespace) -> list[list[str]]:
-    """`model` and any others of ours, against that model's peer."""
+def _race(name: str, model: str, options: argparse.Namespace) -> list[str]:
+    # A GPU takes longer to start than most models to train.
     measured = in_new_process if options.device == "cpu" else call
     target, peer_seconds, peer_area, finished = measured(_peer, name, model, options)
-    rows = []
-    for own in (model, *options.also):
-        curve, whole, area = measured(_own, name, own, options)
-        reached = min((seconds for seconds, found in curve if found >= target), default=np.inf)
-        rows.append(
-            [
-                name,
-                f"`{own}`" if own == model else f"`{own}`, against the same",
-                f"{target:.4f}{'' if finished else ', when stopped'}",
-                f"{peer_seconds:.1f}",
-                *(
-                    ("never", "")
-                    if np.isinf(reached)
-                    else (f"{reached:.2f}", f"{peer_seconds / reached:.1f}")
-                ),
-                f"{max(found for _, found in curve):.4f}",
-                f"{whole:.1f}",
-                f"{area:.4f}",
-                f"{peer_area:.4f}",
-            ]
-        )
-    return rows
+    curve, whole, area = measured(_own, name, model, options)
+    reached = min((seconds for seconds, found in curve if found >= target), default=np.inf)
+    return [
+        name,
+        f"`{model}`",
+        f"{target:.4f}{'' if finished else ', when stopped'}",
+        f"{peer_seconds:.1f}",
+        *(("never", "") if np.isinf(reached) else (f"{reached:.2f}", f"{peer_seconds / reached:.1f}")),
+        f"{max(found for _, found in curve):.4f}",
+        f"{whole:.1f}",
+        f"{area:.4f}",
+        f"{peer_area:.4f}",
+    ]
 
 
 def _peer(name: str, model: str, options: argparse.Namespace) -> tuple[float, float, float | None, bool]:
@@ -114,7 +101,6 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--model", action="append", choices=(*SIZES, *PUBLISHED), help="by default dkt and akt"
     )
-    parser.add_argument("--also", action="append", default=[], help="another of ours, against the same peers")
     parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
     parser.add_argument("--size", default="large", choices=("small", "large"), help="of pyKT's DKT or AKT")
     parser.add_argument(

@@ -1,5 +1,6 @@
 """A run: a trained model with its report."""
 
+import json
 import warnings
 from dataclasses import dataclass, replace
 from datetime import date
@@ -98,6 +99,8 @@ class Run:
         """
         description, arrays = run_file.unpack(data)
         try:
+            # JSON can spell half a character, which no table can hold.
+            json.dumps([description["model"], description.get("curriculum")], ensure_ascii=False).encode()
             report = Report.from_dict(description["report"])
             kind = _class_of(report, model)
             restored = kind(parse_settings(kind, report.settings), seed=report.seed)
@@ -108,7 +111,7 @@ class Run:
         except TrainingError as error:
             needed = "Mastery Lens" if is_built_in(kind) else kind.name
             raise UnusableFileError(f"This run needs another version of {needed}. {error}") from error
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             raise run_file.damaged() from error
 
     def save(self, path: str | PathLike[str]) -> None:

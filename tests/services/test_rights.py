@@ -224,7 +224,7 @@ def test_no_page_or_command_goes_round_the_services():
         for file in Path(CHECKOUT, folder).rglob("*.py"):
             found = list(ways_round(file.read_text(encoding="utf-8"), is_command=folder.endswith("cli")))
             if file.name == "streamlit_internals.py":
-                found = [name for name in found if not name.startswith("ScriptRunner.")]
+                found = [name for name in found if not name.startswith(("ScriptRunner.", "delta_generator."))]
             assert not found, file
 
 

@@ -83,6 +83,16 @@ def test_an_edited_member_fails_its_checksum(data):
         Run.from_bytes(zipped(contents | {"run.json": contents["run.json"].replace(b"Sums", b"Sumz")}))
 
 
+def test_half_a_character_or_a_number_past_any_float_is_damage(data, monkeypatch):
+    description, arrays = run_file.unpack(data)
+    description["model"]["name"] = "\ud800"
+    with pytest.raises(UnusableFileError, match="damaged"):
+        Run.from_bytes(run_file.pack(description, arrays))
+    monkeypatch.setattr(type(Run.from_bytes(data).model), "restore", lambda *_: float(10**400))
+    with pytest.raises(UnusableFileError, match="damaged"):
+        Run.from_bytes(data)
+
+
 def test_a_newer_format_or_an_unknown_model_asks_for_another_version(data):
     manifest = json.dumps({"format": run_file.FORMAT, "version": run_file.VERSION + 1})
     with pytest.raises(UnusableFileError, match="newer"):

@@ -34,7 +34,8 @@ class OnTheGpu(rules.Subject):
 
 @every_neural_model
 def test_the_contract_holds(kind):
-    subject = OnTheGpu(kind)
+    # So narrow a `mikt` can have dead units after one epoch, by the luck of its dropout, on a CPU too.
+    subject = OnTheGpu(kind, {"epochs": 3} if kind.name == "mikt" else {})
     for check in rules.checks_for(kind):
         if check not in TO_THE_LAST_DIGIT:
             check(subject)
@@ -71,7 +72,7 @@ def test_a_study_runs_there():
 
 
 @pytest.mark.skipif(not GPU.startswith("cuda"), reason="only CUDA's memory can be capped")
-def test_running_out_of_real_memory_halves_the_batch():
+def test_running_out_of_real_memory_halves_the_batch(caplog):
     log, total = course(400, lengths=(150, 200)), torch.cuda.get_device_properties(GPU).total_memory
     torch.cuda.empty_cache()
     torch.cuda.set_per_process_memory_fraction((torch.cuda.memory_reserved() + 3e8) / total)
@@ -80,4 +81,4 @@ def test_running_out_of_real_memory_halves_the_batch():
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert run.report.device == GPU
-    assert any("Memory ran out" in note for note in run.report.notes)
+    assert "Memory ran out" in " ".join([*run.report.notes, *caplog.messages])

@@ -163,7 +163,7 @@ class Rows:
     def skip_closing_total(self) -> None:
         """A last row that starts with "Total", in whichever column comes first."""
         row = self.sheet.cells.loc[self.lines[-1]]
-        if keyword(next(filter(None, row))).removesuffix(":") in TOTAL_WORDS and len(self.lines) > 1:
+        if keyword(next(filter(None, row), "")).removesuffix(":") in TOTAL_WORDS and len(self.lines) > 1:
             self.skip(self.lines[-1:], "It is a summary row.")
 
     def reading(self, table: str, **contents: Any) -> Reading:

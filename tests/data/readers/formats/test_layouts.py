@@ -268,6 +268,14 @@ def test_a_q_matrix_tags_the_questions(text, expected):
     assert tags(read(text, table="questions")) == expected
 
 
+def test_a_q_matrix_whose_last_row_is_empty_but_for_zeros_keeps_the_others():
+    assert tags(read("Question,A,B\nQ1,1,0\nQ2,0,1\nQ3,1,1\n,0,0", table="questions")) == {
+        "Q1": "A",
+        "Q2": "B",
+        "Q3": "A|B",
+    }
+
+
 def test_a_q_matrix_is_not_silently_taken_for_answers():
     text = "Question,Adding,Sharing,Halving\nQ1,1,0,0\nQ2,0,1,0\nQ3,0,1,1"
     assert read(text, "q_matrix.csv").table == "questions"
