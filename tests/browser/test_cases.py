@@ -166,8 +166,10 @@ def test_a_case_that_a_review_pushes_off_the_list_keeps_its_finding(workspace, r
 def test_a_found_case_is_drawn_without_torch(workspace, run):
     script = """
 import sys, pathlib
-from components.research.case_view import *
-from ktmodels.insights.research.cases import ANALYSIS
+import components.research.case_view
+from ktmodels.insights.research.cases import ANALYSIS, View, found_cases, opening_case
+from ktmodels.models.contract import Model
+from ktmodels.plots.cases import case_figure
 from harness.quizzes import now
 from ktmodels.store.workspace import Workspace
 gateway = now(Workspace.open(pathlib.Path(sys.argv[1])))
