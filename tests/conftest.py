@@ -1,8 +1,10 @@
 import os
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -83,3 +85,14 @@ def _never_the_developer_s_own_workspace(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MASTERYLENS_HOME", str(tmp_path_factory.mktemp("home")))
         yield
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _no_job_outlives_its_tests(tmp_path_factory):
+    """A loaded run's analyses would go on for a minute, and slow every later test."""
+    yield
+    for process in psutil.process_iter(["cmdline"]):
+        words = process.info["cmdline"] or []
+        if "ktmodels.jobs.worker" in words and Path(words[-2]).is_relative_to(tmp_path_factory.getbasetemp()):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
