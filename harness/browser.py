@@ -132,8 +132,12 @@ class Tab:
         return self
 
     def upload(self, *paths):
-        self.page.locator("input[type=file]").first.set_input_files(paths)
-        return self.settle()
+        """Once more if the uploader shows no file, as has happened on a page that had only just opened."""
+        for _ in range(2):
+            self.page.locator("input[type=file]").first.set_input_files(paths)
+            if self.settle() and self.page.get_by_test_id("stFileChip").count():
+                break
+        return self
 
     def download(self, name):
         with self.page.expect_download() as download:
@@ -144,6 +148,19 @@ class Tab:
         found = self.page.get_by_text(text).filter(visible=True)
         expect(found.or_(self.page.get_by_test_id("stException")).first).to_be_visible()
         return self.settle()
+
+    def point_at(self, target, text, **how):
+        """Until its label shows this `text`. A plot that is still being drawn drops a pointer that lies still."""
+        label, deadline = (
+            self.page.locator(".hoverlayer").get_by_text(text),
+            time.monotonic() + PATIENCE_MS / 1000,
+        )
+        while True:
+            self.page.mouse.move(0, 0)
+            target.hover(**how)
+            if self.settle() and label.count():
+                return self
+            assert time.monotonic() < deadline, f"no label says {text}"
 
     def close(self):
         self.page.context.close()

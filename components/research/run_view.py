@@ -288,7 +288,7 @@ def _actions(gateway: Gateway, run: StoredRun, is_published: bool) -> None:
             forms.name_button(run, "run", partial(gateway.runs.rename, run))
             _delete_button(gateway, run, is_published)
         if run.report.scores:
-            figure.download(score_table(run.report), course, "scores")
+            figure.download(score_table(run.report), course, "scores", "Download the scores")
 
 
 def _delete_button(gateway: Gateway, run: StoredRun, is_published: bool) -> None:

@@ -32,14 +32,13 @@ def test_upload_train_and_read_a_real_course(visit, workspace, public_data):
     tab.go("Models").sees("You can close this tab")
     tab.page.close()
     tab = visit(workspace).open("models").sees("Calibration on held-out students")
-    scores = pd.read_csv(tab.download("Download this table"))
+    scores = pd.read_csv(tab.download("Download the scores"))
     assert scores["auc"].iloc[0] > scores["auc"].iloc[1] > 0.78
 
     tab.go("Class").sees("Students 1 to 40 of 1,264")
     plot = tab.page.locator(".st-key-class_heatmap .js-plotly-plot")
     cell = plot.locator(".scatterlayer .trace").last.locator(".point").first
-    cell.hover(force=True)
-    tab.sees("likely between").sees(re.compile(r"Marks \d+/\d+"))
+    tab.point_at(cell, "likely between", force=True).point_at(cell, re.compile(r"Marks \d+/\d+"), force=True)
     cell.click(force=True)
     tab.sees("Behind the number").sees("Over time")
     chosen = selection(tab)

@@ -154,8 +154,7 @@ def test_a_wide_heat_map_scrolls_beside_its_names(open_on):
 def test_back_takes_one_press(open_on):
     tab = open_on(LAPTOP, "class")
     cells, second_row = tab.page.locator(".st-key-class_heatmap .nsewdrag"), {"x": 20, "y": 50}
-    cells.hover(position=second_row)
-    tab.sees("likely between")
+    tab.point_at(cells, "likely between", position=second_row)
     cells.click(position=second_row)
     tab.sees("Behind the number").choose("Student", "Student number 7").go("Questions")
     for path, words in (("/student", "Behind the number"), ("/class", "Point at a cell")):
