@@ -99,7 +99,8 @@ class Run:
         """
         description, arrays = run_file.unpack(data)
         try:
-            # JSON can spell half a character, which no table can hold.
+            # JSON can spell infinity, as 1e999, and half a character, which no table can hold.
+            json.dumps(description, allow_nan=False)
             json.dumps([description["model"], description.get("curriculum")], ensure_ascii=False).encode()
             report = Report.from_dict(description["report"])
             kind = _class_of(report, model)

@@ -93,6 +93,14 @@ def test_half_a_character_or_a_number_past_any_float_is_damage(data, monkeypatch
         Run.from_bytes(data)
 
 
+def test_an_infinite_figure_is_damage(data, monkeypatch):
+    description, arrays = run_file.unpack(data)
+    description["report"]["seconds"] = json.loads("1e999")
+    monkeypatch.setattr(run_file, "unpack", lambda _: (description, arrays))
+    with pytest.raises(UnusableFileError, match="damaged"):
+        Run.from_bytes(data)
+
+
 def test_a_newer_format_or_an_unknown_model_asks_for_another_version(data):
     manifest = json.dumps({"format": run_file.FORMAT, "version": run_file.VERSION + 1})
     with pytest.raises(UnusableFileError, match="newer"):
