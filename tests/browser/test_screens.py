@@ -131,9 +131,13 @@ def test_a_finger_on_the_heat_map_scrolls_the_page_and_a_tap_opens_the_student(o
     tab.page.reload()
     tab.sees("Point at a cell")
     touch(*range(90, -30, -20))
-    assert tab.page.get_by_test_id("stMain").evaluate("main => main.scrollTop") > 50
+    tab.page.wait_for_function("document.querySelector('[data-testid=stMain]').scrollTop > 50")
     assert place(tab) == "/class"
-    touch(50)
+    for _ in range(4):  # A tap on a page that is still gliding only stops it.
+        tab.page.get_by_test_id("stMain").evaluate("main => main.scrollTo(0, 0)")
+        tab.settle()
+        if place(tab) == "/class":
+            touch(50)
     assert place(tab.sees("Behind the number")) == "/student"
 
 
@@ -144,8 +148,8 @@ def test_a_wide_heat_map_scrolls_beside_its_names(open_on):
     name = tab.page.locator(".st-key-names_class_heatmap .ytick text").nth(3)
     expect(name).to_be_in_viewport(ratio=1)
     student, box = name.text_content(), name.bounding_box()
-    tab.page.mouse.move(700, box["y"] + box["height"] / 2)
-    expect(tab.page.locator(".hovertext")).to_contain_text(student)
+    main = tab.page.locator("body")
+    tab.point_at(main, student, position={"x": 700, "y": box["y"] + box["height"] / 2}, force=True)
     assert student in tab.download("Figure as SVG").read_text()
     top = min(box["top"] for box in boxes(tab, ".st-key-class_heatmap .xtick text"))
     assert top >= cells.bounding_box()["y"]
