@@ -21,6 +21,7 @@ from ktmodels.cli.terminal import (
 from ktmodels.data.readers import Source
 from ktmodels.data.saving import Content
 from ktmodels.data.spreadsheet import in_pieces, to_csv
+from ktmodels.devices import DEVICE_HELP
 from ktmodels.models.registry import MODEL_NAMES
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import StoredStudy
@@ -73,7 +74,7 @@ _PROTOCOL = (
 )
 @click.option("--test-domain", "test_domains", multiple=True, help="Score only it. Repeat it for more.")
 @click.option("--ahead", type=int, metavar="STEPS", help="Predict this many steps ahead. Default: 1.")
-@click.option("--device", default="cpu", show_default=True, help="auto, cpu, cuda, cuda:N or mps.")
+@click.option("--device", default="cpu", show_default=True, help=DEVICE_HELP)
 @click.option("--workers", type=click.IntRange(1), default=1, help="Processes on this computer. Default: 1.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, such as tls://HOST:8786.")
 @click.option("--tls-ca-file", metavar="FILE", help="The certificate of the cluster's authority.")
