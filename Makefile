@@ -4,8 +4,8 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-
 
 .PHONY: run test test-quick check
 
-run: .venv/installed
-	$(BIN)/masterylens
+run:
+	$(PYTHON) start.py
 
 test: check
 	$(PYTEST)

@@ -18,17 +18,27 @@ _OLDEST_PYTHON = (3, 11)
 
 def main() -> None:
     changed = max((CHECKOUT / name).stat().st_mtime for name in ("requirements.txt", "pyproject.toml"))
-    if not INSTALLED.exists() or INSTALLED.stat().st_mtime < changed:
+    if INSTALLED.exists() and not PYTHON.exists():
+        sys.exit(
+            f"The Python that made {VENV} is gone. Delete that folder, which holds no data, and start again."
+        )
+    # The set-up points to the checkout by its path, so one that has moved needs it again.
+    is_here = INSTALLED.exists() and INSTALLED.read_bytes() == bytes(CHECKOUT)
+    if not is_here or INSTALLED.stat().st_mtime < changed:
         set_up()
     if sys.argv[1:] != ["--set-up-only"]:
+        command = [str(PYTHON), "-P", "-m", "ktmodels.cli", *sys.argv[1:]]
+        if os.name != "nt":  # So that ending this process ends the server. Windows has no true exec.
+            os.execv(PYTHON, command)
         # Ctrl-C reaches the command too, which ends in its own time.
         signal.signal(signal.SIGINT, lambda *_: None)
-        sys.exit(subprocess.call([str(PYTHON), "-P", "-m", "ktmodels.cli", *sys.argv[1:]]))
+        sys.exit(subprocess.call(command))
 
 
 def set_up() -> None:
     if sys.version_info < _OLDEST_PYTHON:
-        sys.exit("Mastery Lens needs Python 3.11 to 3.15. Name one, as in: make run PYTHON=python3.12")
+        example = "py -3.13 start.py" if os.name == "nt" else "make run PYTHON=python3.13"
+        sys.exit(f"Mastery Lens needs Python 3.11 to 3.15. Install one, and name it, as in: {example}")
     from ktmodels.torch_builds import nvidia_card, refusal, this_computer, torch_requirement
 
     computer = this_computer()
@@ -43,7 +53,7 @@ def set_up() -> None:
     # Torch goes first, since its build for a card may come from an index of its own.
     _run(str(PYTHON), "-m", "pip", "install", *torch_requirement(computer, nvidia_card()))
     _run(str(PYTHON), "-m", "pip", "install", "-r", "requirements.txt", "-e", ".")
-    INSTALLED.touch()
+    INSTALLED.write_bytes(bytes(CHECKOUT))
 
 
 def _run(*command: str) -> None:

@@ -1,6 +1,7 @@
 """The device on which a network runs, and why a GPU that is present can't be used."""
 
 import logging
+import os
 import runpy
 import warnings
 from functools import cache
@@ -8,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ktmodels.errors import TrainingError
-from ktmodels.torch_builds import card_problem, nvidia_card, this_computer
+from ktmodels.torch_builds import Card, card_problem, nvidia_card, this_computer
 
 DEVICE_HELP = "auto, cpu, cuda, cuda:N or mps."
 
@@ -18,20 +19,28 @@ def choose_device(requested: str = "auto") -> str:
     wanted = requested.strip().lower()
     if wanted == "cpu":
         return wanted
-    working, problem = _gpus()
-    # `cuda` alone is the first card, unless only a later one works.
-    cards = [name.removesuffix(":0") for name in working if name.startswith("cuda")]
-    present = {**({"cuda": cards[0]} if cards else {}), **{name: name for name in (*working, "cpu")}}
+    # `cuda` alone is the first card that works.
+    named = [name for name in _gpus() if wanted in ("auto", name, name.partition(":")[0])]
+    if found := next((name for name in named if not _failure(name)), None):
+        return found if found == wanted else found.removesuffix(":0")
     if wanted == "auto":
-        return next(iter(present.values())) if working else _cpu_instead(problem)
-    if wanted in present:
-        return present[wanted]
-    if wanted.startswith("cuda") and problem:
+        return _cpu_instead(gpu_problem() or start_failure())
+    if problem := (wanted.startswith("cuda") and gpu_problem()) or (named and _failure(named[0])):
         raise TrainingError(problem)
-    choices = [name for name in present if name != "cuda:0" or len(cards) > 1]
+    choices = [name.removesuffix(":0") for name in _gpus() if not _failure(name)]
     raise TrainingError(
-        f"This computer has no device {requested!r}. Choose one of: auto, {', '.join(choices)}."
+        f"This computer has no device {requested!r}. Choose one of: {', '.join(['auto', *choices, 'cpu'])}."
     )
+
+
+def likely_devices() -> list[str]:
+    """The kinds of device that this computer seems to have. It does not import torch, so that a page need not wait."""
+    computer = this_computer()
+    has = {
+        "cuda": _card() is not None,
+        "mps": (computer.system, computer.machine) == ("Darwin", "arm64"),
+    }
+    return ["auto", *(kind for kind in has if has[kind]), "cpu"]
 
 
 @cache
@@ -40,11 +49,16 @@ def gpu_problem() -> str:
 
     It does not import torch, so that a page need not wait.
     """
-    card, torch = nvidia_card(), find_spec("torch")
+    card, torch = _card(), find_spec("torch")
     if not (card and torch and torch.origin):
         return ""
     built_for = runpy.run_path(str(Path(torch.origin).with_name("version.py")))["cuda"]
     return card_problem(this_computer(), card, built_for)
+
+
+def start_failure() -> str:
+    """Say why a GPU does not start although torch suits it, which only a trial shows. It is empty if all start."""
+    return "" if gpu_problem() else next(filter(None, map(_failure, _gpus())), "")
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -58,24 +72,39 @@ def first_line(error: BaseException) -> str:
 
 
 @cache
-def _gpus() -> tuple[list[str], str]:
-    """Those that can add two numbers, and what is wrong if an NVIDIA card can't."""
+def _card() -> Card | None:
+    return nvidia_card()
+
+
+@cache
+def _gpus() -> list[str]:
     import torch  # Slow to import, and pages list the devices without asking for one.
 
-    working, failure = [], ""
     # Torch warns at length of an old driver or card, and `gpu_problem` says the same with its cure.
     with warnings.catch_warnings(action="ignore"):
-        for number in range(torch.cuda.device_count() if torch.cuda.is_available() else 0):
-            try:
-                (torch.ones(1, device=f"cuda:{number}") + 1).item()
-                working.append(f"cuda:{number}")
-            except RuntimeError as error:
-                failure = (
-                    f"The GPU cuda:{number} does not start ({first_line(error)}). See what nvidia-smi says."
-                )
-    if torch.backends.mps.is_available():
-        working.append("mps")
-    return working, gpu_problem() or failure
+        cards = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    # Torch counts no card whose driver does not start, and gives the reason only once that card is used.
+    numbers = range(cards or _card() is not None)
+    return [*(f"cuda:{number}" for number in numbers), *["mps"] * torch.backends.mps.is_available()]
+
+
+@cache
+def _failure(gpu: str) -> str:
+    """Why it can't add two numbers. Asking takes some of its memory for good, so ask none that is not needed."""
+    import torch
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            (torch.ones(1, device=gpu) + 1).item()
+    except Exception as error:  # Not every one of torch's is a RuntimeError.
+        if gpu == "mps":
+            cure = "Restart the computer."
+        elif "CUDA_VISIBLE_DEVICES" in os.environ:
+            cure = "See whether CUDA_VISIBLE_DEVICES hides it, and what nvidia-smi says."
+        else:
+            cure = "See whether nvidia-smi shows it full or busy. If not, restart the computer."
+        return f"The GPU {gpu} does not start ({first_line(error)}). {cure}"
+    return ""
 
 
 @cache

@@ -46,7 +46,7 @@ class TrainingError(UserError):
 
 
 class DeviceError(TrainingError):
-    """A GPU that does not train a model as the CPU does."""
+    """A GPU that does not train or predict as the CPU does."""
 
 
 def is_lack_of_room(error: BaseException) -> bool:

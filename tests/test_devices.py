@@ -1,12 +1,16 @@
 import logging
+import os
 
 import pytest
 import torch
 
 from ktmodels import devices
-from ktmodels.devices import choose_device, gpu_problem, is_out_of_memory
+from ktmodels.devices import choose_device, gpu_problem, is_out_of_memory, likely_devices
 from ktmodels.errors import TrainingError
-from ktmodels.torch_builds import Card
+from ktmodels.models.contract import Model
+from ktmodels.torch_builds import Card, Computer
+from ktmodels.training.checks.courses import course
+from ktmodels.training.trainer import train
 
 CURE = "The card can't be used. Run: pip install"
 
@@ -14,11 +18,17 @@ CURE = "The card can't be used. Run: pip install"
 @pytest.fixture
 def computer(monkeypatch):
     """Cards are given as whether each one works."""
-    caches = devices._gpus, devices._cpu_instead, gpu_problem
+    caches = devices._card, devices._gpus, devices._failure, devices._cpu_instead, gpu_problem
 
-    def having(*cards, mps=False, problem=""):
+    def having(*cards, mps=False, problem="", listed=None):
+        """It returns the devices that have been started. `listed` is the card that the driver names."""
+        started = []
+
         def ones(size, device):
-            if not cards[torch.device(device).index]:
+            started.append(device)
+            if device != "mps" and not cards:
+                raise torch.cuda.DeferredCudaCallError("CUDA unknown error")
+            if device != "mps" and not cards[torch.device(device).index]:
                 raise RuntimeError("CUDA error: no kernel image is available\nFor debugging, consider...")
             return torch.zeros(size)
 
@@ -27,6 +37,8 @@ def computer(monkeypatch):
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
         monkeypatch.setattr(torch, "ones", ones)
         monkeypatch.setattr(devices, "gpu_problem", lambda: problem)
+        monkeypatch.setattr(devices, "nvidia_card", lambda: listed)
+        return started
 
     for cached in caches:
         cached.cache_clear()
@@ -76,6 +88,46 @@ def test_a_card_that_fails_for_no_known_cause_is_refused_with_torch_s_words(comp
     computer(False)
     with pytest.raises(TrainingError, match=r"no kernel image is available\)"):
         choose_device("cuda")
+
+
+def test_no_card_is_started_but_the_one_that_is_used(computer):
+    started = computer(True, True, True)
+    assert [choose_device(), choose_device("cuda:2")] == ["cuda", "cuda:2"]
+    assert started == ["cuda:0", "cuda:2"]
+
+
+@pytest.mark.parametrize(("hidden", "cure"), [(False, "restart"), (True, "CUDA_VISIBLE_DEVICES hides it")])
+def test_a_card_that_suits_torch_but_is_not_counted_is_explained(computer, caplog, monkeypatch, hidden, cure):
+    computer(listed=Card("RTX 4060", 8.9, 581))
+    monkeypatch.setattr(os, "environ", {"CUDA_VISIBLE_DEVICES": ""} if hidden else {})
+    assert choose_device() == "cpu"
+    assert "CUDA unknown error" in caplog.text
+    with pytest.raises(TrainingError, match=cure):
+        choose_device("cuda")
+
+
+def test_a_run_says_that_a_card_did_not_start(computer):
+    """A job's log keeps no words, so this is all that the page can show."""
+
+    class Half(Model):
+        def fit(self, log): ...
+
+        def predict(self, log):
+            return [0.5] * len(log.answers)
+
+    computer(False)
+    assert "does not start" in train(course(6), Half).report.notes[-1]
+    assert "does not start" not in str(train(course(6), Half, device="cpu").report.notes)
+
+
+@pytest.mark.parametrize(
+    ("system", "listed", "offered"),
+    [("Linux", None, []), ("Linux", Card("RTX 4060", 8.9, 581), ["cuda"]), ("Darwin", None, ["mps"])],
+)
+def test_a_page_offers_only_the_gpu_that_is_there(computer, monkeypatch, system, listed, offered):
+    computer(listed=listed)
+    monkeypatch.setattr(devices, "this_computer", lambda: Computer(system, "arm64", (14, 0), (3, 12)))
+    assert likely_devices() == ["auto", *offered, "cpu"]
 
 
 @pytest.mark.usefixtures("computer")

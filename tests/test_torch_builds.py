@@ -136,9 +136,23 @@ def commands(monkeypatch, tmp_path):
 def test_the_set_up_installs_the_card_s_torch_first_and_only_once(commands, monkeypatch):
     monkeypatch.setattr(torch_builds, "this_computer", lambda: WINDOWS)
     start.main()
+    start.PYTHON.touch()
     start.main()
     assert [command.split()[1] for command in commands] == ["venv", "pip", "pip"]
     assert "torch==2.13.0+cu130" in commands[1]
+
+
+def test_a_checkout_that_has_moved_is_set_up_again(commands):
+    start.PYTHON.touch()
+    start.INSTALLED.write_text("/home/me/Downloads/masterylens")
+    start.main()
+    assert commands[-1].endswith("-e .")
+
+
+def test_a_python_that_was_removed_is_named(commands):
+    start.INSTALLED.touch()
+    with pytest.raises(SystemExit, match="Delete that folder"):
+        start.main()
 
 
 def test_the_set_up_refuses_before_it_installs_anything(commands, monkeypatch):

@@ -7,7 +7,7 @@ import streamlit as st
 from components.research.forms import Draft
 from components.shell.text import plain
 from components.widgets.editing import saving
-from ktmodels.devices import gpu_problem
+from ktmodels.devices import gpu_problem, likely_devices
 from ktmodels.services.gateway import Gateway
 from ktmodels.torch_builds import BEFORE_A_COMMAND
 
@@ -15,13 +15,14 @@ _DEVICES = {"auto": "Best available", "cuda": "NVIDIA GPU (CUDA)", "mps": "Apple
 
 
 def training_device(draft: Draft, row: Any) -> None:
+    offered = likely_devices()
     row.selectbox(
         "Device",
-        list(_DEVICES),
+        offered,
         format_func=_DEVICES.__getitem__,
         width=200,
         help="Best available takes CUDA, then Apple's MPS, then the CPU. The run says which it got.",
-        **draft.field("device", "auto", _DEVICES),
+        **draft.field("device", "auto", offered),
     )
 
 
@@ -33,8 +34,9 @@ def research_device(gateway: Gateway) -> None:
         "Run this course's analyses and studies on the GPU",
         key=key,
         on_change=saving(gateway.runs.research_on_gpu, key),
-        help="Maps, gates and cases of any run, a loaded one too, and every network of a study. Without a GPU they "
-        "run on the CPU. Only on a CPU does a seed give the same study to the last digit.",
+        help="Maps, gates and cases of any run, a loaded one too, and every network of a study. Without a GPU, or "
+        "if it fails a trial against the CPU, they run on the CPU. Only on a CPU does a seed give the same study to "
+        "the last digit.",
     )
 
 

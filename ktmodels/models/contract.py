@@ -134,6 +134,14 @@ def device_for(kind: type[Model], requested: str) -> str:
     return "cpu" if requested == "auto" and not kind.uses_device else choose_device(requested)
 
 
+def copy_on(model: Model, device: str) -> Model:
+    """Return a copy of the fitted `model` that predicts on `device`."""
+    moved = type(model)(model.settings, seed=model.seed, device=device)
+    moved.curriculum = model.curriculum
+    moved.restore(model.learned())
+    return moved
+
+
 class ReadsProposals:
     """Marks a model that uses proposed edges as well as accepted ones."""
 

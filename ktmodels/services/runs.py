@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ktmodels.access.roles import Right, refusal
+from ktmodels.devices import likely_devices
 from ktmodels.errors import NotFoundError, UserError
 from ktmodels.jobs import starting
 from ktmodels.jobs.analyses import analyse
@@ -267,13 +268,13 @@ class Runs(Service):
 
 def _repeating(run: StoredRun) -> dict[str, Any]:
     report = run.report
-    # A loaded run's device is another computer's.
-    device = "auto" if run.origin == runs.LOADED else report.device
+    # A loaded run's device is another computer's, and so may be that of a run from a backup.
+    is_here = run.origin != runs.LOADED and report.device.partition(":")[0] in likely_devices()
     return {
         "model": report.model,
         "settings": _without_consent(report.settings),
         "seed": report.seed,
-        "device": device,
+        "device": report.device if is_here else "auto",
     }
 
 

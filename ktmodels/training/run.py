@@ -1,6 +1,7 @@
 """A run: a trained model with its report."""
 
 import json
+import logging
 import warnings
 from dataclasses import dataclass, replace
 from datetime import date
@@ -14,9 +15,9 @@ import pandas as pd
 from ktmodels.data.log import Log
 from ktmodels.data.saving import save_files
 from ktmodels.data.zones import checked_zone
-from ktmodels.errors import TrainingError, UnusableFileError, UserError
+from ktmodels.errors import DeviceError, TrainingError, UnusableFileError, UserError
 from ktmodels.models.completion import is_built_in
-from ktmodels.models.contract import Learned, Model, TracesMastery, device_for
+from ktmodels.models.contract import Learned, Model, TracesMastery, copy_on, device_for
 from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.registry import model_class, model_names
 from ktmodels.models.settings import parse_settings
@@ -74,13 +75,24 @@ class Run:
         return self._tracer().history(_with_answers(log))
 
     def on(self, device: str) -> Self:
-        """Return this run as one that predicts on `device`: auto, cpu, cuda, cuda:N or mps."""
+        """Return this run as one that predicts on `device`: auto, cpu, cuda, cuda:N or mps.
+
+        A GPU is tried first. If it fails or differs from the CPU, the run stays on the CPU and logs a warning.
+        """
         device = device_for(type(self.model), device)
         if device == self.model.device or not self.model.uses_device:
             return self
-        moved = type(self.model)(self.model.settings, seed=self.model.seed, device=device)
-        moved.curriculum = self.model.curriculum
-        moved.restore(self.model.learned())
+        moved = copy_on(self.model, device)
+        if device != "cpu":
+            from ktmodels.training.trial_prediction import require_same_predictions  # It imports this module.
+
+            try:
+                require_same_predictions(moved)
+            except DeviceError as error:
+                logging.getLogger(__name__).warning(
+                    "%s So it predicts on the CPU. `masterylens doctor` tells more.", error
+                )
+                return self.on("cpu")
         return replace(self, model=moved)
 
     def to_bytes(self) -> bytes:

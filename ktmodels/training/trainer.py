@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.data.log import Log
+from ktmodels.devices import start_failure
 from ktmodels.errors import DeviceError, TrainingError
 from ktmodels.models import metrics
 from ktmodels.models.completion import is_built_in
@@ -21,6 +22,7 @@ from ktmodels.training.checks.guards import require_no_look_ahead, require_no_st
 from ktmodels.training.report import Report
 from ktmodels.training.run import Run
 from ktmodels.training.splits import LEAST_ANSWERS_TO_SCORE, plan_splits
+from ktmodels.training.trial_prediction import require_same_predictions
 
 _FITTING_SHARE = 0.96
 
@@ -48,7 +50,7 @@ def train(
     chosen = parse_settings(kind, settings or {})
     log = log.answered()
     plan = plan_splits(log, seed)
-    device = device_for(kind, device)
+    wants_a_gpu, device = device == "auto" and kind.uses_device, device_for(kind, device)
 
     curve: list[dict[str, float]] = []
 
@@ -79,6 +81,8 @@ def train(
     if not is_built_in(kind):
         require_no_student(fitted, training)
     notes = [*plan.notes, *fitted.notes]
+    if wants_a_gpu and device == "cpu" and (failure := start_failure()):
+        notes.append(f"This was trained on the CPU. {failure}")
     scored = pd.concat(held_out) if held_out else None
     if scored is not None and len(scored) < LEAST_ANSWERS_TO_SCORE:
         notes.append(f"The held-out answers are too few to score: that takes {LEAST_ANSWERS_TO_SCORE}.")
@@ -104,6 +108,9 @@ def train(
 def fit_soundly(model: Model, training: Log, validation: Log | None, progress: Progress) -> None:
     try:
         model.fit(training, validation, progress)
+        if model.device != "cpu":
+            # Its predictions there chose the epoch, so a fault in them spoils the fit too.
+            require_same_predictions(_require_sound(model))
     except DeviceError as error:
         model.device = "cpu"
         model.fit(training, validation, progress)

@@ -158,11 +158,15 @@ def test_loading_a_file_twice_adds_one_run(workspace, train):
     assert len(runs.all()) == 2
 
 
-def test_training_again_keeps_the_seed_settings_and_device_but_no_consent_to_download(workspace, train):
+@pytest.mark.parametrize(("present", "device"), [(["cuda"], "cuda:1"), (["mps"], "auto")])
+def test_training_again_keeps_the_seed_settings_and_device_but_no_consent_to_download(
+    workspace, train, monkeypatch, present, device
+):
+    monkeypatch.setattr("ktmodels.services.runs.likely_devices", lambda: present)
     run = train(model="best-lr", seed=7, settings={"penalty": 30})
     report = replace(run.report, device="cuda:1", settings=run.report.settings | {"download_encoder": True})
     asked = now(workspace).runs.train_again(replace(run, report=report))
-    assert (asked["seed"], asked["device"], asked["settings"]) == (7, "cuda:1", run.report.settings)
+    assert (asked["seed"], asked["device"], asked["settings"]) == (7, device, run.report.settings)
     again = record(workspace, jobs.TRAIN, model="best-lr", seed=7, settings=run.report.settings)
     record(workspace, jobs.TRAIN, model="best-lr", seed=8, settings=run.report.settings)
     assert now(workspace).runs.training_again(run).key == again.key

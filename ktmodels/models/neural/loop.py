@@ -125,7 +125,7 @@ class _Loop:
         batches, random = self.batches, np.random.default_rng(self.seed)
         torch.manual_seed(self.seed)
         answers = int(batches.lengths[students].sum())
-        size = min(_batch_answers(self.settings, batches.device), answers // _LEAST_BATCHES)
+        size = min(self.limit.answers, answers // _LEAST_BATCHES)
         steps = len(batches.groups(students, size))
         learner, learned = Learner(self.build().to(batches.device), self.settings, answers, steps), 0
 

@@ -44,7 +44,7 @@ def require_same_step(
         expected = _step(network, on_cpu, settings)
     try:
         found = _step(network, _small_batch(batches), settings)
-    except (RuntimeError, TypeError) as error:  # MPS refuses float64 with a TypeError.
+    except Exception as error:  # The CPU has just done the same, so the fault is the device's.
         raise DeviceError(f"A trial step failed on {batches.device} ({first_line(error)}).") from error
     for name, largest in _LARGEST_GAPS.items():
         gap = _gap(getattr(found, name), getattr(expected, name))

@@ -7,10 +7,9 @@ import time
 from collections.abc import Iterator
 from importlib import metadata
 
-import numpy as np
 import psutil
 
-from ktmodels.devices import first_line, gpu_problem
+from ktmodels.devices import first_line, gpu_problem, start_failure
 from ktmodels.models.contract import Model
 from ktmodels.models.registry import MODEL_NAMES, model_class
 from ktmodels.models.settings import parse_settings
@@ -18,10 +17,10 @@ from ktmodels.progress import silent
 from ktmodels.torch_builds import nvidia_card
 from ktmodels.training.checks.courses import course
 from ktmodels.training.trainer import fit_soundly, require_numbers
+from ktmodels.training.trial_prediction import require_same_predictions
 
 SOUND = "ok"
 COLUMNS = ("model", "cpu_seconds", "gpu_seconds", "largest_gap", "result")
-_LARGEST_GAP = 0.002
 
 
 def computer_facts(device: str) -> dict[str, str]:
@@ -41,7 +40,7 @@ def computer_facts(device: str) -> dict[str, str]:
         "Torch": f"{torch.__version__}, CUDA {torch.version.cuda or 'none'}",
         "NVIDIA card": f"{card.name}, capability {card.capability}, driver {card.driver}" if card else "none",
         "Device": device,
-        "Problem": gpu_problem() if device == "cpu" else "",
+        "Problem": (gpu_problem() or start_failure()) if device == "cpu" else "",
         "Libraries": ", ".join(f"{name} {_version(name)}" for name in required),
     }
     return {name: text for name, text in facts.items() if text}
@@ -50,7 +49,7 @@ def computer_facts(device: str) -> dict[str, str]:
 def model_trials(device: str, names: tuple[str, ...] = MODEL_NAMES) -> Iterator[dict[str, object]]:
     """Train each model on a tiny simulated course, on the CPU and on `device`, and yield a row of `COLUMNS`.
 
-    `largest_gap` is between the chances that the device's run gives there and on the CPU.
+    `largest_gap` is between the chances and mastery that the device's run gives there and on the CPU.
     """
     for name in names:
         row: dict[str, object] = {"model": name}
@@ -65,22 +64,21 @@ def _try(kind: type[Model], device: str, row: dict[str, object]) -> str:
     training, held_out = course(), course(6, 1, "checker-")
     settings = parse_settings(kind, kind.quick_settings)
 
-    def trained(where: str, column: str) -> tuple[Model, np.ndarray]:
+    def trained(where: str, column: str) -> Model:
         began, model = time.perf_counter(), kind(settings, device=where)
         fit_soundly(model, training, held_out, silent)
-        require_numbers(model, chance := model.predict(held_out))
+        require_numbers(model, model.predict(held_out))
         row[column] = round(time.perf_counter() - began, 2)
-        return model, chance
+        return model
 
     trained("cpu", "cpu_seconds")
     if device == "cpu" or not kind.uses_device:
         return SOUND
-    model, chance = trained(device, "gpu_seconds")
+    model = trained(device, "gpu_seconds")
     if model.device_used != device:
         return model.notes[-1]
-    gap = float(np.abs(kind(settings).restore(model.learned()).predict(held_out) - chance).max())
-    row["largest_gap"] = f"{gap:.0e}"
-    return SOUND if gap <= _LARGEST_GAP else f"Its chances on {device} differ from the CPU's."
+    row["largest_gap"] = f"{require_same_predictions(model):.0e}"
+    return SOUND
 
 
 def _version(library: str) -> str:
