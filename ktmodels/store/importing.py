@@ -343,7 +343,9 @@ def _placed(
         reading = place_quiz(earlier_exports(related, own), own, repeats)
     elif related is not None:
         reading = place_quiz(related, with_stored_questions(related, reading), repeats)
-        reading = with_own_wordings(related, read_questions(db, course), reading, uploader.same_words)
+        reading = with_own_wordings(
+            related, partial(read_questions, db, course), reading, uploader.same_words
+        )
     reading = with_bank_descriptions(db, course, stored, with_known_maxima(related, reading))
     merged = merged_ids(db, course)
     addition = compare(

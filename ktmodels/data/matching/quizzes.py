@@ -35,8 +35,8 @@ _LEAST_STUDENTS = 8
 def related_answers(stored: pd.DataFrame | None, reading: Reading) -> pd.DataFrame | None:
     """Return, as text, the coded `stored` answers that could bear on `reading`. A long-form file has None.
 
-    They are the whole quizzes that its students sat or that are named like it, the answers to its own questions,
-    and gradebook assignments.
+    They are the whole quizzes that it could be a copy of or that are named like it, the answers to its own
+    questions, and gradebook assignments.
     """
     if stored is None or (reading.mapping and not reading.inferred_maxima):
         return None
@@ -46,10 +46,33 @@ def related_answers(stored: pd.DataFrame | None, reading: Reading) -> pd.DataFra
     related = stored["question"].isin([*answers["question"].unique(), *both])
     if "assessment" in stored and is_one_export(reading):
         quizzes = stored["assessment"]
-        sat = quizzes[stored["student"].isin(answers["student"].unique())].dropna().unique()
+        sat = quizzes[_could_be_repeated(stored, answers)].dropna().unique()
         names = quizzes.cat.categories
         related |= quizzes.isin([*sat, *names[names.str.startswith(answers["assessment"].iloc[0])]])
     return _as_finished(decoded(stored[related]), answers)
+
+
+def _could_be_repeated(stored: pd.DataFrame, answers: pd.DataFrame) -> pd.Series:
+    """Which coded `stored` answers are of a file's students, and have one of its times.
+
+    Where neither has a time, the question's id must end like one of the file's.
+    """
+    own, times = times_of(answers), times_of(stored)
+    moments = pd.concat([own, answers.get(STARTED)]).dropna().unique()
+    is_then = times.isin(moments)
+    if STARTED in stored:
+        is_then |= stored[STARTED].isin(moments)
+    if own.hasnans:
+        known, given = stored["question"].cat.categories, answers["question"].unique()
+        endings = set(map(_ending, given))
+        is_then |= times.isna() & stored["question"].isin(
+            [q for q in known.tolist() if _ending(q) in endings]
+        )
+    return is_then & stored["student"].isin(answers["student"].unique())
+
+
+def _ending(question: str) -> str:
+    return question.rpartition(within_quiz("", ""))[2]
 
 
 def _as_finished(stored: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
@@ -202,14 +225,19 @@ def is_one_export(reading: Reading) -> bool:
 def _with_positions(answers: pd.DataFrame) -> pd.DataFrame:
     """With each question's `position`, its id without the quiz's name, and each answer's `mark`."""
     table = answers.reindex(columns=["assessment", "student", "question", "timestamp", "score", "max_score"])
-    ids = table[["assessment", "question"]].drop_duplicates()
-    ids["position"] = [question.removeprefix(within_quiz(quiz, "")) for quiz, question in ids.to_numpy()]
+    pair = table.groupby(["assessment", "question"], sort=False, dropna=False).ngroup()
+    ids = table.loc[~pair.duplicated(), ["assessment", "question"]].to_numpy()
+    positions = pd.array(
+        [question.removeprefix(within_quiz(quiz, "")) for quiz, question in ids], dtype="str"
+    )
     marks = table["score"].fillna(answers["correct"])
-    return table.assign(timestamp=times_of(table), mark=marks).merge(ids.astype("str"))
+    table = table.assign(timestamp=times_of(table), mark=marks, position=positions.take(pair.to_numpy()))
+    return table.reset_index(drop=True)
 
 
 def times_of(answers: pd.DataFrame) -> pd.Series:
-    return pd.to_datetime(answers.reindex(columns=["timestamp"])["timestamp"], utc=True).dt.as_unit("us")
+    times = answers.get("timestamp", pd.Series(pd.NaT, answers.index, name="timestamp"))
+    return pd.to_datetime(times, utc=True, cache=False).dt.as_unit("us")
 
 
 def has_clock(own: pd.DataFrame) -> bool:

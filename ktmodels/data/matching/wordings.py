@@ -1,6 +1,7 @@
 """Whether a question that is worded like one of another quiz is that question, or asks about another picture."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 import pandas as pd
@@ -21,12 +22,15 @@ _POINTS_AT_SOMETHING = re.compile(
 
 
 def with_own_wordings(
-    stored: pd.DataFrame | None, described: pd.DataFrame, reading: Reading, same_words: str | None
+    stored: pd.DataFrame | None,
+    described: Callable[[], pd.DataFrame],
+    reading: Reading,
+    same_words: str | None,
 ) -> Reading:
     """Return `reading` with ids of their own for the questions that only share their words with another quiz's.
 
     stored: the course's answers from `related_answers`.
-    described: the course's table of questions. A question that is kept apart starts with its twin's concepts.
+    described: gives the course's table of questions. A question that is kept apart starts with its twin's concepts.
     same_words: a key of `SAME_WORDS`. Without it they stay two, except on a sheet of marks alone. That is a
         teacher's own, and its headings say all that there is to say, unless they point at something.
     """
@@ -37,7 +41,7 @@ def with_own_wordings(
     quiz, worded = answers["assessment"].iloc[0], questions.loc[questions["question"] == questions["text"]]
     of_quiz = set(stored.loc[stored["assessment"] == quiz, "question"])
     settled = [text for text in worded["question"] if within_quiz(quiz, text) in of_quiz]
-    met = set(stored["question"]) - of_quiz - set(settled)
+    met = set(stored["question"].unique().tolist()) - of_quiz - set(settled)
     twins = [text for text in worded["question"] if text in met]
     doubted = [text for text in twins if "response" in answers or _POINTS_AT_SOMETHING.search(keyword(text))]
     apart = {SAME: [], DIFFERENT: twins}[same_words] if same_words else doubted
@@ -48,13 +52,12 @@ def with_own_wordings(
             f"{quoted(apart[0])}, since they may be about different pictures. If they are the same questions, undo "
             "this import, and say so beside the Import button or with --same-words same."
         )
+        tags = questions["question"].map(described().set_index("question")["concepts"]).fillna("")
+        is_untagged = questions["question"].isin(apart) & (questions["concepts"] == "")
+        questions = questions.assign(concepts=questions["concepts"].mask(is_untagged, tags))
     if joined := [text for text in twins if text not in apart]:
         notes.append(
             f"Another quiz has asked {counted(len(joined), 'question')} before, such as {quoted(joined[0])}."
         )
-    tags = questions["question"].map(described.set_index("question")["concepts"]).fillna("")
-    concepts = questions["concepts"].mask(
-        questions["question"].isin(apart) & (questions["concepts"] == ""), tags
-    )
-    reading = replace(reading, questions=questions.assign(concepts=concepts), notes=notes)
+    reading = replace(reading, questions=questions, notes=notes)
     return reading.renamed(question={text: within_quiz(quiz, text) for text in (*settled, *apart)})

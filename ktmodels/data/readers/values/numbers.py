@@ -43,20 +43,23 @@ def parse_numbers(rows: Rows, field: str, values: pd.Series) -> pd.Series:
     """NaN for what is not a usable number. `values` is indexed by line, and read with one decimal mark."""
     values = _ascii(values)
     by_point, by_comma = (_with_mark(values, mark) for mark in (POINT, COMMA))
-    either = by_point.notna() & by_comma.notna() & (by_point != by_comma)
-    shown = {POINT: by_point.notna() & by_comma.isna(), COMMA: by_comma.notna() & by_point.isna()}
+    no_point, no_comma = np.isnan(by_point), np.isnan(by_comma)
+    either = ~no_point & ~no_comma & (by_point != by_comma)
+    shown = {POINT: ~no_point & no_comma, COMMA: ~no_comma & no_point}
     marks = [mark for mark, shows in shown.items() if shows.any()]
     mark = _decimal_mark(rows, field, values[either], marks) if either.any() else POINT
     if COMMA in (mark, *marks):
         rows.notes.append(_commas_note(rows, field))
-    return by_comma.fillna(by_point) if mark == COMMA else by_point.fillna(by_comma)
+    takes_comma = ~no_comma if mark == COMMA else no_point
+    return pd.Series(np.where(takes_comma, by_comma, by_point), values.index, name=values.name)
 
 
 def parse_small_numbers(values: pd.Series) -> pd.Series:
     """For marks, which don't run to thousands: 1,250 and 1.250 are both one and a quarter."""
     values = _ascii(values)
     by_point, by_comma = (_with_mark(values, mark) for mark in (POINT, COMMA))
-    return by_point.mask(by_point.isna() | (by_comma.abs() < by_point.abs()), by_comma)
+    takes_comma = np.isnan(by_point) | (np.abs(by_comma) < np.abs(by_point))
+    return pd.Series(np.where(takes_comma, by_comma, by_point), values.index, name=values.name)
 
 
 def read_numbers(rows: Rows, field: str) -> pd.Series:
@@ -112,23 +115,23 @@ def _plain_mark(rows: Rows, first: pd.Series) -> str | None:
 
 
 def _ascii(values: pd.Series) -> pd.Series:
-    unusual = values[~values.str.isascii()]
+    if (usual := values.str.isascii()).all():
+        return values
     # Only full-width forms are folded: NFKC would also turn 2² into 22.
-    folded = unusual.map(
+    folded = values[~usual].map(
         lambda text: re.sub("[！-～]", lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
     )
-    return (
-        values
-        if unusual.empty
-        else values.mask(values.index.isin(unusual.index), folded.str.replace("−", "-"))
-    )
+    return values.mask(~usual, folded.str.replace("−", "-"))
 
 
-def _with_mark(values: pd.Series, mark: str) -> pd.Series:
-    digits = values.where(values.str.fullmatch(_WRITTEN[mark]))
-    digits = digits.str.replace(_GROUPING[mark], "", regex=True).str.replace(",", ".", regex=False)
-    numbers = digits.str.removeprefix("+").astype("float64[pyarrow]").astype("float64")
-    return numbers.where(numbers.abs() <= LARGEST_NUMBER)
+def _with_mark(values: pd.Series, mark: str) -> np.ndarray:
+    """In Arrow alone: a small file has few values, and each pandas call would cost more than its work."""
+    text = arrow_text(values)
+    is_number = pc.match_substring_regex(text, f"^(?:{_WRITTEN[mark]})$")
+    digits = pc.if_else(is_number, text, pa.scalar(None, text.type))
+    digits = pc.replace_substring(pc.replace_substring_regex(digits, _GROUPING[mark], ""), ",", ".")
+    numbers = pc.ascii_ltrim(digits, "+").cast(pa.float64()).to_numpy()
+    return np.where(np.abs(numbers) <= LARGEST_NUMBER, numbers, np.nan)
 
 
 def _decimal_mark(rows: Rows, field: str, doubtful: pd.Series, shown: list[str]) -> str:
@@ -140,7 +143,7 @@ def _decimal_mark(rows: Rows, field: str, doubtful: pd.Series, shown: list[str])
     if not shown and with_comma.empty and rows.sheet.decimal == POINT:
         return POINT
     first = (doubtful if with_comma.empty else with_comma).head(1)
-    readings = {mark: f"{_with_mark(first, mark).iloc[0]:g}" for mark in (POINT, COMMA)}
+    readings = {mark: f"{_with_mark(first, mark)[0]:g}" for mark in (POINT, COMMA)}
     raise AmbiguityError(
         f"{rows.place(first.index[0], field)}: {quoted(first.iloc[0])} could be "
         f"{' or '.join(readings.values())}. Is the decimal mark a point or a comma?",
