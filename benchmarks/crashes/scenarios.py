@@ -24,7 +24,7 @@ from ktmodels.errors import UserError
 from ktmodels.graph.proposers import Batch, TagProposal
 from ktmodels.graph.proposers.endpoint import EndpointProposer
 from ktmodels.graph.proposers.levels import LevelProposal
-from ktmodels.insights.research.cases import View
+from ktmodels.insights.research.replays import View
 from ktmodels.insights.teaching.levels import Thresholds
 from ktmodels.jobs import starting, worker
 from ktmodels.jobs.proposing import propose_graph

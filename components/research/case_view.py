@@ -20,18 +20,15 @@ from ktmodels.caches import COURSES_CACHED, cached
 from ktmodels.data.log import Log
 from ktmodels.insights.research.cases import (
     OVERLOAD,
-    STATUSES,
     SURPRISE,
     TRANSFER,
-    Case,
-    View,
     best_of,
     candidates,
     largest_change,
-    links,
     opening_case,
     side_by_side,
 )
+from ktmodels.insights.research.replays import STATUSES, Case, View, links
 from ktmodels.models.contract import Model, TracesMastery
 from ktmodels.plots.captions import RUN
 from ktmodels.plots.cases import case_figure, cells_title

@@ -15,8 +15,8 @@ import streamlit as st
 from components.research import case_view
 from components.shell import bar, navigation, selection, viewing
 from components.widgets import figure, tables
-from ktmodels.insights.research.cases import View
 from ktmodels.insights.research.maps import answers_inside
+from ktmodels.insights.research.replays import View
 from ktmodels.models.contract import TracesMastery
 from ktmodels.plots.load import COLOURINGS, add_loop
 from ktmodels.services.gateway import Gateway

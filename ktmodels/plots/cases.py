@@ -13,7 +13,7 @@ import plotly.graph_objects as go
 
 from ktmodels.data.form import PREREQUISITE, REJECTED
 from ktmodels.graph.rules import edge_name
-from ktmodels.insights.research.cases import ABSENT, STATUSES, Case
+from ktmodels.insights.research.replays import ABSENT, STATUSES, Case
 from ktmodels.insights.teaching.answer_counts import NO_DOMAIN
 from ktmodels.plots import palette
 from ktmodels.plots.captions import RUN, STUDENT, captioned

@@ -12,7 +12,8 @@ from ktmodels.caches import COURSES_CACHED, cached
 from ktmodels.data.log import Log
 from ktmodels.data.mentions import Sureness, labels_of, mentions_of
 from ktmodels.errors import NotFoundError, UserError
-from ktmodels.insights.research.cases import ANALYSIS, Case, View, replay, stored_replay, what_if
+from ktmodels.insights.research.cases import ANALYSIS
+from ktmodels.insights.research.replays import Case, View, replay, stored_replay, what_if
 from ktmodels.models.abilities.attention import AttendsToEdges
 from ktmodels.models.contract import Model, TracesMastery
 from ktmodels.services.gateway import Gateway

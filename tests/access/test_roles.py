@@ -25,7 +25,7 @@ from ktmodels.access.roles import (
     Viewer,
 )
 from ktmodels.errors import NotFoundError, UnusableFileError, UserError
-from ktmodels.insights.research.cases import View
+from ktmodels.insights.research.replays import View
 from ktmodels.jobs import starting
 from ktmodels.jobs.studies import run_stored_study
 from ktmodels.jobs.training import train_course

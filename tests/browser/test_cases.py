@@ -167,7 +167,8 @@ def test_a_found_case_is_drawn_without_torch(workspace, run):
     script = """
 import sys, pathlib
 import components.research.case_view
-from ktmodels.insights.research.cases import ANALYSIS, View, found_cases, opening_case
+from ktmodels.insights.research.cases import ANALYSIS, found_cases, opening_case
+from ktmodels.insights.research.replays import View
 from ktmodels.models.contract import Model
 from ktmodels.plots.cases import case_figure
 from harness.quizzes import now

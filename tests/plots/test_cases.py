@@ -3,8 +3,8 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from ktmodels.insights.research.cases import Case
 from ktmodels.insights.research.relative_load import relative_load
+from ktmodels.insights.research.replays import Case
 from ktmodels.models.abilities.attention import ATTENTION_COLUMNS
 from ktmodels.plots.cases import case_figure
 from ktmodels.plots.text import as_typed

@@ -5,7 +5,7 @@ import pytest
 from harness.quizzes import add, now, quiz
 from ktmodels.access.pseudonyms import HIDDEN
 from ktmodels.errors import NotFoundError
-from ktmodels.insights.research.cases import View
+from ktmodels.insights.research.replays import View
 from ktmodels.jobs.training import train_course
 from ktmodels.services.values import Edit
 from ktmodels.store.erasing import delete_student

@@ -10,7 +10,7 @@ from harness.quizzes import add, now, quiz
 from ktmodels.access import grants
 from ktmodels.access.roles import AT_THE_MACHINE, RESEARCHER, ForbiddenError
 from ktmodels.errors import NotFoundError, UserError
-from ktmodels.insights.research.cases import View
+from ktmodels.insights.research.replays import View
 from ktmodels.jobs import starting
 from ktmodels.jobs.training import train_course
 from ktmodels.store import jobs

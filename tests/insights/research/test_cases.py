@@ -9,24 +9,19 @@ from numpy.testing import assert_allclose
 
 from ktmodels.insights.research import cases
 from ktmodels.insights.research.cases import (
-    ABSENT,
     SURPRISE,
     TRANSFER,
-    View,
     analyse,
     found_cases,
     largest_change,
-    links,
     opening_case,
     overloads,
-    replay,
     side_by_side,
-    stored_replay,
     training_note,
     transfers,
-    what_if,
 )
 from ktmodels.insights.research.relative_load import relative_load
+from ktmodels.insights.research.replays import ABSENT, Case, View, links, replay, stored_replay, what_if
 from ktmodels.models.abilities.attention import AttendsToEdges
 from ktmodels.models.lens.model import Lens
 from ktmodels.plots.cases import case_figure
@@ -213,7 +208,7 @@ def test_a_stored_replay_is_the_live_one_also_after_a_rename(names):
         kept, live = stored_replay(model, log, view, own), replay(model, log, view)
         assert kept.focus == found.concept
         assert found.concept in found.finding
-        for table in (cases.Case.table, cases.Case.attention_table):
+        for table in (Case.table, Case.attention_table):
             pd.testing.assert_frame_equal(table(kept), table(live), check_dtype=False, check_like=True)
         assert stored_replay(model, log, replace(view, first=view.step, last=view.step), own) is None
 
