@@ -54,7 +54,7 @@ class Histories:
     starts: np.ndarray
     question: np.ndarray
     correct: np.ndarray  # NaN for an open row
-    credit: np.ndarray
+    credit: np.ndarray  # likewise, even if it has a score
     day: np.ndarray  # NaN where undated
     past: Past | None = None
 
@@ -64,12 +64,13 @@ class Histories:
         curriculum = known.including(log)
         students, _ = pd.factorize(log.answers["student"])
         questions, names = pd.factorize(log.answers["question"])
+        correct = np.array(log.answers["correct"], dtype=float)
         return cls(
             curriculum,
             starts=_starts(np.bincount(students)),
             question=curriculum.questions.get_indexer(names)[questions],
-            correct=np.array(log.answers["correct"], dtype=float),
-            credit=np.array(log.credit, dtype=float),
+            correct=correct,
+            credit=np.where(np.isnan(correct), np.nan, log.credit),
             day=days_of(log),
         )
 
@@ -119,6 +120,16 @@ class Histories:
             self.past.coming[name] = line[-reach:].copy()
         windows = sliding_window_view(line, reach)
         return windows[self._answers_above] if some_open else windows[:-1]
+
+    def since_latest(self, marked: np.ndarray) -> np.ndarray:
+        """How many answers back the latest `marked` one is, or 0 for a marked row. Every step 0 must be marked."""
+        above = self._answers_above
+        return np.where(marked, 0, above - np.maximum.accumulate(above * (marked & ~self.is_open)))
+
+    @property
+    def open_rows_last(self) -> np.ndarray:
+        """The order of rows in which each student's open ones stand behind their answers."""
+        return np.lexsort((self.is_open, self.student))
 
     @property
     def _answers_above(self) -> np.ndarray:

@@ -31,7 +31,7 @@ def with_open_rows_last(log: Log, histories: Histories) -> tuple[Log, np.ndarray
 
     There it changes no answer's state, so a network can read it against the state of its own moment.
     """
-    order = np.lexsort((histories.is_open, histories.student))
+    order = histories.open_rows_last
     answers = log.answers.take(order).fillna({"correct": 0}).astype({"correct": "int8"})
     return replace(log, answers=answers), order
 

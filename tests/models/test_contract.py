@@ -2,14 +2,16 @@
 
 import subprocess
 import sys
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cache
 
+import numpy as np
 import pytest
 
 from ktmodels.data.form import NUMBER_COLUMNS
 from ktmodels.models.registry import MODEL_NAMES, model_class
-from ktmodels.training.checks.courses import SIGNALS
+from ktmodels.training import forecast
+from ktmodels.training.checks.courses import SIGNALS, course, steps
 from ktmodels.training.checks.rules import ContractError, Subject, checks_for, no_look_ahead
 from tests.conftest import CHECKOUT
 from tests.models.toy_models import Toy, leaking
@@ -39,6 +41,22 @@ def test_a_registered_model_reports_progress_and_declares_help_and_bounds(kind):
     for entry in fields(kind.Settings):
         assert entry.metadata["help"]
         assert type(entry.default) in (bool, str) or {"min", "max"} <= set(entry.metadata)
+
+
+@pytest.mark.parametrize("name", MODEL_NAMES)
+def test_open_rows_get_in_one_pass_what_a_replay_for_each_gives(name, monkeypatch):
+    model, log = subject(model_class(name)).model, course(4, seed=5, prefix="new-", lengths=(20, 40))
+    step, student = steps(log), log.students.get_indexer(log.answers["student"])
+    # A student with no answers; then open rows at the start, among the answers, and at the end.
+    is_open = np.choose(student, [step >= 0, step < 3, step % 5 > 1, step >= 12])
+    # Their scores and signals stay, and must count for nothing.
+    gaps = {"correct": is_open, "timestamp": step % 7 == 5}
+    log = replace(log, answers=log.answers.assign(**{c: log.answers[c].mask(at) for c, at in gaps.items()}))
+    replayed = forecast._replayed(model, log, is_open)
+    monkeypatch.delattr(forecast, "_replayed")
+    found = forecast.forecast(model, log)
+    assert found[is_open] == pytest.approx(replayed, abs=2e-6)
+    assert found[~is_open] == pytest.approx(model.predict(log.answered()), abs=2e-6)
 
 
 LEAKS = {

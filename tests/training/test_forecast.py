@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -8,22 +7,23 @@ import pytest
 from ktmodels import read_log, train
 from ktmodels.data.log import Log
 from ktmodels.data.readers import ReadOptions
-from ktmodels.models.registry import model_class
+from ktmodels.models.bkt import BKT
 from ktmodels.training import forecast
 from ktmodels.training.checks.courses import course, steps
 from tests.training.test_roster import KINDS, newcomers, trained
 
-IN_ONE_PASS = ("best-lr", "bkt", "additions", "dkt", "akt", "lt-mkt")
+
+class OwnModel(BKT):
+    """A researcher's, so its open rows are replayed."""
 
 
-@cache
 def fitted(kind, model):
     if model == "lens":
         return trained(kind)
     log = KINDS[kind](course())
     split = np.where(log.answers["student"] < "pupil-020", "train", "test")
     log = replace(log, answers=log.answers.assign(split=split))
-    return train(log, model, settings=model_class(model).quick_settings, device="cpu")
+    return train(log, model, settings=model.quick_settings, device="cpu")
 
 
 def opened(log, rows):
@@ -36,7 +36,7 @@ def opened(log, rows):
     [
         ("dated", "lens"),
         ("some dates", "lens"),
-        *(pytest.param("some dates", model, marks=pytest.mark.slow) for model in (*IN_ONE_PASS, "hawkes-kt")),
+        pytest.param("some dates", OwnModel, marks=pytest.mark.slow),
     ],
 )
 def test_an_open_row_gets_a_chance_and_changes_no_other(kind, model, monkeypatch):
@@ -56,18 +56,6 @@ def test_a_file_of_open_rows_alone_is_predicted_as_for_new_students():
     log = newcomers()
     found = trained().predict(opened(log, np.ones(len(log.answers), bool)))
     assert (found.groupby("question")["p"].agg(np.ptp) < 1e-6).all()
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("model", IN_ONE_PASS)
-def test_one_pass_gives_what_a_replay_for_each_open_row_does(model, monkeypatch):
-    run, log = fitted("some dates", model), newcomers("some dates", 30)
-    # One student has no answers at all.
-    is_open = (steps(log) % 3 > 0) | (log.answers["student"] == log.students[0]).to_numpy()
-    log = opened(log, is_open)
-    replayed = forecast._replayed(run.model, log, is_open)
-    monkeypatch.delattr(forecast, "_replayed")
-    assert forecast.forecast(run.model, log)[is_open] == pytest.approx(replayed, abs=2e-6)
 
 
 def test_open_rows_cost_lens_no_replay(monkeypatch):

@@ -10,7 +10,6 @@ from ktmodels.models.histories import Histories
 from ktmodels.models.neural.model import Inputs, LoopSettings, NeuralModel, loop_setting
 from ktmodels.models.rates import QuestionRates
 from ktmodels.models.residuals import residual_features
-from ktmodels.models.resuming import Forecasts
 from ktmodels.models.settings import setting
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ class AdditionsSettings(LoopSettings):
     width: int = setting(48, "The size of the hidden layer.", min=2, max=1024)
 
 
-class Additions(NeuralModel, Forecasts):
+class Additions(NeuralModel):
     """A paper's design is worth what its model scores above this one."""
 
     name = ADDITIONS_ALONE

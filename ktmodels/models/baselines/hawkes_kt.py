@@ -18,6 +18,7 @@ from ktmodels.models.histories import Histories
 from ktmodels.models.neural.batches import Batch
 from ktmodels.models.neural.layers import KnownEmbedding, previous
 from ktmodels.models.neural.model import Inputs, LoopSettings, NeuralModel, loop_setting
+from ktmodels.models.neural.open_rows import blocks, moments
 from ktmodels.models.neural.outputs import LOGIT
 from ktmodels.models.neural.precision import in_float32
 from ktmodels.models.neural.unrolled import in_pieces, joined
@@ -61,6 +62,8 @@ class HawkesKTNetwork(nn.Module):
     @in_float32
     def effects(self, source: Tensor, target: Tensor, clock: Tensor) -> Tensor:
         """The sum, (students, steps). It is taken a piece at a time, so its cost grows in line with a history."""
+        if moments() is not None:
+            return self._effects_at_moments(source, target, clock)
         students, steps = clock.shape
         size = min(steps, self.window)
         back = size * (steps > size)
@@ -70,12 +73,28 @@ class HawkesKTNetwork(nn.Module):
             pieces = in_pieces(values, size).unflatten(0, (students, -1))
             return torch.cat([previous(pieces)[:, :, :back], pieces], dim=2).flatten(0, 1)
 
-        factors = zip(in_pieces(target, size).chunk(2, -1), in_reach(source).chunk(2, -1), strict=True)
-        alpha, beta = (asked @ answered.mT for asked, answered in factors)  # (pieces, size, back + size)
-        seconds = in_pieces(clock, size).unsqueeze(2) - in_reach(clock).unsqueeze(1)
-        elapsed = seconds.clamp(min=1).float().log() / self.log_base
-        effects = alpha * torch.exp(-(1 + beta).clamp(0, _FASTEST_DECAY) * elapsed)
+        effects = self.cross_effects(
+            in_pieces(target, size), in_pieces(clock, size), in_reach(source), in_reach(clock)
+        )  # (pieces, size, back + size)
         return joined(effects.tril(back - 1).triu(back - self.window).sum(-1), students, steps)
+
+    def cross_effects(self, target: Tensor, asked_at: Tensor, source: Tensor, answered_at: Tensor) -> Tensor:
+        """α_ji exp(−β_ji log(t_i − t_j)), for each question i that is asked and each answer j: (..., i, j)."""
+        factors = zip(target.chunk(2, -1), source.chunk(2, -1), strict=True)
+        alpha, beta = (asked @ answered.mT for asked, answered in factors)
+        seconds = asked_at.unsqueeze(2) - answered_at.unsqueeze(1)
+        elapsed = seconds.clamp(min=1).float().log() / self.log_base
+        return alpha * torch.exp(-(1 + beta).clamp(0, _FASTEST_DECAY) * elapsed)
+
+    def _effects_at_moments(self, source: Tensor, target: Tensor, clock: Tensor) -> Tensor:
+        """The same sum where there are open rows, which don't stand next to the answers in their reach."""
+        sums = []
+        for block, visible, back in blocks(clock, self.window, self.window):
+            effects = self.cross_effects(
+                target[:, block], clock[:, block], source[:, visible], clock[:, visible]
+            )
+            sums.append((effects * ((back > 0) & (back <= self.window))[:, 0]).sum(-1))
+        return torch.cat(sums, 1)
 
 
 class HawkesKT(NeuralModel):
@@ -104,7 +123,9 @@ class HawkesKT(NeuralModel):
     def inputs(self, log: Log, histories: Histories, rate: np.ndarray) -> Inputs:
         # Whole numbers, since float32 would lose the seconds of a long course. Only differences are read.
         pauses = np.nan_to_num(pause_seconds(histories), nan=_UNDATED_PAUSE).round().astype(np.int64)
-        return Inputs(histories, {"clock": pauses.cumsum()})
+        # An open row's pause moves the clock for that row alone.
+        own = pauses * histories.is_open
+        return Inputs(histories, {"clock": (pauses - own).cumsum() + own})
 
     def build(self) -> nn.Module:
         known = self.curriculum

@@ -40,10 +40,11 @@ class MIKTSettings(LoopSettings):
 def gaps_of(histories: Histories) -> np.ndarray:
     """(answers, tags): the steps since the student last met each concept, or else since their first answer."""
     rows, concepts = histories.tagged
-    step = pd.Series(histories.step[rows])
+    step, keys = pd.Series(histories.step[rows]), [histories.student[rows], concepts]
+    last_met = step.mask(histories.is_open[rows]).groupby(keys).ffill().groupby(keys).shift()
     gaps = np.zeros((len(histories), histories.curriculum.tag_table.shape[1]), int)
     tagged = histories.curriculum.tag_table[histories.question] >= 0
-    gaps[tagged] = step.groupby([histories.student[rows], concepts]).diff().fillna(step).clip(upper=_GAPS - 1)
+    gaps[tagged] = (step - last_met.fillna(0)).clip(upper=_GAPS - 1)
     return gaps
 
 

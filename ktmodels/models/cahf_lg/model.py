@@ -240,5 +240,6 @@ class CahfLg(NeuralModel, WeighsModalities, FilterMastery):
 
 def running_accuracy(histories: Histories) -> np.ndarray:
     """The share of credit on the student's earlier answers, which starts at a half."""
-    earned = pd.Series(histories.credit).groupby(histories.student).cumsum().to_numpy() - histories.credit
+    credit = np.nan_to_num(histories.credit)
+    earned = pd.Series(credit).groupby(histories.student).cumsum().to_numpy() - credit
     return (earned + 1) / (histories.step + 2)

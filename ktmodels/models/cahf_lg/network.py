@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ktmodels.data.signals import AFFECT, KNOWLEDGE, MODALITIES
 from ktmodels.models.cahf_lg.model import CahfSettings
 from ktmodels.models.neural.batches import Batch
-from ktmodels.models.neural.layers import KnownEmbedding, previous
+from ktmodels.models.neural.layers import KnownEmbedding, answers_before, previous, running_sum
 from ktmodels.models.neural.transformer import CausalLayer, CrossModalAttention
 from ktmodels.models.residuals import RESIDUAL_FEATURES
 
@@ -159,7 +159,7 @@ class CahfNetwork(nn.Module):
         )
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        step = torch.arange(batch.mask.shape[1], device=batch.mask.device).expand_as(batch.mask)
+        step = answers_before(batch.mask)
         settings, ease, topic = self.settings, batch["rate"].logit(), self.concepts.mean(batch.concepts)
         pause = settings.pauses * batch["pause"]
         # Told outright, or code would look useful just by showing that the last question was a coding one.
@@ -176,7 +176,8 @@ class CahfNetwork(nn.Module):
         for name in list(self.within)[1:]:
             recorded = previous(batch[f"{name}.present"]) & shown[name].unsqueeze(-1)
             score, unusual = (previous(batch[f"{name}.{view}"]) * recorded for view in ("score", "unusual"))
-            running[name] = (unusual if settings.signal_views else score).cumsum(1) / (recorded.cumsum(1) + 1)
+            total = running_sum(unusual if settings.signal_views else score)
+            running[name] = total / (running_sum(recorded) + 1)
             views = [score, unusual, running[name], recorded]
             features[name] = torch.cat(views, -1) if settings.signal_views else score
             present[name] = recorded.any(-1)

@@ -96,15 +96,15 @@ def _signal_drivers(answers: pd.DataFrame) -> dict[str, str]:
 
 
 def _with_derived(log: Log, histories: Histories, rate: np.ndarray) -> pd.DataFrame:
-    curriculum, rows = histories.curriculum, np.arange(len(histories))
+    curriculum = histories.curriculum
     domain = curriculum.concept_domains[curriculum.tag_table[histories.question, 0]]
     starts_sitting = (histories.step == 0) | (pauses(histories) > np.log1p(_LONGEST_PAUSE))
-    in_sitting = rows - np.maximum.accumulate(rows * starts_sitting)
+    in_sitting = histories.since_latest(starts_sitting)
     return log.answers.assign(
         difficulty=np.log((1 - rate) / rate),
         concept_count=np.log(np.diff(curriculum.tag_starts))[histories.question],
         credit=histories.credit,
-        switch=(domain != np.roll(domain, 1)) & ~starts_sitting,
+        switch=(domain != histories.before("domain", domain, 1)[:, 0]) & ~starts_sitting,
         in_sitting=np.where(np.isnan(histories.day), np.nan, np.log1p(in_sitting)),
     )
 

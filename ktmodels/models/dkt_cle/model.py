@@ -318,7 +318,8 @@ class ConceptRecord(NamedTuple):
     def of(cls, histories: Histories, expected: np.ndarray) -> Self:
         rows, concepts = histories.tagged
         starts, residual = np.searchsorted(rows, histories.starts), (histories.credit - expected)[rows]
-        return cls(*_running_means(starts, concepts, residual, len(histories.curriculum.concepts)))
+        size = len(histories.curriculum.concepts)
+        return cls(*_running_means(starts, concepts, residual, histories.is_open[rows], size))
 
     def latest(self, histories: Histories) -> np.ndarray:
         """(students, concepts): after all of the answers."""
@@ -330,15 +331,19 @@ class ConceptRecord(NamedTuple):
 
 @compiled()
 def _running_means(
-    starts: np.ndarray, concept: np.ndarray, residual: np.ndarray, concepts: int
+    starts: np.ndarray, concept: np.ndarray, residual: np.ndarray, is_open: np.ndarray, concepts: int
 ) -> tuple[np.ndarray, np.ndarray]:
     before, after = np.zeros(len(concept)), np.zeros(len(concept))
+    sums, counts = np.zeros(concepts), np.zeros(concepts)
     for student in range(len(starts) - 1):
-        sums, counts = np.zeros(concepts), np.zeros(concepts)
-        for row in range(starts[student], starts[student + 1]):
+        rows = range(starts[student], starts[student + 1])
+        for row in rows:
+            sums[concept[row]] = counts[concept[row]] = 0.0
+        for row in rows:
             own = concept[row]
             before[row] = sums[own] / (counts[own] + _PRIOR_ANSWERS)
-            sums[own], counts[own] = _DECAY * sums[own] + residual[row], _DECAY * counts[own] + 1
+            if not is_open[row]:
+                sums[own], counts[own] = _DECAY * sums[own] + residual[row], _DECAY * counts[own] + 1
             after[row] = sums[own] / (counts[own] + _PRIOR_ANSWERS)
     return before, after
 

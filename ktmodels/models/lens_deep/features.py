@@ -151,8 +151,7 @@ class Record:
     @cached_property
     def _retries(self) -> np.ndarray:
         """How many answers in a row, just before this one, were to the same question."""
-        rows, again = np.arange(len(self.examples.histories)), self._results_on_question[6] == 1
-        return rows - np.maximum.accumulate(np.where(again, 0, rows))
+        return self.examples.histories.since_latest(self._results_on_question[6] != 1)
 
     @property
     def _is_first_attempt(self) -> np.ndarray:
@@ -194,13 +193,14 @@ class Peers:
                 found.setdefault(name, []).append(Tally.added([entries.by_student()[1]]))
         return cls({name: Tally.added(each).without_rare() for name, each in found.items()}, calendar)
 
-    def features(self, record: Record, course_rate: float, *, without_own: bool) -> list[np.ndarray]:
-        """NaN stands for what nobody showed."""
+    def features(
+        self, record: Record, rate: np.ndarray, course_rate: float, *, without_own: bool
+    ) -> list[np.ndarray]:
+        """`rate` is that of each answer's question. NaN stands for what nobody showed."""
         sums = {
             name: self.tallies[name].of(entries, without_own=without_own)
             for name, entries in record.entries(calendar=self.calendar)
         }
-        rate = record.examples.rate
         rates, columns = {"course": np.full(len(rate), course_rate), "rate": rate}, [_logit(rate)]
         for name, (_, wider, prior) in _CONTEXTS.items():
             answers, right = sums[name]

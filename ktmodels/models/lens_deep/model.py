@@ -187,10 +187,12 @@ class LensDeep(NeuralModel, FilterMastery):
         features, signals = np.empty((0, 0), np.float32), SignalScale.from_facts(self.facts["signals"])
         for rows, part in examples.parts():
             record = Record(part)
+            # An open row has no residual from which to tell its rate.
+            rate = np.where(part.histories.is_open, self.rates.of(part.histories), part.rate)
             columns = [
                 *part.features.T,
                 *record.features(),
-                *self._peers.features(record, self.rates.overall, without_own=without_own),
+                *self._peers.features(record, rate, self.rates.overall, without_own=without_own),
                 *_earlier_signals(signals.of(answers.iloc[rows])[0], part.histories),
             ]
             if not features.size:

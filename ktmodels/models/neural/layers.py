@@ -5,6 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from ktmodels.models.neural.open_rows import at_steps, moments
+
 
 class KnownEmbedding(nn.Module):
     """A vector for each of the first `known` numbers. Any other, new or -1 for padding, gets zeros."""
@@ -34,8 +36,25 @@ def once_each(function: Callable[[Tensor], Tensor], numbers: Tensor) -> Tensor:
 
 
 def previous(values: Tensor) -> Tensor:
-    """(students, steps, ...): each step gets the step before it, and the first gets zeros."""
-    return torch.cat([torch.zeros_like(values[:, :1]), values[:, :-1]], dim=1)
+    """(students, steps, ...): each step gets the answer before it, and the first gets zeros."""
+    shifted, answered = torch.cat([torch.zeros_like(values[:, :1]), values[:, :-1]], dim=1), moments()
+    return shifted if answered is None else at_steps(shifted, answered)
+
+
+def running_sum(values: Tensor) -> Tensor:
+    """(students, steps, ...): each step's own value, plus those of the answers before it."""
+    sums = values.cumsum(1)
+    return sums if moments() is None else previous(sums) + values
+
+
+def answers_before(like: Tensor) -> Tensor:
+    """(students, steps): how many answers came before each step of `like`, which is (students, steps, ...)."""
+    answered = moments()
+    return (
+        torch.arange(like.shape[1], device=like.device).expand(like.shape[:2])
+        if answered is None
+        else answered
+    )
 
 
 def marked(numbers: Tensor, known: int) -> Tensor:

@@ -14,6 +14,7 @@ from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.histories import Histories
 from ktmodels.models.logistic import sigmoid
 from ktmodels.models.rates import QuestionRates
+from ktmodels.models.resuming import Forecasts
 from ktmodels.models.settings import setting
 from ktmodels.progress import Progress, silent
 
@@ -55,10 +56,11 @@ class Inputs:
     tables: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
-class NeuralModel(Model):
+class NeuralModel(Model, Forecasts):
     """A subclass gives `inputs` and `build`, and its `Settings` inherit `LoopSettings`.
 
     `curriculum`, `rates`, `facts` and `statistics` come from the training students, and are saved.
+    A built-in one is also given open rows, so it looks back only as `Histories` and `open_rows.py` allow.
     """
 
     Settings: ClassVar[type[Any]] = LoopSettings

@@ -13,6 +13,7 @@ from torch import nn
 from ktmodels.errors import UnusableFileError
 from ktmodels.models.neural.batches import Batch, Batches, BatchLimit, enough_memory
 from ktmodels.models.neural.model import Inputs
+from ktmodels.models.neural.open_rows import at_their_moments, behind_the_answers
 
 LOGIT, EXTRA_LOSS = "logit", "extra_loss"
 
@@ -21,6 +22,10 @@ def outputs(
     network: nn.Module, inputs: Inputs, names: Collection[str], batch_answers: int
 ) -> dict[str, np.ndarray]:
     """The named outputs with a row for each answer, computed wherever the network is."""
+    if inputs.histories.is_open.any():
+        moved, order = behind_the_answers(inputs)
+        found = outputs(network, moved, names, batch_answers)
+        return {name: values[order.argsort()] for name, values in found.items()}
     with enough_memory():
         batches = Batches(inputs, next(network.parameters()).device)
         return outputs_of(
@@ -39,7 +44,9 @@ def outputs_of(
     spare, gathered = int(batches.lengths.sum()), {}
 
     def gather(_: np.ndarray, batch: Batch) -> None:
-        found, rows = network(batch), torch.where(batch.mask, batch.rows, spare).flatten()
+        with at_their_moments(batch):
+            found = network(batch)
+        rows = torch.where(batch.mask, batch.rows, spare).flatten()
         for name in names:
             if name not in gathered:
                 gathered[name] = found[name].new_empty(spare + 1, *found[name].shape[2:])

@@ -9,10 +9,10 @@ from ktmodels.models.histories import Histories, day_of
 from ktmodels.models.logistic import sigmoid
 from ktmodels.models.mastery_tables import history_table, mastery_table, require_one_student, timeline_table
 from ktmodels.models.neural.model import Inputs, NeuralModel
-from ktmodels.models.resuming import Forecasts, with_open_rows_last
+from ktmodels.models.resuming import with_open_rows_last
 
 
-class ProbedModel(NeuralModel, TracesMastery, Forecasts):
+class ProbedModel(NeuralModel, TracesMastery):
     """A model whose network holds no mastery, so it is asked what it would predict for a typical question.
 
     `build` gives a `ProbedNetwork`, and `inputs` includes the column `credit`.

@@ -7,6 +7,7 @@ from torch.nn.utils.rnn import PackedSequence
 
 from ktmodels.models.neural.batches import send
 from ktmodels.models.neural.layers import previous
+from ktmodels.models.neural.open_rows import branching, moments
 from ktmodels.models.neural.precision import in_float32
 
 # In training, a GRU's gradients flow back this many steps.
@@ -26,7 +27,15 @@ class LSTM(nn.LSTM):
     @in_float32
     def forward(self, inputs: Tensor) -> Tensor:  # type: ignore[override]
         """(students, steps, inputs) -> (students, steps, width)"""
-        return super().forward(inputs)[0]
+        if moments() is None:
+            return super().forward(inputs)[0]
+        return branching(self._from, inputs.new_zeros(len(inputs), 2, self.hidden_size), inputs)
+
+    def _from(self, state: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """`state` is h and c: (students, 2, width). Torch returns c for the last step only."""
+        hidden, cell = state.transpose(0, 1).contiguous().split(1)
+        states, last = super().forward(inputs, (hidden, cell))
+        return states, torch.cat(last).transpose(0, 1)
 
 
 class GRU(nn.GRU):
@@ -44,6 +53,9 @@ class GRU(nn.GRU):
     def forward(self, inputs: Tensor) -> Tensor:  # type: ignore[override]
         """(students, steps, inputs) -> (students, steps, width)"""
         students, steps, _ = inputs.shape
+        if moments() is not None:  # Every step is taken again, from the state of its moment.
+            before = previous(super().forward(inputs)[0]).flatten(0, 1)
+            return super().forward(inputs.flatten(0, 1)[:, None], before[None])[0].view(students, steps, -1)
         if not self.training or steps <= SPAN:
             return super().forward(inputs)[0]
         with torch.no_grad():

@@ -7,7 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from ktmodels.models.neural.layers import answers_before
 from ktmodels.models.neural.model import LoopSettings
+from ktmodels.models.neural.open_rows import blocks
 from ktmodels.models.settings import setting
 
 # Steps are scored this many at a time, against only the steps that they can see.
@@ -35,10 +37,8 @@ def attend_to_earlier(key: Tensor, value: Tensor, window: int, group: Tensor | N
 
     A step sees the `window` - 1 before it, or only those in its `group`. With none to see, it gets zeros.
     """
-    steps, attended = torch.arange(key.shape[2], device=key.device), []
-    for start in range(0, len(steps), _BLOCK):
-        block, visible = slice(start, start + _BLOCK), slice(max(start - window + 1, 0), start + _BLOCK)
-        back = steps[block, None] - steps[visible]  # (queries, keys)
+    attended = []
+    for block, visible, back in blocks(key[:, 0], _BLOCK, window - 1):
         seen = (back > 0) & (back < window)
         if group is not None:
             seen = seen & (group[:, None, block, None] == group[:, None, None, visible])
@@ -95,7 +95,7 @@ class Retriever(nn.Module):
         self, asked: Tensor, answered: Tensor, *for_join: Tensor, group: Tensor | None = None
     ) -> Tensor:
         """The knowledge state before each answer. It and both inputs are (students, steps, width)."""
-        position = positions(asked.shape[1], asked.shape[2], asked.device)
+        position = positions(asked.shape[1], asked.shape[2], asked.device)[answers_before(asked)]
         state, answered = asked + position, answered + position
         for block in self.blocks:
             state = block(state, answered, group, *for_join)

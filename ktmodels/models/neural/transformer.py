@@ -8,9 +8,12 @@ from torch.nn import functional
 
 from ktmodels.models.neural.batches import send
 from ktmodels.models.neural.layers import previous
+from ktmodels.models.neural.open_rows import blocks, moments
 
 # A head's score falls by its slope for each answer further back.
 _STEEPEST, _FLATTEST = 0.3, 0.02
+# With open rows, steps are scored this many at a time.
+_BLOCK = 64
 
 
 class _Heads(nn.Module):
@@ -49,25 +52,43 @@ class CausalLayer(_Heads):
 
     def forward(self, values: Tensor, present: Tensor) -> Tensor:
         """(students, steps, width). No other step attends to one that is not `present`."""
+        attend = self._attend if moments() is None else self._attend_from_moments
+        values = values + attend(values, present)
+        return values + self.feed_forward(values)
+
+    def _attend(self, values: Tensor, present: Tensor) -> Tensor:
         students, steps, width = values.shape
         size = min(self.window, steps)
-        blocks = functional.pad(values, (0, 0, 0, -steps % size)).view(students, -1, size, width)
-        query, key, value = self.split(blocks)  # (students, blocks, heads, size, head width)
+        cut = functional.pad(values, (0, 0, 0, -steps % size)).view(students, -1, size, width)
+        query, key, value = self.split(cut)  # (students, blocks, heads, size, head width)
         present = functional.pad(present, (0, -steps % size)).view(students, -1, 1, size, 1)
-        bias = self._bias(_with_block_before(present).transpose(-1, -2), size)
+        places = torch.arange(2 * size, device=present.device)
+        back = places[size:, None] - places
+        bias = self._bias(_with_block_before(present).transpose(-1, -2), back, back == 0)
         parts = (query, _with_block_before(key), _with_block_before(value), bias)
         query, key, value, bias = (part.flatten(0, 1) for part in parts)
         attended = functional.scaled_dot_product_attention(query, key, value, bias)
-        values = values + self.joined(attended).view(students, -1, width)[:, :steps]
-        return values + self.feed_forward(values)
+        return self.joined(attended).view(students, -1, width)[:, :steps]
 
-    def _bias(self, present: Tensor, size: int) -> Tensor:
-        """(students, blocks, 1, 1, 2 size) -> (students, blocks, heads, size, 2 size)"""
-        places = torch.arange(2 * size, device=present.device)
-        back = places[size:, None] - places
+    def _attend_from_moments(self, values: Tensor, present: Tensor) -> Tensor:
+        """An open row does not stand next to the answers that it sees, so a block's own keys follow theirs."""
+        (query, key, value), attended = self.split(values), []  # (students, heads, steps, head width)
+        for block, visible, back in blocks(values, _BLOCK, self.window - 1):
+            size, earlier = back.shape[-2:]
+            itself = functional.pad(torch.eye(size, dtype=torch.bool, device=back.device), (earlier, 0))
+            shown, back = (
+                functional.pad(part, (0, size)) for part in (present[:, None, None, visible], back)
+            )
+            keys, told = (torch.cat([part[:, :, visible], part[:, :, block]], 2) for part in (key, value))
+            bias = self._bias(shown, back, itself)
+            attended.append(functional.scaled_dot_product_attention(query[:, :, block], keys, told, bias))
+        return self.joined(torch.cat(attended, 2))
+
+    def _bias(self, present: Tensor, back: Tensor, itself: Tensor) -> Tensor:
+        """(..., heads, queries, keys), for keys that are this many answers `back`."""
         # Apple's GPUs have no logspace.
         slopes = send(torch.logspace(math.log10(_STEEPEST), math.log10(_FLATTEST), self.heads), back.device)
-        seen = (present & (back > 0) & (back < self.window)) | (back == 0)
+        seen = (present & (back > 0) & (back < self.window)) | itself
         return torch.where(seen, -slopes[:, None, None] * back * self.recency, -math.inf)
 
 

@@ -1,6 +1,7 @@
 """Running a recurrence for which torch has no layer, a step at a time."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 
 from ktmodels.errors import TrainingError
 from ktmodels.models.histories import Histories
+from ktmodels.models.neural.open_rows import branching
 from ktmodels.models.neural.precision import in_float32
 
 # Takes the state and one step's inputs. Gives the step's output and the next state.
@@ -26,11 +28,16 @@ def unrolled(cell: Cell, initial: Tensor, *inputs: Tensor, piece: int | None = N
     students, steps = inputs[0].shape[:2]
     count = -(-steps // piece) if piece else 1
     cut = [in_pieces(values, -(-steps // count)) for values in inputs]
-    state, outputs = initial.expand(len(cut[0]), *initial.shape), []
-    for given in zip(*(values.unbind(1) for values in cut), strict=True):
+    state = initial.expand(len(cut[0]), *initial.shape)
+    return joined(branching(partial(_step_by_step, cell), state, *cut), students, steps)
+
+
+def _step_by_step(cell: Cell, state: Tensor, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+    outputs = []
+    for given in zip(*(values.unbind(1) for values in inputs), strict=True):
         output, state = cell(state, *given)
         outputs.append(output)
-    return joined(torch.stack(outputs, dim=1), students, steps)
+    return torch.stack(outputs, dim=1), state
 
 
 def in_pieces(values: Tensor, size: int) -> Tensor:

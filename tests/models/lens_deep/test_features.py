@@ -25,7 +25,8 @@ def examples(log, known=KNOWN):
 
 
 def features(peers, log, *, without_own=False):
-    return np.array(peers.features(Record(examples(log)), 0.5, without_own=without_own))
+    given = examples(log)
+    return np.array(peers.features(Record(given), given.rate, 0.5, without_own=without_own))
 
 
 def test_a_tally_leaves_out_all_of_a_students_own_answers_and_what_one_student_alone_did():
