@@ -34,10 +34,10 @@ def choose_device(requested: str = "auto") -> str:
 
 
 def likely_devices() -> list[str]:
-    """The kinds of device that this computer seems to have. It does not import torch, so that a page need not wait."""
+    """The kinds of device that seem to work here. It does not import torch, so that a page need not wait."""
     computer = this_computer()
     has = {
-        "cuda": _card() is not None,
+        "cuda": _card() is not None and not gpu_problem(),
         "mps": (computer.system, computer.machine) == ("Darwin", "arm64"),
     }
     return ["auto", *(kind for kind in has if has[kind]), "cpu"]

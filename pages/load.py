@@ -9,6 +9,7 @@ from ktmodels.access.roles import Right
 from ktmodels.data.cognitive_load import LEVELS, WINDOW
 from ktmodels.insights.load_switching import LEAST_STUDENTS
 from ktmodels.insights.research.load_map import BEFORE_PREDICTION, STATE
+from ktmodels.insights.research.maps import too_small
 from ktmodels.insights.research.relative_load import idle_factors
 from ktmodels.plots.load import load_histogram, switch_curve
 
@@ -43,14 +44,16 @@ st.segmented_control(
     on_change=change_map,
     label_visibility="collapsed",
 )
+profiles, distribution = gateway.load.overview()
 with st.container():
-    if shown in LAYERS:
+    if reason := too_small(profiles["answers"].sum(), len(gateway.active_students)):
+        st.info(reason)
+    elif shown in LAYERS:
         show_states(gateway, LAYERS[shown])
     else:
         show_kinds(gateway)
 
 st.subheader("Relative load", anchor=False)
-profiles, distribution = gateway.load.overview()
 spread, parts = st.columns(2, gap="large")
 with spread:
     figure.show(load_histogram(distribution), key="load_histogram")

@@ -128,6 +128,8 @@ def test_a_page_offers_only_the_gpu_that_is_there(computer, monkeypatch, system,
     computer(listed=listed)
     monkeypatch.setattr(devices, "this_computer", lambda: Computer(system, "arm64", (14, 0), (3, 12)))
     assert likely_devices() == ["auto", *offered, "cpu"]
+    computer(listed=listed, problem=CURE)
+    assert "cuda" not in likely_devices()
 
 
 @pytest.mark.usefixtures("computer")

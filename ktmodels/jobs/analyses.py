@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from ktmodels.data.log import Log
+from ktmodels.insights.research.maps import LEAST_POINTS
 from ktmodels.insights.research.relative_load import scaling_students
 from ktmodels.insights.research.runs import UNKNOWN_SPLIT, recognised_held_out
 from ktmodels.models.abilities.attention import AttendsToEdges
@@ -33,11 +34,13 @@ class Analysis(NamedTuple):
     only when a page asks for it.
 
     One that is `of_course` judges no model. Its `held_out` are those who don't set the scale of the load index.
+    It follows no run with fewer than `least_answers`, where it could only fail.
     """
 
     code: str
     follows: type | None
     of_course: bool = False
+    least_answers: int = 0
 
 
 _LOAD_KINDS = "ktmodels.insights.research.load_kinds:analyse"
@@ -45,10 +48,16 @@ _LOAD_KINDS = "ktmodels.insights.research.load_kinds:analyse"
 ANALYSES = {
     "cases": Analysis("ktmodels.insights.research.cases:analyse", AttendsToEdges),
     # It reads nothing of the model. The default model's run, which every course has, only keeps it.
-    "load_kinds": Analysis(_LOAD_KINDS, Model, of_course=True),
-    "load_kinds_with_estimate": Analysis(_LOAD_KINDS, EstimatesLoad, of_course=True),
-    "load_map": Analysis("ktmodels.insights.research.load_map:analyse", StatesUnderLoad),
-    "load_twin": Analysis("ktmodels.insights.research.load_map:analyse_twin", StatesUnderLoad),
+    "load_kinds": Analysis(_LOAD_KINDS, Model, of_course=True, least_answers=LEAST_POINTS),
+    "load_kinds_with_estimate": Analysis(
+        _LOAD_KINDS, EstimatesLoad, of_course=True, least_answers=LEAST_POINTS
+    ),
+    "load_map": Analysis(
+        "ktmodels.insights.research.load_map:analyse", StatesUnderLoad, least_answers=LEAST_POINTS
+    ),
+    "load_twin": Analysis(
+        "ktmodels.insights.research.load_map:analyse_twin", StatesUnderLoad, least_answers=LEAST_POINTS
+    ),
     "gates": Analysis("ktmodels.insights.research.gates:analyse", WeighsModalities),
     "load_estimate": Analysis("ktmodels.insights.research.load_estimate:analyse", EstimatesLoad),
 }
@@ -59,7 +68,9 @@ def analyses_after(run: StoredRun) -> list[str]:
     return [
         name
         for name, each in ANALYSES.items()
-        if each.follows and (usual_run([run]) if each.follows is Model else run.offers(each.follows))
+        if each.follows
+        and run.report.answers >= each.least_answers
+        and (usual_run([run]) if each.follows is Model else run.offers(each.follows))
     ]
 
 

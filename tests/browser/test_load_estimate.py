@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import pandas as pd
 
-from harness.quizzes import add, now
-from ktmodels.jobs.analyses import analyse
+from harness.quizzes import add, now, quiz
+from ktmodels.jobs.analyses import analyse, analyses_after
 from ktmodels.jobs.training import train_course
 from ktmodels.models.dkt_cle.model import DktCle
+from ktmodels.store.jobs import ANALYSE
 from ktmodels.store.runs import publish
 from ktmodels.training.checks.courses import course
 
@@ -38,3 +41,11 @@ def test_both_pages_show_the_estimate_and_where_it_comes_from(visit, workspace):
     estimates = pd.read_csv(tab.download("Download the estimate of every answer"))
     assert (len(estimates), set(estimates["source"])) == (len(answers), {"index"})
     assert estimates["student"].str.startswith("Student ").all()
+
+
+def test_a_course_too_small_for_a_map_is_told_so_and_no_job_fails(visit, workspace):
+    add(workspace, quiz(students=6))
+    run = train_course(workspace, now(workspace).course.key, device="cpu", settings={"predictor": "filter"})
+    assert not analyses_after(replace(run, report=replace(run.report, default_settings=True)))
+    visit(workspace).open("load").sees("too small for a map").sees("Relative load")
+    assert not now(workspace).jobs.all(ANALYSE)

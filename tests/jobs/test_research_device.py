@@ -1,4 +1,4 @@
-"""Analyses and studies run where the course says. The meta device stands in for a GPU."""
+"""Analyses and studies run where the course says. Here cpu:0 is a GPU that works, and meta one that fails."""
 
 import pandas as pd
 import pytest
@@ -9,7 +9,6 @@ from ktmodels.store import jobs
 from ktmodels.training.studies.designs import comparison
 
 pytestmark = pytest.mark.slow
-either_way = pytest.mark.parametrize("wanted", [False, True])
 
 
 @pytest.fixture
@@ -21,11 +20,14 @@ def gateway(workspace, monkeypatch):
 
 
 def where_it_is(model, *_):
-    return {"where": pd.DataFrame({"device": [next(model.network.parameters()).device.type]})}
+    return {"where": pd.DataFrame({"device": [model.device]})}
 
 
-@either_way
-def test_a_loaded_run_is_analysed_there(gateway, monkeypatch, wanted):
+@pytest.mark.parametrize(
+    ("wanted", "gpu", "used"), [(False, "cpu:0", "cpu"), (True, "cpu:0", "cpu:0"), (True, "meta", "cpu")]
+)
+def test_a_loaded_run_is_analysed_there(gateway, monkeypatch, wanted, gpu, used):
+    monkeypatch.setattr("ktmodels.models.contract.choose_device", {"auto": gpu, "cpu": "cpu"}.get)
     monkeypatch.setattr(analyses, "ANALYSES", {"where": analyses.Analysis(f"{__name__}:where_it_is", None)})
     trained = gateway.runs.train_now(model="dkt", device="cpu", settings={"epochs": 1, "width": 8})
     content = gateway.runs.download(trained)
@@ -33,10 +35,10 @@ def test_a_loaded_run_is_analysed_there(gateway, monkeypatch, wanted):
     run = gateway.runs.upload(content)
     gateway.runs.research_on_gpu(wanted)
     gateway.runs.analyse_now(run, "where")
-    assert gateway.results(run, "where")["where"]["device"][0] == ("meta" if wanted else "cpu")
+    assert gateway.results(run, "where")["where"]["device"][0] == used
 
 
-@either_way
+@pytest.mark.parametrize("wanted", [False, True])
 def test_a_study_from_a_page_tries_the_gpu(workspace, gateway, monkeypatch, wanted):
     monkeypatch.setattr(jobs, "_worker", lambda job: job)
     gateway.runs.research_on_gpu(wanted)

@@ -18,17 +18,24 @@ _RESAMPLES = 500
 _WIDEST_GAP = 0.04
 
 
+def too_small(answers: int, students: int) -> str:
+    """Say why a course of this size gets no map. It is empty if it gets one."""
+    if answers >= LEAST_POINTS and students > 1:
+        return ""
+    return (
+        f"The course is too small for a map, which takes {LEAST_POINTS} answers from at least 2 students. "
+        "Import more answers."
+    )
+
+
 def shuffled_rows(answers: pd.DataFrame) -> np.ndarray:
     """Give the places of `answers`, a table of `LoadIndex`, in an order that looks random. Too few are refused.
 
     It rests on what students answered, so neither their ids nor their order in a file can change it or be read
     from it.
     """
-    if len(answers) < LEAST_POINTS or answers["student"].nunique() < 2:
-        raise UserError(
-            f"The course is too small for a map, which takes {LEAST_POINTS} answers from at least 2 students. "
-            "Import more answers."
-        )
+    if reason := too_small(len(answers), answers["student"].nunique()):
+        raise UserError(reason)
     each = pd.util.hash_pandas_object(answers.drop(columns="student"), index=False)
     history = each.groupby(answers["student"], sort=False).transform("sum")
     return np.argsort(pd.util.hash_array((each ^ history).to_numpy()), kind="stable")

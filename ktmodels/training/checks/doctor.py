@@ -65,9 +65,12 @@ def _try(kind: type[Model], device: str, row: dict[str, object]) -> str:
     settings = parse_settings(kind, kind.quick_settings)
 
     def trained(where: str, column: str) -> Model:
-        began, model = time.perf_counter(), kind(settings, device=where)
+        model = kind(settings, device=where)
         fit_soundly(model, training, held_out, silent)
         require_numbers(model, model.predict(held_out))
+        # A second fit is timed, since the first also loads libraries, compiles and tries the device.
+        began = time.perf_counter()
+        kind(settings, device=model.device).fit(training, held_out).predict(held_out)
         row[column] = round(time.perf_counter() - began, 2)
         return model
 

@@ -285,12 +285,17 @@ def _example(rows: Rows, found: Comparison, totals: pd.Series) -> str:
 def _sentence(rows: Rows, found: Comparison, totals: pd.Series) -> str:
     count, faults = len(found.agrees), found.agrees.index[~found.agrees]
     if faults.empty:
-        return f"Adds up to the file's totals for {f'all {count:,} students' if count > 1 else 'its one student'}."
+        # Not "students", since one who took the quiz again has two totals.
+        return (
+            f"Adds up to all {count:,} of the file's totals."
+            if count > 1
+            else "Adds up to the file's one total."
+        )
     others = ", ".join(place_name(rows.sheet.unit, line) for line in faults[1:_LINES_NAMED])
     others += "…" * (len(faults) > _LINES_NAMED)
     see = f" See also {rows.sheet.unit}{'s' * (len(faults) > 2)} {others}." if others else ""
     return (
-        f"The marks differ from the file's totals for {len(faults):,} of {counted(count, 'student')}. "
+        f"The marks differ from the file's totals in {len(faults):,} of {counted(count, 'case')}. "
         f"{_example(rows, found, totals)}{see} The marks were kept as they are."
     )
 
@@ -301,8 +306,8 @@ def _question(rows: Rows, found: Comparison, totals: pd.Series, change: Change) 
     cure = " and ".join(cures)
     cause = f"They add up {cure}." if cure else "A question may be missing, or a column may be no question."
     return AmbiguityError(
-        f"{rows.sheet.name}: the marks don't add up to the file's totals for {(~found.agrees).sum():,} of "
-        f"{counted(len(found.agrees), 'student')}. {_example(rows, found, totals)} {cause} What should be done?",
+        f"{rows.sheet.name}: the marks don't add up to the file's totals in {(~found.agrees).sum():,} of "
+        f"{counted(len(found.agrees), 'case')}. {_example(rows, found, totals)} {cause} What should be done?",
         option="totals",
         choices={
             **({FOLLOW: f"Follow the totals: read it {cure}"} if cure and not rows.options.totals else {}),

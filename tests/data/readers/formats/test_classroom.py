@@ -168,7 +168,7 @@ def test_kahoot_has_a_title_and_a_day_and_leaves_out_polls_and_absent_players():
         (None, False),
     ]
     assert list(reading.questions["key"]) == ["No", ""]
-    assert noted(reading, "Adds up to the file's totals for all 3 students")
+    assert noted(reading, "Adds up to all 3 of the file's totals")
     assert (answers(reading, "assessment")[0], times(reading)[0]) == ("Squares", "2026-03-12 00:00:00")
 
 

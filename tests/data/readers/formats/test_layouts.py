@@ -16,7 +16,7 @@ NAMES = ["Lena Ort", "Ali Veer", "Tom Aho", "Mia Sund", "Kai Berg", "Zoe Lind", 
 MARKS = [[2, 1, 3], [0, 2, 3], [2, 2, 1], [1, 0, 0], [2, 1, 2], [0, 2, 0], [1, 1, 3]]
 KEY, CHOSEN = "BCA", ["BAA", "DCA", "BCD", "ACB", "BCA", "CAB", "BDA"]
 RIGHT = [[int(own == right) for own, right in zip(row, KEY, strict=True)] for row in CHOSEN]
-ADDS_UP = "Adds up to the file's totals for all 7 students."
+ADDS_UP = "Adds up to all 7 of the file's totals."
 
 
 def sheet(top, row, bottom=""):

@@ -32,7 +32,7 @@ def test_zipgrades_key_versions_are_other_questions_unless_the_key_is_the_same()
         ["7B", "7B", "7C", "7C"],
         "2026-03-04 00:00:00",
     )
-    assert noted(reading, "Adds up to the file's totals for all 4 students")
+    assert noted(reading, "Adds up to all 4 of the file's totals")
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ def export_read(table, columns, **options):
 
 def test_an_exports_reading_is_confirmed_or_mended():
     table = class_marks().assign(Total=lambda table: table.sum(axis=1), Effort=class_marks(1)["D"])
-    assert "Adds up to the file's totals for all 20 students." in export_read(table, "ABCDEF").notes
+    assert "Adds up to all 20 of the file's totals." in export_read(table, "ABCDEF").notes
     mended = export_read(table, [*"ABCDE", "Effort"])
     assert list(mended.questions["question"]) == [*"ABCDE", "quiz / F"]
     assert noted(mended, "Read “F” too")
