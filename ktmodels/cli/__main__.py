@@ -1,3 +1,3 @@
 from ktmodels.cli import main
 
-main()
+main(prog_name="masterylens")

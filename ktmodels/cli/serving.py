@@ -1,6 +1,7 @@
 """`masterylens serve`: the one place where the library touches Streamlit."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -43,4 +44,5 @@ def _start(server: Server, host: str, port: int | None, sign_in_file: str | None
 
     os.environ |= {HOME_VARIABLE: str(server.folder), FILE_VARIABLE: sign_in_file or ""}
     flags = [f"--{option}={value}" for option, value in options.items() if value]
-    cli.main(["run", str(APP_FOLDER / "app.py"), *flags], prog_name="streamlit")
+    with suppress(click.Abort):  # Ctrl-C is how the dashboard is meant to end.
+        cli.main(["run", str(APP_FOLDER / "app.py"), *flags], prog_name="streamlit", standalone_mode=False)
