@@ -177,7 +177,13 @@ def import_files(
     del readings  # Training needs the memory.
     gateway = account.open(stored)
     if not no_refresh and gateway.runs.published() and gateway.runs.is_behind():
-        refresh_with_progress(gateway)
+        try:
+            refresh_with_progress(gateway)
+        except UserError as error:
+            raise UserError(
+                f"The import is stored, but mastery was not brought up to date. {error} Then run: "
+                f'masterylens train "{stored.name}"'
+            ) from error
 
 
 def _earlier_layouts(course: str) -> list[str]:

@@ -1,11 +1,15 @@
+import io
 import os
 import subprocess
 import sys
 
+import openpyxl
 import pytest
 
 from harness.quizzes import quiz
 from ktmodels.cli.terminal import MistakeError, print_table
+from ktmodels.insights.teaching.workbook import Book
+from ktmodels.store.files import DiskFullError
 from tests.store.folders import every_byte, room_for
 
 # Each command is given its own standard output in one process, which saves starting Python for each.
@@ -90,3 +94,24 @@ def test_a_refusal_after_the_first_of_two_files_was_stored_leaves_nothing_either
     ]
     assert "--repeats" in masterylens("import", "Maths", *files, status=2).stderr
     assert sorted(tmp_path.iterdir()) == files
+
+
+def test_a_workbook_needs_no_temporary_file_that_a_full_disk_could_cut_short():
+    book = Book()
+    with room_for(0):
+        sheet = book.new_sheet("Marks")
+        for number in range(500):
+            sheet.append([number, "text"])
+        content = book.to_bytes()
+    assert list(openpyxl.load_workbook(io.BytesIO(content))["Marks"].values)[-1] == (499, "text")
+
+
+def test_an_import_whose_refresh_finds_no_room_says_that_it_is_stored(masterylens, course, monkeypatch):
+    def full(*_):
+        raise DiskFullError(masterylens.folder)
+
+    masterylens("train", "Maths")
+    monkeypatch.setattr("ktmodels.store.runs.write_durably", full)
+    said = masterylens("import", "Maths", masterylens.file("week2.csv", quiz(30, day=8)), status=2).stderr
+    assert "The import is stored, but" in said
+    assert len(masterylens.table("export", "Maths", "answers")) == 360

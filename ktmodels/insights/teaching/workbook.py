@@ -1,6 +1,7 @@
 """A group's mastery as an Excel workbook."""
 
 import io
+import zipfile
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,9 @@ from openpyxl import Workbook
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 from openpyxl.formatting.rule import FormulaRule
 from openpyxl.styles import PatternFill
+from openpyxl.worksheet._write_only import WriteOnlyWorksheet
+from openpyxl.worksheet._writer import WorksheetWriter
+from openpyxl.writer.excel import ExcelWriter
 
 from ktmodels.insights.teaching.answer_counts import FIGURES, MARKS, NO_ANSWERS
 from ktmodels.insights.teaching.briefing import Briefing
@@ -20,10 +24,45 @@ from ktmodels.wording import out_of
 _DETAILS = ["student", "domain", "concept", "level", *FIGURES, "answers", *MARKS, "evidence", "why"]
 
 
+class Book(Workbook):
+    """A workbook that is written row by row, in memory.
+
+    openpyxl's own puts each sheet in a temporary file, and does not notice when a full disk cuts off its end.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(write_only=True)
+
+    def new_sheet(self, title: str) -> Any:
+        self._add_sheet(sheet := _Sheet(self, title))
+        return sheet
+
+    def to_bytes(self) -> bytes:
+        ExcelWriter(self, _Archive(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED)).save()
+        return file.getvalue()
+
+
+class _Sheet(WriteOnlyWorksheet):
+    def _get_writer(self) -> None:
+        if self._writer is None:
+            self._writer: Any = _SheetWriter(self, io.BytesIO())
+            self._writer.write_top()
+
+
+class _SheetWriter(WorksheetWriter):
+    def cleanup(self) -> None:
+        """There is no file to remove."""
+
+
+class _Archive(zipfile.ZipFile):
+    def write(self, sheet: Any, name: Any = None, *_: Any, **__: Any) -> None:  # type: ignore[override]
+        self.writestr(name, sheet.getvalue())
+
+
 def mastery_workbook(briefing: Briefing, about: Sequence[str]) -> bytes:
     """Write the `briefing` as a workbook. `about` are lines that say what it is."""
     answered = with_reasons(briefing, briefing.mastery[briefing.mastery["evidence"] != NO_ANSWERS])
-    book = Workbook(write_only=True)
+    book = Book()
 
     grid = _grid(answered, answered["mastery"].where(answered["level"] != ""))
     sheet = _add_sheet(book, "Mastery", about[0], grid)
@@ -39,9 +78,7 @@ def mastery_workbook(briefing: Briefing, about: Sequence[str]) -> bytes:
         _add_sheet(book, "Classes", about[0], class_table(work, briefing.mastery, class_lags(work)))
     _add_sheet(book, "Needs attention", about[0], briefing.alerts)
     _add_sheet(book, "About", about[0], pd.DataFrame({"About": about[1:]}))
-    file = io.BytesIO()
-    book.save(file)
-    return file.getvalue()
+    return book.to_bytes()
 
 
 def _grid(cells: pd.DataFrame, values: object) -> pd.DataFrame:
@@ -50,8 +87,8 @@ def _grid(cells: pd.DataFrame, values: object) -> pd.DataFrame:
     return grid.reset_index(names="student", allow_duplicates=True)
 
 
-def _add_sheet(book: Any, name: str, title: str, table: pd.DataFrame) -> Any:
-    sheet = book.create_sheet(name)
+def _add_sheet(book: Book, name: str, title: str, table: pd.DataFrame) -> Any:
+    sheet = book.new_sheet(name)
     sheet.freeze_panes = "B3"
     sheet.sheet_format.defaultColWidth = 18
     sheet.column_dimensions["A"].width = 28

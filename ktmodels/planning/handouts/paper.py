@@ -1,6 +1,5 @@
 """Practice on paper: a sheet for each student, the teacher's answer key, and a mark sheet to fill in and import."""
 
-import io
 from collections.abc import Mapping
 
 import pandas as pd
@@ -46,13 +45,12 @@ def mark_sheet(handout: Handout, ids: Mapping[str, str], time: pd.Timestamp | No
     `ids` has each student's id. The answers get the local `time`, unless the course has no dates. Unlike CSV, a
     workbook keeps an id such as 007 or 1-2 as it is.
     """
-    from openpyxl import Workbook  # Slow to import.
-    from openpyxl.worksheet.datavalidation import DataValidation
+    from openpyxl.worksheet.datavalidation import DataValidation  # Slow to import.
 
-    from ktmodels.insights.teaching.workbook import safe_cell
+    from ktmodels.insights.teaching.workbook import Book, safe_cell
 
-    book = Workbook(write_only=True)
-    sheet, date = book.create_sheet("Marks"), [] if time is None else [f"{time:%Y-%m-%d %H:%M}"]
+    book = Book()
+    sheet, date = book.new_sheet("Marks"), [] if time is None else [f"{time:%Y-%m-%d %H:%M}"]
     rows: list[list] = [
         [student, number, "", item.marks, item.question, ids[student], handout.title, *date]
         for student, items in handout.sheets.items()
@@ -66,6 +64,4 @@ def mark_sheet(handout: Handout, ids: Mapping[str, str], time: pd.Timestamp | No
     sheet.data_validations.append(DataValidation("decimal", **within, **hint))
     for row in ([name for name in _WIDTHS if date or name != "Date"], *rows):
         sheet.append([safe_cell(sheet, value) for value in row])
-    file = io.BytesIO()
-    book.save(file)
-    return file.getvalue()
+    return book.to_bytes()
