@@ -38,7 +38,8 @@ def composed(text: str) -> str:
 
 
 def quoted(value: object) -> str:
-    text = " ".join(str(value).split())
+    # JSON can spell half a character, which no page or terminal takes.
+    text = " ".join(str(value).encode(errors="backslashreplace").decode().split())
     return f"“{text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + '…'}”"
 
 

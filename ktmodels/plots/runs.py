@@ -23,7 +23,7 @@ def learning_curves(curve: Sequence[Mapping[str, float]]) -> go.Figure:
         ("validation_auc", "Validation students", validation, 2),
     ):
         figure.add_scatter(
-            x=points["epoch"],
+            x=points.get("epoch"),
             y=points.get(column),
             name=name,
             mode="lines+markers",

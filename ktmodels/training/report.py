@@ -1,12 +1,15 @@
 """What a run says about itself."""
 
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from ktmodels.models.contract import Model
 from ktmodels.models.sources import source_digest
+
+_FIGURE = int | float | None
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,30 @@ class Report:
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        """Raises KeyError, TypeError or ValueError where the `fields` are not a report's."""
         interval = fields["auc_interval"]
         values: dict[str, Any] = {**fields, "auc_interval": None if interval is None else tuple(interval)}
-        return cls(**values)
+        if not (report := cls(**values))._is_well_formed():
+            raise TypeError("a field of the report is of another kind")
+        return report
+
+    def _is_well_formed(self) -> bool:
+        def are(values: Iterable[object], kind: Any) -> bool:
+            return all(isinstance(value, kind) for value in values)
+
+        def has_figures(row: object, *names: str) -> bool:
+            return isinstance(row, dict) and row.keys() >= set(names) and are(row.values(), _FIGURE)
+
+        scored = [] if self.scores is None and self.baseline is None else [self.scores, self.baseline]
+        low, high = (0, 1) if self.auc_interval is None else self.auc_interval
+        return (
+            are((self.model, self.device, self.protocol, self.code), str)
+            and are((self.default_settings, self.seed, self.answers), int)
+            and are((self.seconds, low, high), int | float)
+            and 0 <= self.seconds < math.inf
+            and isinstance(self.settings, dict)
+            and are((self.calibration, self.curve, self.notes), list)
+            and all(has_figures(scores, "auc", "rmse", "log_loss") for scores in scored)
+            and all(has_figures(each, "predicted", "observed", "answers") for each in self.calibration)
+            and are(self.curve, dict)  # A researcher's model chooses what is in its points.
+        )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
@@ -34,6 +34,7 @@ from ktmodels.models.filter.tracer import FilterMastery
 from ktmodels.models.histories import day_of, days_of
 from ktmodels.models.resuming import FIELDS, Predictor, Record, Resumes
 from ktmodels.training.forecast import forecast
+from ktmodels.training.soundness import watched
 from ktmodels.wording import composed, listed, quoted
 
 _MAY_BE_NEGATIVE = (*AFFECT_COLUMNS, "reported_load", "score")
@@ -58,7 +59,8 @@ class Roster:
     a figure is next asked for. Others replay the student's answers each time. A roster is for one thread.
     """
 
-    def __init__(self, model: Model, log: Log) -> None:
+    def __init__(self, model: Model, log: Log, *, is_doubted: bool = False) -> None:
+        self._watched = partial(watched, model, is_doubted=is_doubted)
         self._model, self._course = model, log.answered()
         self._curriculum = model.curriculum.including(log)
         self._questions = pd.Index(log.questions["question"])
@@ -147,8 +149,14 @@ class Roster:
                 pd.Index(given, dtype="str", name="question"),
                 np.array([*map(self._number, given)]),
             )
-        own, model = self._student(student), self._model
         moment = None if at is None else self._moment(at)
+        found = self._watched(partial(self._chances, student, names, asked, moment))
+        return pd.Series(found, names, name="p", copy=False)
+
+    def _chances(
+        self, student: str, names: pd.Index, asked: np.ndarray, moment: pd.Timestamp | None
+    ) -> np.ndarray:
+        own, model = self._student(student), self._model
         day = own.record.last_day if moment is None else day_of(moment)
         if not len(names):
             found = np.empty(0)
@@ -159,7 +167,7 @@ class Roster:
             found, own.predictor = predictor.chances(own.record, asked, day), predictor
         else:
             found = self._replayed_chances(student, own, names, moment)
-        return pd.Series(found, names, name="p", copy=False)
+        return found
 
     def mastery(self, student: str, at: date | str | None = None) -> pd.DataFrame:
         """`concept, mastery, low, high, answers`: the rows that `Run.mastery` gives `student`.
@@ -174,6 +182,11 @@ class Roster:
         if at is not None and self._now is None:
             raise UserError("These answers have no dates, so they have no earlier days. Leave out `at`.")
         moment = self._now if at is None else self._moment(at)
+        return self._watched(partial(self._mastery, model, student, own, moment))
+
+    def _mastery(
+        self, model: TracesMastery, student: str, own: _Student, moment: pd.Timestamp | None
+    ) -> pd.DataFrame:
         if self._filter is None or (day := day_of(moment)) < own.record.last_day:
             return model.mastery(self._log_of(student, own), moment).drop(columns="student")
         follower, own.follower = own.follower, None

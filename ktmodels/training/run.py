@@ -3,13 +3,14 @@
 import json
 import logging
 import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import pandas as pd
 
 from ktmodels.data.log import Log
@@ -25,6 +26,7 @@ from ktmodels.training import run_file
 from ktmodels.training.forecast import forecast
 from ktmodels.training.report import Report
 from ktmodels.training.roster import Roster, course_of
+from ktmodels.training.soundness import Figures, UnsoundRunError, watched
 from ktmodels.wording import quoted
 
 _STUDENTS_TRIED = 12
@@ -32,10 +34,14 @@ _STUDENTS_TRIED = 12
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A trained `model` with the `report` of its training. Get one from `train` or `Run.load`."""
+    """A trained `model` with the `report` of its training. Get one from `train` or `Run.load`.
+
+    One that `is_doubted` has a built-in model from a file, which is then the likely cause of any failure.
+    """
 
     model: Model
     report: Report
+    is_doubted: bool = field(default=False, repr=False)
 
     def predict(self, log: Log) -> pd.DataFrame:
         """Predict each answer of `log` from that student's earlier ones. The students may be new.
@@ -43,9 +49,8 @@ class Run:
         The table has `student, question, correct, p`, in the order of the input's rows. A row without a result,
         as `ReadOptions(keep_unanswered=True)` keeps, gets a chance and changes no other.
         """
-        return (
-            log.answers[["student", "question", "correct"]].assign(p=forecast(self.model, log)).sort_index()
-        )
+        rows = log.answers[["student", "question", "correct"]]
+        return rows.assign(p=self._watched(partial(forecast, self.model, log))).sort_index()
 
     def roster(self, log: Log | None = None, *, zone: str | None = None) -> Roster:
         """Follow students one answer at a time, from their answers in `log`.
@@ -54,7 +59,8 @@ class Run:
         `zone`, which is by default the log's, or else UTC.
         """
         log = course_of(self.model.curriculum) if log is None else log
-        return Roster(self.model, log if zone is None else replace(log, zone=checked_zone(zone)))
+        log = log if zone is None else replace(log, zone=checked_zone(zone))
+        return Roster(self.model, log, is_doubted=self.is_doubted)
 
     def mastery(self, log: Log, at: date | str | None = None) -> pd.DataFrame:
         """Give each student of `log` their mastery of each concept, from their answers up to `at`.
@@ -65,14 +71,14 @@ class Run:
         log = _with_answers(log)
         if at is not None and log.now is None:
             raise UserError("These answers have no dates, so they have no earlier days. Leave out `at`.")
-        return self._tracer().mastery(log, None if at is None else log.moment(at))
+        return self._watched(partial(self._tracer().mastery, log, None if at is None else log.moment(at)))
 
     def history(self, log: Log) -> pd.DataFrame:
         """Give mastery just before and just after each answer of `log`, for each of the answer's concepts.
 
         The table has `student, step, question, concept, correct, before, after`.
         """
-        return self._tracer().history(_with_answers(log))
+        return self._watched(partial(self._tracer().history, _with_answers(log)))
 
     def on(self, device: str) -> Self:
         """Return this run as one that predicts on `device`: auto, cpu, cuda, cuda:N or mps.
@@ -120,7 +126,7 @@ class Run:
             if not is_built_in(kind):
                 restored.curriculum = Curriculum.from_facts(description["curriculum"])
             restored.restore(Learned(description["model"], arrays))
-            return cls(restored, report)
+            return cls(restored, report, is_built_in(kind))
         except TrainingError as error:
             needed = "Mastery Lens" if is_built_in(kind) else kind.name
             raise UnusableFileError(f"This run needs another version of {needed}. {error}") from error
@@ -149,6 +155,9 @@ class Run:
             warnings.warn(warning, stacklevel=2)
         return run.on(device)
 
+    def _watched(self, work: Callable[[], Figures]) -> Figures:
+        return watched(self.model, work, is_doubted=self.is_doubted)
+
     def _tracer(self) -> TracesMastery:
         if not isinstance(self.model, TracesMastery):
             raise UserError(
@@ -158,24 +167,18 @@ class Run:
 
 
 def require_sound(run: Run, log: Log) -> None:
-    """Try a `run` from elsewhere on a few students of `log`. Checksums don't tell that its numbers make sense."""
+    """Try a `run` from elsewhere on a few students of `log`."""
     if (few := log.of_students(log.students[:_STUDENTS_TRIED])).answers.empty:
         return
-    with np.errstate(all="ignore"):
-        try:
-            shares = [run.predict(few)["p"]]
-            if isinstance(run.model, TracesMastery):
-                shares.append(run.mastery(few)["mastery"].dropna())  # Empty where a concept was not met.
-        except UserError:  # Such as a missing download. It says so again when the run is used.
-            return
-        except Exception as error:
-            fault = f"fails with {type(error).__name__}"
-        else:
-            fault = "" if pd.concat(shares).between(0, 1).all() else "gives figures that are no chances"
-    if fault:
-        raise UnusableFileError(
-            f"This run {fault} on the course's answers. Its file may have been edited. Train a new run."
-        )
+    doubted = replace(run, is_doubted=True)
+    try:
+        doubted.predict(few)
+        if isinstance(run.model, TracesMastery):
+            doubted.mastery(few)
+    except UnsoundRunError:
+        raise
+    except UserError:  # Such as a missing download. It says so again when the run is used.
+        pass
 
 
 def _with_answers(log: Log) -> Log:

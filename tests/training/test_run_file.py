@@ -106,8 +106,8 @@ def test_a_newer_format_or_an_unknown_model_asks_for_another_version(data):
     with pytest.raises(UnusableFileError, match="newer"):
         Run.from_bytes(zipped(members(data) | {"manifest.json": manifest}))
     description, arrays = run_file.unpack(data)
-    description["report"]["model"] = "oracle"
-    with pytest.raises(UnusableFileError, match="another version"):
+    description["report"]["model"] = "oracle\ud800"
+    with pytest.raises(UnusableFileError, match=r"oracle\\ud800.*another version"):
         Run.from_bytes(run_file.pack(description, arrays))
 
 
@@ -130,6 +130,31 @@ def test_a_run_that_opens_but_predicts_nonsense_is_refused(data, class_log, monk
     monkeypatch.setattr(type(run.model), "predict", lambda _, log: predicted(len(log.answers)))
     with pytest.raises(UnusableFileError, match=said):
         require_sound(run, class_log)
+
+
+def test_an_edited_run_that_opens_is_refused_whenever_it_is_used(data, class_log, tmp_path):
+    description, arrays = run_file.unpack(data)
+    huge = {name: np.full_like(each, -1e38) for name, each in arrays.items() if each.dtype.kind == "f"}
+    (file := tmp_path / "edited.run").write_bytes(run_file.pack(description, arrays | huge))
+    run, student = Run.load(file), class_log.students[0]
+    roster = run.roster(class_log)
+    for use, subject in (
+        *((use, class_log) for use in (run.predict, run.mastery, run.history)),
+        *((use, student) for use in (roster.chances, roster.mastery)),
+    ):
+        with pytest.raises(UnusableFileError, match="may have been edited"):
+            use(subject)
+
+
+@pytest.mark.parametrize(
+    "field",
+    [{"scores": 7}, {"seconds": "long"}, {"calibration": [{}]}, {"auc_interval": [1]}, {"curve": [1]}],
+)
+def test_a_report_that_no_page_could_show_is_damage(data, field):
+    description, arrays = run_file.unpack(data)
+    description["report"] |= field
+    with pytest.raises(UnusableFileError, match="damaged"):
+        Run.from_bytes(run_file.pack(description, arrays))
 
 
 def test_a_member_too_large_when_unpacked_is_refused():
