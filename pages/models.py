@@ -16,6 +16,7 @@ if endings.move_to_awaited_run(gateway, "run"):
     forms.open_tab("models", SCORES)
 run, is_published = run_view.pick_run(gateway)
 
+run_view.show_damaged_runs(gateway)
 devices.show_gpu_problem(gateway)
 scores_tab, train_tab, load_tab, own_tab, data_tab = forms.tabs(
     "models",

@@ -12,7 +12,7 @@ from components.widgets.editing import attempt, edits_saved, saving, when_presse
 from ktmodels.errors import UserError
 from ktmodels.models.registry import READING_TEXT
 from ktmodels.services.gateway import Gateway
-from ktmodels.services.values import LONGEST_NAME, StoredRun, StoredStudy
+from ktmodels.services.values import LONGEST_NAME, DamagedRun, StoredRun, StoredStudy
 
 
 def tabs(page: str, titles: Sequence[str], first: str) -> Sequence[Any]:
@@ -133,8 +133,11 @@ def name_button(kept: StoredRun | StoredStudy, noun: str, rename: Callable[[str]
         st.form_submit_button("Save the name", on_click=saving(rename, key, done="Saved."))
 
 
-def delete_button(kept: StoredRun | StoredStudy, noun: str, delete: Callable[[], None], loses: str) -> None:
-    with st.popover("Delete", icon=":material/delete:", key=f"delete_{kept.key}"):
+def delete_button(
+    kept: StoredRun | DamagedRun | StoredStudy, noun: str, delete: Callable[[], None], loses: str
+) -> None:
+    label = "Delete the damaged run" if isinstance(kept, DamagedRun) else "Delete"
+    with st.popover(label, icon=":material/delete:", key=f"delete_{kept.key}"):
         st.markdown(f"{plain(loses)} This can't be undone.")
         deleting = saving(delete, done=f"The {noun} is deleted.")
         st.button(f"Delete this {noun}", f"deleting_{kept.key}", on_click=deleting, type="primary")

@@ -32,7 +32,7 @@ from ktmodels.plots import runs
 from ktmodels.plots.captions import noted
 from ktmodels.services.account import Account
 from ktmodels.services.gateway import Gateway
-from ktmodels.services.values import LOADED, RUNNING, TRAIN, Job, StoredRun
+from ktmodels.services.values import LOADED, RUNNING, TRAIN, DamagedRun, Job, StoredRun
 from ktmodels.training.report import Report
 from ktmodels.training.splits import with_pooling
 from ktmodels.wording import counted, duration
@@ -67,6 +67,14 @@ def pick_run(gateway: Gateway) -> tuple[StoredRun | None, bool]:
         key = selection.pick("run", "Run", labels, shown)
     subject.note_run(found[key])
     return found[key], key == shown
+
+
+def show_damaged_runs(gateway: Gateway) -> None:
+    for run in gateway.runs.damaged():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show_error(run.fault(gateway.course.name))
+            if gateway.may_discard(run.author):
+                _delete_button(gateway, run, is_published=False)
 
 
 def training_form(gateway: Gateway, running: Sequence[Job]) -> None:
@@ -236,7 +244,7 @@ def show_run(gateway: Gateway, run: StoredRun, *, is_published: bool) -> None:
             figure.show(noted(drawn, elsewhere), key="curves")
             figure.download(pd.DataFrame(report.curve), course, "learning curves")
     for note in report.notes:
-        st.caption(plain(note))
+        st.caption(plain(str(note)))
     trained = f"Trained on {report.device} in {duration(report.seconds)}, seed {report.seed}."
     st.caption(plain(f"{trained} {written_settings(report.settings)}"))
 
@@ -291,7 +299,7 @@ def _actions(gateway: Gateway, run: StoredRun, is_published: bool) -> None:
             figure.download(score_table(run.report), course, "scores", "Download the scores")
 
 
-def _delete_button(gateway: Gateway, run: StoredRun, is_published: bool) -> None:
+def _delete_button(gateway: Gateway, run: StoredRun | DamagedRun, is_published: bool) -> None:
     if is_published:
         st.button("Delete", icon=":material/delete:", disabled=True, help="Teachers' pages show this run.")
         return

@@ -72,6 +72,13 @@ def stop_for_first_run(gateway: Gateway) -> NoReturn:
 
 
 def offer_refresh(gateway: Gateway, run: StoredRun) -> None:
+    chosen = gateway.course.published_run
+    if chosen not in (None, run.key) and chosen in [each.key for each in gateway.runs.damaged()]:
+        st.warning(
+            "The run that was published is damaged, so this is the default run's mastery, which is not being "
+            "updated. An owner can delete the damaged run on the Models page."
+        )
+        return
     if not gateway.course.published_run and gateway.runs.damage(run):
         changed = "The file that holds this mastery is damaged. Your answers are safe, so it can be worked out again."
     elif changes := run.changes_since(gateway.course):

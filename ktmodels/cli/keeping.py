@@ -1,9 +1,15 @@
 """`masterylens runs` and `masterylens studies`: listing, naming and deleting what a course keeps."""
 
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
 import click
 import pandas as pd
 
-from ktmodels.cli.terminal import note, open_course, print_table, workspace_option
+from ktmodels.cli.terminal import note, note_damaged_runs, open_course, print_table, workspace_option
+from ktmodels.services.values import DamagedRun, StoredRun, StoredStudy
+
+Kept = TypeVar("Kept", bound=StoredRun | DamagedRun | StoredStudy)
 
 _RUN_COLUMNS = [
     "id",
@@ -20,9 +26,33 @@ _RUN_COLUMNS = [
 _STUDY_COLUMNS = ["id", "name", "study", "seeds", "settings", "split", "created", "finished"]
 
 
-@click.group()
-def runs() -> None:
-    """A course's trained models. RUN is a run's id or name."""
+def _group(name: str, noun: str, about: str) -> click.Group:
+    """With its command `name`. The gateway's service for it has the group's `name`."""
+    group, word = click.Group(name, help=f"{about} {noun.upper()} is a {noun}'s id or name."), noun.upper()
+
+    @group.command("name", help=f"Call {word} by NAME. An empty NAME removes its name.")
+    @workspace_option
+    @click.argument("course")
+    @click.argument("chosen", metavar=word)
+    @click.argument("new_name", metavar="NAME")
+    def rename(course: str, chosen: str, new_name: str) -> None:
+        service = getattr(open_course(course), name)
+        kept = service.called(chosen)
+        service.rename(kept, new_name)
+        note(f"It is now {service.called(kept.key).label}.")
+
+    return group
+
+
+def _delete_each(chosen: Iterable[Kept], delete: Callable[[Kept], None]) -> None:
+    """All are found before any is deleted, and one that is named twice is deleted once."""
+    for kept in {each.key: each for each in chosen}.values():
+        delete(kept)
+        note(f"Deleted {kept.label}.")
+
+
+runs = _group("runs", "run", "A course's trained models.")
+studies = _group("studies", "study", "A course's comparisons of models.")
 
 
 @runs.command("list")
@@ -31,6 +61,7 @@ def runs() -> None:
 def list_runs(course: str) -> None:
     """Print COURSE's runs, the newest first."""
     gateway = open_course(course)
+    note_damaged_runs(gateway)
     published = gateway.runs.published()
     rows = [
         (
@@ -42,19 +73,6 @@ def list_runs(course: str) -> None:
     print_table(pd.DataFrame(rows, columns=_RUN_COLUMNS))
 
 
-@runs.command("name")
-@workspace_option
-@click.argument("course")
-@click.argument("run")
-@click.argument("name")
-def name_run(course: str, run: str, name: str) -> None:
-    """Call RUN by NAME. An empty NAME removes its name."""
-    service = open_course(course).runs
-    stored = service.called(run)
-    service.rename(stored, name)
-    note(f"It is now {service.called(stored.key).label}.")
-
-
 @runs.command("delete")
 @workspace_option
 @click.argument("course")
@@ -63,14 +81,10 @@ def name_run(course: str, run: str, name: str) -> None:
 def delete_runs(course: str, chosen: tuple[str, ...], with_cases: bool) -> None:
     """Delete each RUN with its analyses. The run that teachers see can't be deleted."""
     service = open_course(course).runs
-    for run in {run.key: run for run in map(service.called, chosen)}.values():
-        service.delete(run, service.saved_cases(run) if with_cases else 0)
-        note(f"Deleted {run.label}.")
-
-
-@click.group()
-def studies() -> None:
-    """A course's comparisons of models. STUDY is a study's id or name."""
+    _delete_each(
+        map(service.find, chosen),
+        lambda run: service.delete(run, service.saved_cases(run) if with_cases else 0),
+    )
 
 
 @studies.command("list")
@@ -94,19 +108,6 @@ def list_studies(course: str) -> None:
     print_table(pd.DataFrame(rows, columns=_STUDY_COLUMNS))
 
 
-@studies.command("name")
-@workspace_option
-@click.argument("course")
-@click.argument("study")
-@click.argument("name")
-def name_study(course: str, study: str, name: str) -> None:
-    """Call STUDY by NAME. An empty NAME removes its name."""
-    service = open_course(course).studies
-    stored = service.called(study)
-    service.rename(stored, name)
-    note(f"It is now {service.called(stored.key).label}.")
-
-
 @studies.command("delete")
 @workspace_option
 @click.argument("course")
@@ -114,6 +115,4 @@ def name_study(course: str, study: str, name: str) -> None:
 def delete_studies(course: str, chosen: tuple[str, ...]) -> None:
     """Stop and delete each STUDY with its results."""
     service = open_course(course).studies
-    for stored in {stored.key: stored for stored in map(service.called, chosen)}.values():
-        service.delete(stored)
-        note(f"Deleted {stored.label}.")
+    _delete_each(map(service.called, chosen), service.delete)

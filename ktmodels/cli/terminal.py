@@ -197,6 +197,7 @@ def of_class(gateway: "Gateway", class_name: str | None) -> pd.DataFrame:
 
 def open_course_run(gateway: "Gateway", model: str | None, **needs: Any) -> "StoredRun":
     if not (named := named_run()):
+        note_damaged_runs(gateway)  # One of them may be the run that would have been chosen.
         run = gateway.runs.choose(model and model_name(model), **needs)
     elif model:
         raise MistakeError("--run and --model both choose a run. Give one of them.")
@@ -218,6 +219,11 @@ def open_course_run(gateway: "Gateway", model: str | None, **needs: Any) -> "Sto
             f"The course's {' and '.join(changes)} changed after this run was trained. Train again to catch up."
         )
     return run
+
+
+def note_damaged_runs(gateway: "Gateway") -> None:
+    for run in gateway.runs.damaged():
+        note(run.fault(gateway.course.name))
 
 
 def note_run(gateway: "Gateway", run: "StoredRun", purpose: str = "") -> None:

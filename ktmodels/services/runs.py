@@ -21,9 +21,9 @@ from ktmodels.progress import Progress, silent
 from ktmodels.services.service import Service, require_settings, requires
 from ktmodels.store import jobs, naming, runs
 from ktmodels.store.courses import RESEARCH_DEVICE, change_preference, read_preference, research_device
-from ktmodels.store.runs import StoredRun
+from ktmodels.store.files import DamagedError
+from ktmodels.store.runs import DamagedRun, StoredRun
 from ktmodels.training.run import Run
-from ktmodels.wording import quoted
 
 # Teachers' pages show this analysis too. The others are for researchers.
 _FOR_TEACHERS = "load_estimate"
@@ -64,13 +64,22 @@ class Runs(Service):
         return found[0]
 
     @requires(Right.GRAPH)
+    def damaged(self) -> list[DamagedRun]:
+        """The runs that `all` leaves out because their records can't be read."""
+        return runs.damaged_runs(*self._place)
+
+    @requires(Right.GRAPH)
+    def find(self, text: str) -> StoredRun | DamagedRun:
+        """The run whose name or id is this `text`, even if it can only be deleted."""
+        kept: list[StoredRun | DamagedRun] = [*self.all(), *self.damaged()]
+        return naming.called(kept, text, "run", f'runs list "{self._course.name}"')
+
+    @requires(Right.GRAPH)
     def called(self, text: str) -> StoredRun:
         """The run whose name or id is this `text`."""
-        if run := naming.called(self.all(), text):
-            return run
-        raise NotFoundError(
-            f'The course has no run {quoted(text)}. This lists them: masterylens runs list "{self._course.name}"'
-        )
+        if isinstance(run := self.find(text), DamagedRun):
+            raise DamagedError(run.fault(self._course.name))
+        return run
 
     @requires(Right.GRAPH)
     def damage(self, run: StoredRun) -> str:
@@ -127,14 +136,14 @@ class Runs(Service):
         runs.rename_run(self._workspace, run, name)
 
     @requires(Right.RESEARCH)
-    def saved_cases(self, run: StoredRun) -> int:
+    def saved_cases(self, run: StoredRun | DamagedRun) -> int:
         """How many cases of the `run` are saved, by anyone."""
         self._gateway.require_own(run.course)
         with self._workspace.reading() as db:
             return len(runs.case_authors(db, run))
 
     @requires(Right.RESEARCH)
-    def delete(self, run: StoredRun, cases: int = 0) -> None:
+    def delete(self, run: StoredRun | DamagedRun, cases: int = 0) -> None:
         """Delete the `run`, its analyses, and up to so many saved `cases`. Teachers' run can't be deleted.
 
         Unless the viewer is an owner, the run and its cases must be their own.
@@ -254,7 +263,7 @@ class Runs(Service):
             return run
         return next((each for each in self.all() if each.key == run.key), None)
 
-    def _require_author(self, run: StoredRun, verb: str) -> None:
+    def _require_author(self, run: StoredRun | DamagedRun, verb: str) -> None:
         self._gateway.require_own(run.course)
         if not self._gateway.may_discard(run.author):
             raise refusal(f"{verb} someone else's run")

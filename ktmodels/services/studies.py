@@ -35,11 +35,7 @@ class Studies(Service):
     @requires(Right.RESEARCH)
     def called(self, text: str) -> StoredStudy:
         """The study whose name or id is this `text`."""
-        if stored := naming.called(self.all(), text):
-            return stored
-        raise NotFoundError(
-            f'The course has no study {quoted(text)}. This lists them: masterylens studies list "{self._course.name}"'
-        )
+        return naming.called(self.all(), text, "study", f'studies list "{self._course.name}"')
 
     @requires(Right.RESEARCH)
     def start(self, study: Study) -> StoredStudy:

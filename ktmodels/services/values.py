@@ -19,7 +19,7 @@ from ktmodels.store.jobs import (
 )
 from ktmodels.store.naming import LONGEST_NAME
 from ktmodels.store.reviewing import RATINGS, StoredGraph
-from ktmodels.store.runs import LOADED, StoredRun
+from ktmodels.store.runs import LOADED, DamagedRun, StoredRun
 from ktmodels.store.studies import StoredStudy
 
 __all__ = [
@@ -42,6 +42,7 @@ __all__ = [
     "STUDY",
     "TRAIN",
     "Course",
+    "DamagedRun",
     "Edit",
     "Job",
     "Receipt",

@@ -11,7 +11,7 @@ import sqlite3
 import time
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -34,16 +34,19 @@ from ktmodels.store.files import (
     scratch_folder,
     stored_files,
     sync_folder,
+    write_durably,
 )
 from ktmodels.store.people import repeat_address_changes
-from ktmodels.store.runs import damage, find_run
+from ktmodels.store.runs import file_damage
 from ktmodels.store.students import note_former_students
 from ktmodels.store.workspace import Workspace, owe_compaction
 from ktmodels.wording import counted
 
-_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, sqlite3.Error)
-# zipfile raises these for a name, an offset, a cipher or a compression that it can't read.
-_UNREADABLE_ENTRY = (ValueError, RuntimeError, lzma.LZMAError, OverflowError)
+_UNREADABLE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, sqlite3.Error),
+    # zipfile raises these for an entry, a name, an offset, a cipher or a compression that it can't read.
+    *(KeyError, ValueError, RuntimeError, lzma.LZMAError, OverflowError),
+)
 # A workspace in use keeps its own: a role taken away, or an address changed, must not come back.
 _OF_THE_PLACE = ("grants", "settings", "milestones")
 # It keeps these too, and gains the backup's where they don't clash.
@@ -52,6 +55,17 @@ _OF_BOTH = ("erasures", "former_students", "people", "address_changes")
 
 class _UnsoundError(Exception):
     pass
+
+
+@contextmanager
+def _refusing(fault: str, cure: str) -> Iterator[None]:
+    """Around the reading of a file that the user named."""
+    try:
+        yield
+    except (_UnsoundError, *_UNREADABLE) as error:
+        if is_lack_of_room(error):
+            raise
+        raise UnusableFileError(f"{fault} ({str(error)[:200]}). Nothing was restored. {cure}") from error
 
 
 def back_up(workspace: Workspace, file: str | Path, *, overwrite: bool = False) -> list[Course]:
@@ -75,6 +89,7 @@ class Restored:
     `roles_brought` came with the backup, and `roles_left_out` are those that it had and the workspace has not.
     `roles_ended` were in courses that it does not have. `deleted_again` counts the backup's students who were
     deleted since. Of the `unknown` courses, neither the workspace nor any that was named could say who was.
+    `damage` has a sentence for each thing that was found damaged, and what became of it.
     """
 
     folder: Path
@@ -85,6 +100,7 @@ class Restored:
     roles_left_out: int
     deleted_again: int
     unknown: list[Course]
+    damage: list[str]
 
 
 def restore(
@@ -95,12 +111,14 @@ def restore(
     keep: str | Path | None = None,
     discard: bool = False,
     deletions_from: Sequence[str | Path] = (),
+    vet: Callable[[Workspace], list[str]] = lambda backup: [],
 ) -> Restored:
     """Make the workspace in `folder` hold the backup's courses, and no others. Its jobs are stopped.
 
     One that has courses is refused without `replace`. They are then first backed up, to `keep` or else
     beside `file`, unless they are to be discarded. Students who were deleted since stay deleted: those whom
     this workspace knows of, and those whom the workspaces or later backups in `deletions_from` know of.
+    `vet` gets the unpacked backup first. It may refuse it, or change it and say how.
     """
     source, workspace = Path(file).expanduser().resolve(), Workspace.at(folder)
     if not source.is_file():
@@ -111,7 +129,11 @@ def restore(
             _courses_to_replace(workspace, db, replace)
     with needing_room(workspace.folder), _scratch_in(workspace.folder) as scratch:
         told = [_deletions_in(Path(each).expanduser().resolve(), scratch) for each in deletions_from]
-        _unpack(source, scratch)
+        fault = f"{source} is damaged, or is not a Mastery Lens backup"
+        with _refusing(fault, "Use a file that `masterylens backup` wrote."):
+            _unpack(source, scratch)
+            _take_whole_files(Workspace(scratch), workspace)
+        damage = vet(Workspace(scratch))
         with Workspace.open(workspace.folder).writing() as db:
             courses, replaced = _courses_to_replace(workspace, db, replace), None
             if courses and not discard:
@@ -132,7 +154,7 @@ def restore(
             courses = read_courses(db)
             unknown = [course for course in courses if not any(course.key in each.courses for each in known)]
             restored = Restored(
-                workspace.folder, courses, replaced, brought, ended, left_out, deleted, unknown
+                workspace.folder, courses, replaced, brought, ended, left_out, deleted, unknown, damage
             )
             owe_compaction(db)
     wipe_traces(workspace, "The backup is restored")
@@ -141,19 +163,13 @@ def restore(
 
 def _deletions_in(place: Path, scratch: Path) -> Deletions:
     """Of a workspace's folder, or of a backup. Neither is changed."""
-    try:
+    fault = f"{place} is no workspace or backup that says who was deleted"
+    with _refusing(fault, "Name another with --deletions-from, or leave that out."):
         if place.is_dir():
             return _read_deletions(place / CATALOGUE)
         with scratch_folder(scratch) as folder, zipfile.ZipFile(place) as packed:
             _extract(packed, [CATALOGUE], folder)
             return _read_deletions(folder / CATALOGUE)
-    except (KeyError, *_UNREADABLE, *_UNREADABLE_ENTRY) as error:
-        if is_lack_of_room(error):
-            raise
-        raise UnusableFileError(
-            f"{place} is no workspace or backup that says who was deleted ({error}). Nothing was restored. "
-            "Name another with --deletions-from, or leave that out."
-        ) from error
 
 
 def _read_deletions(file: Path) -> Deletions:
@@ -171,29 +187,46 @@ def _read_deletions(file: Path) -> Deletions:
 
 def _unpack(file: Path, folder: Path) -> None:
     """Make `folder` hold the backup, in this release's format."""
-    try:
-        with zipfile.ZipFile(file) as packed:
-            if CATALOGUE not in packed.namelist():
-                raise _UnsoundError(f"it has no {CATALOGUE}")
-            _extract(packed, [CATALOGUE], folder)
-            with catalogue.connected(folder / CATALOGUE) as db:
-                names = _checked_names(db, f"The backup {file}")
-            if missing := set(names) - set(packed.namelist()):
-                raise _UnsoundError(f"it lacks {min(missing)}")
-            _extract(packed, names, folder)
-    except (_UnsoundError, *_UNREADABLE, *_UNREADABLE_ENTRY) as error:
-        if is_lack_of_room(error):
-            raise
-        raise UnusableFileError(
-            f"{file} is damaged, or is not a Mastery Lens backup ({error}). Nothing was restored. "
-            "Use a file that `masterylens backup` wrote."
-        ) from error
+    with zipfile.ZipFile(file) as packed:
+        if CATALOGUE not in packed.namelist():
+            raise _UnsoundError(f"it has no {CATALOGUE}")
+        _extract(packed, [CATALOGUE], folder)
+        with catalogue.connected(folder / CATALOGUE) as db:
+            names = _checked_names(db, f"The backup {file}")
+        if missing := set(names) - set(packed.namelist()):
+            raise _UnsoundError(f"it lacks {min(missing)}")
+        _extract(packed, names, folder)
+
+
+def _take_whole_files(backup: Workspace, workspace: Workspace) -> None:
+    """An earlier release backed up damaged files too. Such a one must not replace the `workspace`'s whole copy."""
+    with backup.reading() as db:
+        names, imports = stored_files(db), _imports(backup, db)
+    for name in names:
+        if (own := workspace.folder / name).is_file():
+            try:
+                _check(path := backup.folder / name, imports)
+            except DamagedError:
+                path.unlink()
+                write_durably(path, own.read_bytes())
 
 
 def _tables_of(db: Database) -> dict[str, list[str]]:
     """The columns of each table that migrations made."""
     own = [table for table in db.tables if not table.name.startswith(("sqlite_", "_"))]
     return {table.name: [column.name for column in table.columns] for table in own}
+
+
+def _rules_of(db: Database) -> dict[str, tuple]:
+    """Each table's columns with their types, what must be unique in it, and what it refers to."""
+    return {
+        name: (
+            db.table(name).columns,
+            {tuple(index.columns) for index in db.table(name).indexes if index.unique},
+            db.execute("SELECT * FROM pragma_foreign_key_list(?)", [name]).fetchall(),
+        )
+        for name in _tables_of(db)
+    }
 
 
 def _checked_names(db: Database, subject: str) -> list[str]:
@@ -205,7 +238,7 @@ def _checked_names(db: Database, subject: str) -> list[str]:
     catalogue.migrate(db, subject)
     with catalogue.blank() as expected:
         catalogue.migrate(expected, subject)
-        if _tables_of(db) != _tables_of(expected) or db.execute("PRAGMA foreign_key_check").fetchall():
+        if _rules_of(db) != _rules_of(expected) or db.execute("PRAGMA foreign_key_check").fetchall():
             raise _UnsoundError("its catalogue's tables don't fit together")
     names = stored_files(db)
     if not all(map(is_stored_name, names)):
@@ -249,9 +282,7 @@ def _write(workspace: Workspace, archive: Path) -> list[Course] | None:
         catalogue.refuse_newer(db, f"The workspace {workspace.folder}")
         db.execute("UPDATE jobs SET status = ? WHERE status = ?", [jobs.INTERRUPTED, jobs.RUNNING])
         names, courses = stored_files(db), read_courses(db)
-        imports = {
-            file.path: file for file in (StoredFile.of(workspace, row) for row in db.table("imports").rows)
-        }
+        imports = _imports(workspace, db)
     archive.touch(mode=0o600)
     with suppress(PermissionError):  # A memory stick or a network share may have no permissions.
         snapshot.chmod(0o600)
@@ -270,6 +301,11 @@ def _write(workspace: Workspace, archive: Path) -> list[Course] | None:
     return courses
 
 
+def _imports(workspace: Workspace, db: Database) -> dict[Path, StoredFile]:
+    rows = db.query("SELECT file, checksum, overlaps FROM imports")
+    return {file.path: file for file in (StoredFile.of(workspace, row) for row in rows)}
+
+
 def _check(path: Path, imports: Mapping[Path, StoredFile]) -> None:
     """Or nightly backups of a damaged file would replace the last good ones."""
     if path in imports:
@@ -285,7 +321,7 @@ def _refuse_if_needed(workspace: Workspace, name: str, fault: Exception) -> None
         if name not in stored_files(db):
             return
         row = db.execute("SELECT course, key FROM runs WHERE 'runs/' || key || '.zip' = ?", [name]).fetchone()
-    of_a_run = row and damage(workspace, find_run(workspace, *row))
+    of_a_run = row and file_damage(workspace, *row)
     raise DamagedError(f"No backup was made. {of_a_run or fault}") from fault
 
 

@@ -19,6 +19,7 @@ from ktmodels.store.grading import forget_typed_text
 from ktmodels.store.journal import survivors
 from ktmodels.store.logs import changing, record_change
 from ktmodels.store.mentions import Traces
+from ktmodels.store.runs import empty_damaged_rows
 from ktmodels.store.students import digest, former_key_digests
 from ktmodels.store.workspace import Workspace, owe_compaction
 
@@ -125,6 +126,7 @@ def wipe_traces(workspace: Workspace, done: str) -> None:
 
 
 def _erase(workspace: Workspace, db: Database, course: str, keys: Collection[str]) -> None:
+    empty_damaged_rows(db, course)
     traces = Traces.of(workspace, db, course, keys)
     ids = [db.table("students").get(key)["student"] for key in keys]
     _remove_answers(workspace, db, course, ids)

@@ -10,6 +10,7 @@ import pandas as pd
 from sqlite_utils import Database
 
 from ktmodels.errors import UserError
+from ktmodels.store.files import DamagedError
 from ktmodels.store.workspace import new_key, query_table, timestamp
 
 IMPORT, GRAPH, ROSTER = "import", "graph", "roster"
@@ -92,6 +93,16 @@ def undone_changes(db: Database, course: str, area: str) -> list[Change]:
     ]
 
 
+def require_undoable(db: Database, course: str) -> None:
+    """Raise an error unless each recorded change is to cells that its action's area has."""
+    columns = {table: db.table(table).columns_dict.keys() for table in _TABLES[IMPORT]}
+    for area, changes in db.execute("SELECT area, changes FROM actions WHERE course = ?", [course]):
+        for table, key, before, after in json.loads(changes):
+            fits = after.keys() <= columns[table] and (before is None or before.keys() == after.keys())
+            if not (fits and table in _TABLES[area] and isinstance(key, str)):
+                raise ValueError("a change is to no cell of its area")
+
+
 def described_questions(db: Database, course: str) -> set[str]:
     """The keys of the questions that an import which still stands has brought or described."""
     sql = """SELECT json_extract(value, '$[1]') FROM actions, json_each(changes)
@@ -149,9 +160,11 @@ def survivors(db: Database, table: str, course: str) -> dict[str, str]:
     pointers = dict(db.execute(f"SELECT key, merged_into FROM {table} WHERE course = ?", [course]))
 
     def follow(key: str) -> str:
-        while pointers[key] in pointers:
+        for _ in pointers:
+            if pointers[key] not in pointers:
+                return key
             key = pointers[key]
-        return key
+        raise DamagedError(f"The catalogue has {table} that are merged in a circle. Restore a backup.")
 
     return {key: follow(key) for key in pointers}
 

@@ -55,8 +55,11 @@ def rename(db: Database, table: str, kept: Named, name: str) -> None:
     db.table(table).update(kept.key, {"name": name})
 
 
-def called(kept: Sequence[Kept], text: str) -> Kept | None:
-    """The one of `kept` whose id, whole key or name is this `text`. A name yields to another's id."""
+def called(kept: Sequence[Kept], text: str, noun: str, listing: str) -> Kept:
+    """The one of `kept` whose id, whole key or name is this `text`. A name yields to another's id.
+
+    `noun` says what they are, and `listing` is the command that lists them.
+    """
     typed = " ".join(text.split()).casefold()
     with_id = [each for each in kept if typed.removeprefix("#") in (short_id(each.key), each.key)]
     found = with_id or [each for each in kept if typed and each.name.casefold() == typed]
@@ -64,4 +67,8 @@ def called(kept: Sequence[Kept], text: str) -> Kept | None:
         raise UserError(
             f"{quoted(text)} could be {' or '.join(each.key for each in found)}. Give one of those."
         )
-    return next(iter(found), None)
+    if not found:
+        raise NotFoundError(
+            f"The course has no {noun} {quoted(text)}. This lists them: masterylens {listing}"
+        )
+    return found[0]

@@ -1,9 +1,11 @@
 """A course's trained models, and which of them teachers see."""
 
 import json
+import sqlite3
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 import pandas as pd
@@ -31,6 +33,8 @@ from ktmodels.wording import counted
 
 TRAINED, UPDATED, LOADED = "trained", "updated", "loaded"
 _JSON_COLUMNS = ("report", "abilities", "concept_names", "chosen_settings")
+_TEXT_COLUMNS = ("origin", "created", "name", "author")
+_VERSIONS = ("data_version", "graph_version", "proposals_version", "teaching_version")
 _DELETED = "That run has been deleted. Choose another."
 
 
@@ -64,7 +68,13 @@ class StoredRun:
     @property
     def seen_students(self) -> list[str]:
         """The keys of those that it learned from. Decoded on demand: pages list runs often, and never ask."""
-        return json.loads(self._seen)
+        with suppress(TypeError, ValueError):
+            keys = json.loads(self._seen)
+            if all(isinstance(key, str) for key in keys):
+                return keys
+        raise DamagedError(
+            f"The catalogue's record of the run {self.id} is damaged. Train it again, and delete this one."
+        )
 
     @property
     def id(self) -> str:
@@ -121,6 +131,32 @@ class StoredRun:
                 self.teaching_version,
             )
         return [part for part in changed if changed[part] and self.origin != LOADED]
+
+
+@dataclass(frozen=True)
+class DamagedRun:
+    """A run whose row can't be read. It is left out wherever runs are listed or chosen, and can only be deleted."""
+
+    key: str
+    course: str
+    name: str = ""
+    author: str = ""
+
+    @property
+    def id(self) -> str:
+        return naming.short_id(self.key)
+
+    @property
+    def label(self) -> str:
+        return naming.label_of(self, "damaged run", [])
+
+    def fault(self, course_name: str) -> str:
+        return (
+            f"The catalogue's record of the run {self.id} is damaged, so that run is not used. Other runs are "
+            f"unharmed. To get it back, load its file, runs/{self.key}.zip in the workspace, on the Models page, "
+            "or train it again. Then delete this one, there or with "
+            f'`masterylens runs delete "{course_name}" {self.id}`.'
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,6 +230,26 @@ def list_runs(workspace: Workspace, course: str) -> list[StoredRun]:
         return _read_runs(db, course)
 
 
+def damaged_runs(workspace: Workspace, course: str) -> list[DamagedRun]:
+    with workspace.reading() as db:
+        return [run for run in _read_rows(db, course) if isinstance(run, DamagedRun)]
+
+
+def empty_damaged_rows(db: Database, course: str) -> None:
+    """Before work that goes through every row. They stay damaged, but hold nothing of a student, and only text."""
+    for run in _read_rows(db, course):
+        with suppress(DamagedError):
+            if isinstance(run, StoredRun) and isinstance(run.seen_students, list):
+                continue
+        mark_damaged(db, run.key)
+
+
+def mark_damaged(db: Database, key: str) -> None:
+    emptied = ", ".join(f"{column} = ''" for column in (*_JSON_COLUMNS, *_TEXT_COLUMNS, *_VERSIONS))
+    others = "seen_students = '[]', by_researcher = 0, replacement_begun = 0"
+    db.execute(f"UPDATE runs SET {emptied}, {others} WHERE key = ?", [key])
+
+
 def find_run(workspace: Workspace, course: str, key: str) -> StoredRun:
     for run in list_runs(workspace, course):
         if run.key == key:
@@ -209,15 +265,18 @@ def require_run(db: Database, run: StoredRun) -> None:
 
 def rename_run(workspace: Workspace, run: StoredRun, name: str) -> None:
     with workspace.writing() as db:
+        empty_damaged_rows(db, run.course)
         naming.rename(db, "runs", run, name)
 
 
-def case_authors(db: Database, run: StoredRun) -> list[str]:
+def case_authors(db: Database, run: StoredRun | DamagedRun) -> list[str]:
     """Who saved each case of the `run`, as a role and an address."""
     return [author for (author,) in db.execute("SELECT author FROM cases WHERE run = ?", [run.key])]
 
 
-def delete_run(workspace: Workspace, run: StoredRun, cases: int = 0, *, only_of: str | None = None) -> None:
+def delete_run(
+    workspace: Workspace, run: StoredRun | DamagedRun, cases: int = 0, *, only_of: str | None = None
+) -> None:
     """Delete the `run` with its file, analyses and saved cases, and stop the jobs that work on it.
 
     It is refused if teachers see it, if it has more saved cases than the `cases` that the caller agreed to lose, or
@@ -240,6 +299,7 @@ def delete_run(workspace: Workspace, run: StoredRun, cases: int = 0, *, only_of:
             )
         jobs.forget_jobs_of(db, "run", run.key)
         db.execute("DELETE FROM runs WHERE key = ?", [run.key])
+        db.execute("UPDATE courses SET published_run = NULL WHERE published_run = ?", [run.key])
 
 
 def load_estimator(workspace: Workspace, course: Course) -> StoredRun | None:
@@ -314,6 +374,13 @@ def damage(workspace: Workspace, run: StoredRun) -> str:
     return _damaged(workspace, run)
 
 
+def file_damage(workspace: Workspace, course: str, key: str) -> str:
+    """As `damage`, for the run with this `key`, whose row may be damaged too."""
+    with workspace.reading() as db:
+        run, name = _read_row(db, course, key), course_with_key(db, course).name
+    return run.fault(name) if isinstance(run, DamagedRun) else damage(workspace, run)
+
+
 def usual_run(runs: list[StoredRun]) -> StoredRun | None:
     """The first of these `runs` that is the default model's, with default settings, and not a researcher's."""
     default = (run for run in runs if run.report.model == DEFAULT_MODEL and run.report.default_settings)
@@ -328,17 +395,32 @@ def _published(runs: list[StoredRun], course: Course) -> StoredRun | None:
 
 
 def _read_runs(db: Database, course: str) -> list[StoredRun]:
-    rows = list(db.query("SELECT * FROM runs WHERE course = ? ORDER BY created DESC", [course]))
-    for row in rows:
-        try:
-            row |= {column: json.loads(row[column] or "null") for column in _JSON_COLUMNS}
-            row["report"], row["_seen"] = Report.from_dict(row["report"]), row.pop("seen_students")
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise DamagedError(
-                f"The catalogue's record of the run {naming.short_id(row['key'])} is damaged. Restore a backup into "
-                "a new folder, with `masterylens restore FILE --workspace FOLDER`."
-            ) from error
-    return [StoredRun(**row) for row in rows]
+    return [run for run in _read_rows(db, course) if isinstance(run, StoredRun)]
+
+
+def _read_rows(db: Database, course: str) -> list[StoredRun | DamagedRun]:
+    keys = db.execute("SELECT key FROM runs WHERE course = ? ORDER BY created DESC", [course]).fetchall()
+    return [_read_row(db, course, key) for (key,) in keys]
+
+
+def _read_row(db: Database, course: str, key: str) -> StoredRun | DamagedRun:
+    try:
+        (row,) = db.query("SELECT * FROM runs WHERE key = ?", [key])
+        report, abilities, names, chosen = (json.loads(row[column] or "null") for column in _JSON_COLUMNS)
+        texts = [*abilities, *names.values(), *(row[column] or "" for column in (*_TEXT_COLUMNS, *_VERSIONS))]
+        datetime.fromisoformat(row["created"])
+        is_sound = isinstance(abilities, list) and isinstance(chosen, dict | None)
+        is_sound &= row["by_researcher"] in (0, 1)
+        if is_sound and all(isinstance(text, str) for text in texts) and row["seen_students"].endswith("]"):
+            row["_seen"] = row.pop("seen_students")
+            row |= zip(_JSON_COLUMNS, (Report.from_dict(report), abilities, names, chosen), strict=True)
+            return StoredRun(**row)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        pass
+    except sqlite3.OperationalError as error:
+        if hasattr(error, "sqlite_errorcode"):  # Python's own, for text that is not UTF-8, has none.
+            raise
+    return DamagedRun(key, course)
 
 
 def _holds(workspace: Workspace, run: StoredRun, content: bytes) -> bool:

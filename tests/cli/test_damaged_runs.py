@@ -3,8 +3,9 @@ import shlex
 
 import pytest
 
-from harness.quizzes import now, quiz
+from harness.quizzes import add, now, quiz
 from ktmodels.caches import forget_cached_data
+from ktmodels.store.erasing import delete_student
 from ktmodels.store.workspace import Workspace
 
 HARMS = {
@@ -38,11 +39,48 @@ def test_a_damaged_run_is_named_spares_the_others_and_its_cure_works(masterylens
     masterylens("backup", tmp_path / "saved.zip")
 
 
-def test_a_run_s_damaged_record_is_named_and_the_answers_can_still_be_exported(masterylens, tmp_path):
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "report = '{\"model\": '",
+        "report = json_remove(report, '$.seed')",
+        "report = json_set(report, '$.seconds', 'long')",
+        "abilities = '7'",
+        "concept_names = CAST(x'ff' AS TEXT)",
+        "name = x'00'",
+        "seen_students = '[\"'",
+    ],
+)
+def test_a_run_s_damaged_record_is_named_spares_the_others_and_can_be_deleted(masterylens, tmp_path, harm):
     masterylens("import", "Maths", masterylens.file("week1.csv", quiz()))
-    masterylens("train", "Maths", "--model", "bkt")
-    (run,) = now(workspace := Workspace.open(tmp_path / "home")).runs.all()
+    for model in ("lens", "bkt"):
+        masterylens("train", "Maths", "--model", model)
+    run, sound = now(workspace := Workspace.open(tmp_path / "home")).runs.all()[:2]
+    now(workspace).runs.publish(run)
     with workspace.writing() as db:
-        db.execute("UPDATE runs SET report = '7'")
-    assert f"record of the run {run.id}" in masterylens("export", "Maths", "mastery", status=2).stderr
-    assert len(masterylens.table("export", "Maths", "answers")) == 72
+        db.execute(f"UPDATE runs SET {harm} WHERE key = ?", [run.key])
+
+    named = f"record of the run {run.id} is damaged"
+    said = masterylens("export", "Maths", "mastery").stderr
+    assert named in said
+    assert f"Using the run {sound.label}" in said
+    assert named in masterylens("export", "Maths", "mastery", "--run", run.id, status=2).stderr
+    assert named in (listing := masterylens("runs", "list", "Maths")).stderr
+    assert sound.id in listing.stdout
+    masterylens("runs", "name", "Maths", sound.id, "Sound")
+
+    for command in re.findall("`masterylens (.*?)`", said):
+        masterylens(*shlex.split(command))
+    assert (now(workspace).runs.damaged(), now(workspace).course.published_run) == ([], None)
+    assert not (workspace.folder / "runs" / f"{run.key}.zip").exists()
+
+
+@pytest.mark.parametrize("cell", ["x'ff'", "CAST(x'ff' AS TEXT)", "'[' || seen_students"])
+def test_a_run_s_damaged_record_stops_no_deletion_of_a_student(workspace, cell):
+    add(workspace, quiz())
+    run, student = now(workspace).runs.train_now(model="bkt"), now(workspace).roster["key"].iloc[0]
+    with workspace.writing() as db:
+        db.execute(f"UPDATE runs SET seen_students = {cell}")
+    delete_student(workspace, run.course, student)
+    assert [each.key for each in now(workspace).runs.damaged()] == [run.key]
+    assert student.encode() not in workspace.catalogue.read_bytes()

@@ -32,7 +32,7 @@ METHODS_BY_RIGHT = {
     Right.GRAPH: """EdgeEvidence.of EdgeEvidence.suggested_edges Graph.concept_levels Graph.read Jobs.all Jobs.cancel
         Jobs.dismiss Jobs.to_report Jobs.waiting Runs.called
         Planning.excluded_questions Planning.questions Review.author Review.name
-        Runs.all Runs.choose Runs.damage Runs.is_behind
+        Runs.all Runs.choose Runs.damage Runs.damaged Runs.find Runs.is_behind
         Runs.old_default Runs.published Runs.refresh Runs.replace_old Teaching.course_details Teaching.thresholds""",
     Right.STUDENTS: """Load.table Marking.changes
         Planning.change_list Planning.class_plan Planning.handout Planning.load_estimator
@@ -175,6 +175,7 @@ def test_services_offer_nothing_beside_what_is_checked_here():
         "add_likely_edges",
         "learning_from",
         "likeliest_first",
+        "vet",
     }
     assert others == for_pages | out_of_their_reach
     assert {*public(Gateway)} - {*public(CourseView)} == {"review", *Gateway.__annotations__}
