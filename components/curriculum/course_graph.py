@@ -59,7 +59,7 @@ def bring_in(gateway: Gateway) -> None:
         icon=":material/upload_file:",
     )
     courses = viewing.account().courses()
-    others = {course.key: course.name for course in courses if course != gateway.course}
+    others = pickers.course_names(course for course in courses if course.key != gateway.course.key)
     if not others:
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -68,12 +68,12 @@ def bring_in(gateway: Gateway) -> None:
             list(others),
             None,
             others.__getitem__,
-            "copied_course",
+            key := f"copied_course_{gateway.anonymous}",
             width=360,
         )
         done = "Copied. It can be undone on the Data page."
         st.button(
             "Copy",
             disabled=not source,
-            on_click=saving(gateway.imports.copy_graph, "copied_course", done=done),
+            on_click=saving(gateway.imports.copy_graph, key, done=done),
         )

@@ -172,7 +172,7 @@ def _settling_form(gateway: Gateway, edge: pd.Series) -> None:
         acting(gateway).settle_dispute(edge["key"], verdict, note)
         confirm(f"Settled {edge_name(*edge[['source', 'target', 'kind']])} as {verdict}")
 
-    note = f"ruling_{edge['key']}"
+    note = f"ruling_{edge['key']}_{gateway.anonymous}"
     with st.form(f"settle_{edge['key']}", border=False, enter_to_submit=False):
         st.text_input(
             "Why", key=note, max_chars=1000, placeholder="Why, for the record", label_visibility="collapsed"

@@ -11,7 +11,7 @@ from components.data.hidden_names import Discretion
 from components.data.practice_order import ask_order
 from components.shell import navigation, selection, viewing
 from components.shell.text import plain, show_error
-from components.widgets import figure, progress, tables
+from components.widgets import figure, pickers, progress, tables
 from ktmodels.access.roles import Right
 from ktmodels.data.banks.bank import Bank
 from ktmodels.data.matching.practice_order import OrderError
@@ -20,7 +20,6 @@ from ktmodels.data.readers import Reading
 from ktmodels.errors import AmbiguityError, UserError
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import MAX_NAME_LENGTH, RUNNING, Receipt
-from ktmodels.wording import quoted
 
 # A question bank has a note for each question that it matched.
 _NOTES_IN_VIEW, _NOTES_PIXELS = 6, 150
@@ -79,7 +78,7 @@ def upload_form(current: Gateway | None) -> None:
                 # The list falls back on another course when the chosen one has gone.
                 meant = st.session_state["meant_course"]
                 if meant and all(course.name != meant for course in viewing.account().courses(Right.UPLOAD)):
-                    raise UserError(f"The course {quoted(meant)} has just been deleted. Choose another.")
+                    raise UserError("The chosen course has just been deleted. Choose another.")
                 import_readings(name, ready, must_be_new=is_new, same_words=same_words, **replies)
             except OrderError as error:
                 unordered[error.file] = error
@@ -142,12 +141,14 @@ def way_on(gateway: Gateway) -> None:
 def _course_name(current: Gateway | None, *, key: str) -> tuple[str, bool]:
     """And whether it is to be a new course."""
     own = viewing.account().courses(Right.UPLOAD)
+    shown = pickers.course_names(own)
     # Real answers don't belong in a course that is labelled simulated.
-    names = ["", *(course.name for course in own if not course.simulated)]
-    start = names.index(current.course.name) if current and current.course.name in names else 0
-    if st.session_state.get(key, "") not in names:
-        start = 0  # The chosen course has been deleted, and its files must not fall to another.
-    if name := st.selectbox("Add to", names, start, lambda name: name or "A new course", key=key, width=320):
+    real = {course.key: course.name for course in own if not course.simulated}
+    names = {"": "A new course"} | {name: shown[each] for each, name in real.items()}
+    start = real.get(current.course.key, "") if current else ""
+    if st.session_state.get(key, st.session_state.get(f"{key}_hidden", "")) not in names:
+        start = ""  # The chosen course has been deleted, and its files must not fall to another.
+    if name := hidden_names.choice(st.selectbox, "Add to", names, start, key=key, width=320):
         return name, False
     first = "" if len(names) > 1 else own_name("My class")
     return st.text_input("Name of the new course", first, MAX_NAME_LENGTH, f"{key}_name", width=320), True

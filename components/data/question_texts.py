@@ -77,7 +77,12 @@ def _text_form(gateway: Gateway, questions: pd.DataFrame) -> None:
 
 
 def _save(gateway: Gateway, bank: Bank) -> None:
-    course, receipts = viewing.account().import_files(gateway.course.name, [bank])
+    account = viewing.account()
+    # The gateway has the course under the name that is shown.
+    names = {course.key: course.name for course in account.courses()}
+    if gateway.course.key not in names:
+        raise UserError("That course has been deleted.")
+    course, receipts = account.import_files(names[gateway.course.key], [bank])
     st.session_state["last_import"] = (course.key, receipts)
     st.session_state["texts_saved"] = edits_saved() + 1
 

@@ -251,7 +251,7 @@ class CasePage:
                 "Note",
                 key=note,
                 max_chars=LONGEST_NOTE,
-                help="Only you and owners see it. It is shown as typed, also when names are hidden.",
+                help="Only you and owners see it.",
             )
             save = partial(self.gateway.cases.save, self.run, self.student, self.view)
             done = "Saved, with its span, what-if and comparison. It is under Saved cases, at the top."

@@ -29,7 +29,7 @@ def saving(change: Callable[..., object], *inputs: str, done: str = "") -> Calla
 
     def save() -> None:
         change(*(st.session_state.get(key) for key in inputs))
-        st.session_state["edits_saved"] = edits_saved() + 1
+        start_afresh()
         if done:
             confirm(done)
 
@@ -44,7 +44,7 @@ def attempt(done: str = "") -> Iterator[None]:
     except UserError as error:
         show_error(error)
     else:
-        st.session_state["edits_saved"] = edits_saved() + 1
+        start_afresh()
         if done:
             st.toast(done, icon=":material/check:")
         st.rerun()
@@ -65,6 +65,11 @@ def when_pressed(change: Callable[[], object]) -> Callable[[], None]:
 def edits_saved() -> int:
     """For the key of a widget that should start afresh after each save."""
     return st.session_state.get("edits_saved", 0)
+
+
+def start_afresh() -> None:
+    """Give new keys to the widgets that go by `edits_saved`."""
+    st.session_state["edits_saved"] = edits_saved() + 1
 
 
 def confirm(message: str) -> None:

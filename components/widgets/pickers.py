@@ -1,13 +1,15 @@
 """Choosing what a page shows. A picker that finds nothing to choose draws the next step and ends the page."""
 
 import hashlib
+from collections.abc import Iterable
+from dataclasses import replace
 
 import pandas as pd
 import streamlit as st
 
 from components.shell import bar, selection, viewing
 from components.shell.text import plain
-from components.widgets import downloads, endings, progress, subject
+from components.widgets import downloads, editing, endings, progress, subject
 from ktmodels.access.pseudonyms import HIDDEN, NAMES
 from ktmodels.access.roles import Right, refusal
 from ktmodels.insights.teaching.class_groups import Groups
@@ -15,7 +17,7 @@ from ktmodels.insights.teaching.student_mastery import weakest_concept
 from ktmodels.models.contract import TracesMastery
 from ktmodels.plots.captions import CLASS, DAY, STUDENT
 from ktmodels.services.gateway import Gateway
-from ktmodels.services.values import StoredRun
+from ktmodels.services.values import Course, StoredRun
 from ktmodels.wording import listed
 
 _ALL_CLASSES, _SEVERAL_CLASSES = "all", "several"
@@ -32,8 +34,9 @@ def course_if_any(right: Right = Right.GRAPH) -> Gateway | None:
     if not courses:
         return None
     with bar.start():
-        names = {key: course.name for key, course in courses.items()}
+        names = course_names(courses.values())
         course = courses[selection.pick("course", "Course", names, width=230)]
+        course = replace(course, name=names[course.key])
         hidden = Right.NAMES in viewer.rights(course.key) and names_are_hidden()
         if course.simulated:
             st.container(key="simulated", width="content").badge(
@@ -53,6 +56,13 @@ def course_if_any(right: Right = Right.GRAPH) -> Gateway | None:
     downloads.check_with(gateway.later_check())
     subject.start(course)
     return gateway
+
+
+def course_names(courses: Iterable[Course]) -> dict[str, str]:
+    """By key. A tutor's course may be called after its student."""
+    return viewing.account().course_names(
+        list(courses), HIDDEN if selection.chosen("names") == HIDDEN else NAMES
+    )
 
 
 def course_with_answers(right: Right = Right.STUDENTS) -> Gateway:
@@ -156,7 +166,11 @@ def moment(gateway: Gateway) -> pd.Timestamp | None:
 def names_are_hidden() -> bool:
     """Draws the switch."""
     # In the URL, so that reloading the page in front of a class shows no names.
-    st.session_state["hide_names"] = selection.chosen("names") == HIDDEN
+    st.session_state["hide_names"] = hidden = selection.chosen("names") == HIDDEN
+    if st.session_state.setdefault("names_were_hidden", hidden) != hidden:
+        # A box keeps what it was first given or was typed in it, and a table with a selected row holds still.
+        st.session_state["names_were_hidden"] = hidden
+        editing.start_afresh()
     return st.toggle(
         "Hide names",
         key="hide_names",

@@ -25,6 +25,7 @@ from ktmodels.wording import listed, quoted
 
 _EMAIL = re.compile(r"[^@\s(),;<>]+@[^@\s(),;<>]+")
 _MANAGING = "grant or take back roles"
+_CHANGED = "Your role has changed since this page was drawn. Reload the page."
 
 
 def viewers_of(workspace: Workspace, person: Person) -> dict[str, Viewer]:
@@ -37,15 +38,17 @@ def viewers_of(workspace: Workspace, person: Person) -> dict[str, Viewer]:
 
 def confirm(db: Database, viewer: Viewer) -> None:
     """Refuse a `viewer` who has lost a grant since their page was drawn, which may be long ago."""
-    if (person := viewer.person) is None:
-        return
-    sql = "SELECT issuer, subject FROM people WHERE email = ?"
-    # The address may have gone to another account, with the same roles.
-    is_holder = not person.subject or db.execute(sql, [person.email]).fetchall() == [
-        (person.issuer, person.subject)
-    ]
-    if not (is_holder and viewer.grants <= grants_of(db, person.email)):
-        raise ForbiddenError("Your role has changed since this page was drawn. Reload the page.")
+    confirm_holder(db, viewer)
+    if viewer.person and not viewer.grants <= grants_of(db, viewer.person.email):
+        raise ForbiddenError(_CHANGED)
+
+
+def confirm_holder(db: Database, viewer: Viewer) -> None:
+    """Refuse a `viewer` whose address is no longer theirs: its next holder would get what they write."""
+    if (person := viewer.person) and person.subject:
+        sql = "SELECT issuer, subject FROM people WHERE email = ?"
+        if db.execute(sql, [person.email]).fetchall() != [(person.issuer, person.subject)]:
+            raise ForbiddenError(_CHANGED)
 
 
 def confirm_viewer(workspace: Workspace, viewer: Viewer) -> None:

@@ -13,7 +13,7 @@ from ktmodels.data.readers.formats.quiz import within_quiz
 from ktmodels.wording import composed
 
 STRUCK = "[student]"
-_FEW = 5
+FEW = 5
 
 # Thai, Lao, kana, Han and Hangul: a name runs straight into the next word.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -75,11 +75,16 @@ class Mentions:
         letters = _folded(text)
         return any(each in letters for each, (sureness, _) in self._spellings.items() if sureness >= least)
 
-    def struck(self, text: str, least: Sureness) -> str:
-        """Return `text` with `STRUCK` in place of each mention that is at `least` so sure."""
+    def struck(self, text: str, least: Sureness, *, prose: bool = False) -> str:
+        """Return `text` with `STRUCK` in place of each mention that is at `least` so sure.
+
+        In `prose`, an everyday word stands for a student only with a capital: "ask Will", but "we will".
+        """
         whole, spans = composed(text), list[tuple[int, int]]()
         for start, end, spelling in self._found(whole):
-            if self._spellings[spelling][0] >= least:
+            sureness = self._spellings[spelling][0]
+            is_a_word = prose and sureness == Sureness.HINT and _is_ordinary(whole[start:end])
+            if sureness >= least and not is_a_word:
                 # The words of one name become one mark.
                 is_joined = bool(spans) and not whole[spans[-1][1] : start].strip(" ,._-")
                 spans[len(spans) - is_joined :] = [
@@ -112,26 +117,19 @@ def labels_of(students: pd.DataFrame) -> tuple[str, ...]:
 
 def is_about(sitters: int, among: int) -> bool:
     """Whether a file or a quiz of so few `sitters` `among` their class is about them, so that even a hint counts."""
-    return sitters == 1 or (sitters <= _FEW and 2 * sitters < among)
+    return sitters == 1 or (sitters <= FEW and 2 * sitters < among)
 
 
-def possibly_in(labels: Iterable[str], texts: Iterable[str]) -> tuple[str, ...]:
-    """Those of many `labels` that have a word which one of a few `texts` could spell. `Mentions` of all is slow."""
+def mentions_in(texts: Iterable[str], labels: tuple[str, ...]) -> Mentions:
+    """`Mentions` of those of many `labels` that have a word which one of a few `texts` could spell. All are slow."""
     starts = {
         _folded(text[start : start + _LOOKED_AT])[:length]
         for text in map(composed, texts)
         for start, _ in _atoms(text)
         for length in range(1, _START + 1)
     }
-    return tuple(
-        label
-        for label in labels
-        if any(
-            _folded(word)[:_START] in starts
-            for variant in {label, label.lower().translate(_UMLAUTS)}
-            for word in _BETWEEN_WORDS.split(variant.partition("@")[0])
-        )
-    )
+    by_start = _by_start(labels)
+    return mentions_of(tuple(sorted({label for start in starts for label in by_start.get(start, ())})))
 
 
 def without_names(quiz: str, students: pd.DataFrame, sitters: Collection[str]) -> str:
@@ -142,7 +140,7 @@ def without_names(quiz: str, students: pd.DataFrame, sitters: Collection[str]) -
     own = students[students["student"].isin(sitters)]
     # Not the whole course: a class's teacher must not learn who else is in it.
     classmates = students[students["class"].isin(own["class"])]
-    if len(sitters) <= _FEW:
+    if len(sitters) <= FEW:
         is_theirs = is_about(len(sitters), classmates["student"].nunique())
         quiz = Mentions(labels_of(own)).struck(quiz, Sureness.HINT if is_theirs else Sureness.WORD)
     return mentions_of(labels_of(classmates)).struck(quiz, Sureness.ID)
@@ -152,6 +150,25 @@ def without_names(quiz: str, students: pd.DataFrame, sitters: Collection[str]) -
 def mentions_of(labels: tuple[str, ...]) -> Mentions:
     """`Mentions` of these `labels`, made once for many texts."""
     return Mentions(labels)
+
+
+@cached(8)
+def _by_start(labels: tuple[str, ...]) -> dict[str, list[str]]:
+    by_start: dict[str, list[str]] = {}
+    for label in labels:
+        for variant in {label.lower(), label.lower().translate(_UMLAUTS)}:
+            for word in _BETWEEN_WORDS.split(variant.partition("@")[0]):
+                by_start.setdefault(_folded(word)[:_START], []).append(label)
+    return by_start
+
+
+def _is_ordinary(words: str) -> bool:
+    if words.lower() in _OF_A_SHEET:
+        return True
+    return words.islower() and all(
+        word.isalpha() and (len(word) < 3 or not _EVERYDAY.isdisjoint([word, word.removesuffix("s")]))
+        for word in words.split()
+    )
 
 
 def _folded(text: str) -> str:

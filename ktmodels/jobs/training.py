@@ -68,10 +68,10 @@ def train_course(
     device: str = "auto",
     settings: Mapping[str, object] | None = None,
     by_researcher: bool = False,
-    author: str = "",
+    job: str = "",
     progress: Progress = silent,
 ) -> StoredRun:
-    """Train on the course with this key, as it stands now, and keep the run."""
+    """Train on the course with this key, as it stands now, and keep the run. Its author is the `job`'s."""
     from ktmodels.training.trainer import train  # Browsing must not pay for the trainer's imports.
 
     workspace.require_writable()
@@ -81,4 +81,4 @@ def train_course(
     run = train(read.log, model, seed=seed, device=device, settings=settings, progress=progress)
     split = plan_splits(read.log, seed).final
     seen = read.keys[[*split.train, *split.validation]].tolist()
-    return read.save_run(workspace, run, TRAINED, seen, author)
+    return read.save_run(workspace, run, TRAINED, seen, job)

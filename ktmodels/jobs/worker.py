@@ -19,7 +19,7 @@ from ktmodels.store import jobs
 from ktmodels.store.courses import course_with_key, research_device
 from ktmodels.store.files import DiskFullError, needing_room
 from ktmodels.store.runs import find_run
-from ktmodels.store.students import read_students
+from ktmodels.store.students import read_labels
 from ktmodels.store.workspace import Workspace
 
 _SECONDS_BETWEEN_REPORTS = 0.5
@@ -32,7 +32,7 @@ def _train(workspace: Workspace, job: jobs.Job, progress: Progress) -> str:
     if job.is_refresh:
         run = refresh_course(workspace, job.course, progress)
     else:
-        run = train_course(workspace, job.course, author=job.author, progress=progress, **job.arguments)
+        run = train_course(workspace, job.course, job=job.key, progress=progress, **job.arguments)
     with workspace.reading() as db:
         is_sample = course_with_key(db, job.course).simulated
     # A teacher's weekly upload must not set research going.
@@ -160,14 +160,14 @@ def _do(workspace: Workspace, job: jobs.Job) -> None:
 
 def _without_students(workspace: Workspace, job: jobs.Job, message: str) -> str:
     """An outcome is shown while names are hidden, and to roles that see none."""
-    from ktmodels.data.mentions import STRUCK, Mentions, Sureness, labels_of
+    from ktmodels.data.mentions import STRUCK, Sureness, mentions_in
 
     with workspace.reading() as db:
-        labels = labels_of(read_students(db, job.course))
-    known = {*labels} - {""}
+        labels = tuple(label for label, _ in read_labels(db, job.course))
+    known = {*labels}
     # A short id is known only by its quotation marks.
     unquoted = _QUOTED.sub(lambda quote: STRUCK if quote[1] in known else quote[0], message)
-    return Mentions(labels).struck(unquoted, Sureness.ID)
+    return mentions_in([unquoted], labels).struck(unquoted, Sureness.ID)
 
 
 if __name__ == "__main__":

@@ -51,6 +51,20 @@ class Account:
         grants.confirm_viewer(self._workspace, self.viewer)
         return grants.visible_courses(self._workspace, self.viewer, right)
 
+    def course_names(self, courses: Sequence[Course], naming: str = IDS) -> dict[str, str]:
+        """By key, what these `courses` are called without any student whom the viewer or the `naming` hides."""
+        from ktmodels.access.typed_text import shown_course_name
+        from ktmodels.access.view import CourseView
+
+        grants.confirm_viewer(self._workspace, self.viewer)
+        names: dict[str, str] = {}
+        for course in courses:
+            name = shown_course_name(CourseView(self._workspace, course, naming, self.viewer))
+            # A page tells its choices apart by their words.
+            is_taken = name != course.name and name in {*names.values(), *(each.name for each in courses)}
+            names[course.key] = f"{name} ({len(names) + 1})" if is_taken else name
+        return names
+
     def find(self, name: str) -> Course:
         """The course with this `name`. If there is none, the error lists them all, so this is for owners."""
         self._require_owner("look up any course")

@@ -6,11 +6,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ktmodels.access.pseudonyms import HIDDEN, IDS
 from ktmodels.access.roles import Right
+from ktmodels.access.typed_text import Typed, shown_texts
 from ktmodels.caches import COURSES_CACHED, cached
 from ktmodels.data.log import Log
-from ktmodels.data.mentions import Sureness, labels_of, mentions_of
 from ktmodels.errors import NotFoundError, UserError
 from ktmodels.insights.research.cases import ANALYSIS
 from ktmodels.insights.research.replays import Case, View, replay, stored_replay, what_if
@@ -112,11 +111,8 @@ class Cases(Service):
                 for each, names in zip(stored, then, strict=True)
             ],
             dated=[each["data_version"] != self._course.data_version for each in stored],
+            note=shown_texts(self._gateway, (Typed(note, is_own=True) for note in cases["note"])),
         )
-        if self._gateway.naming == HIDDEN and len(cases):
-            # Not for a researcher, who could learn from this which names the course has.
-            named = labels_of(replace(self._gateway, naming=IDS).roster)
-            cases["note"] = [mentions_of(named).struck(note, Sureness.HINT) for note in cases["note"]]
         return cases.dropna(subset="student")
 
     @requires(Right.RESEARCH)

@@ -1,25 +1,38 @@
 """Reading a course's graph, and a reviewer's changes to its concepts, tags, edges and levels."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 import psutil
 
 from ktmodels.access.grants import signed_name
 from ktmodels.access.roles import Right
+from ktmodels.access.typed_text import Typed, hides_anyone, require_shown_whole, shown_texts
 from ktmodels.services.learning_queue import learning_from
 from ktmodels.services.service import Service, requires
 from ktmodels.store import editing, reviewing
+from ktmodels.store.curriculum import with_typed_text
 
 
 class Graph(Service):
-    """There is nothing about any student in it."""
-
     @requires(Right.GRAPH)
     def read(self) -> reviewing.StoredGraph:
-        """The concepts, questions and edges as they stand now, with their review so far."""
-        return reviewing.read_graph(*self._place)
+        """The concepts, questions and edges as they stand now, with their review so far.
+
+        Notes, and the reasons that people gave, name only students whom the viewer sees.
+        """
+        graph = reviewing.read_graph(*self._place)
+        if not hides_anyone(self._gateway):
+            return graph
+        gateway, own = self._gateway, self._gateway.review().name()
+
+        def shown(decisions: pd.DataFrame) -> pd.DataFrame:
+            notes = map(Typed, decisions["note"].tolist(), (decisions["reviewer"] == own).tolist())
+            return decisions.assign(note=pd.array(shown_texts(gateway, notes), "str"))
+
+        edges = with_typed_text(graph.edges, lambda texts: shown_texts(gateway, map(Typed, texts)))
+        return replace(graph, edges=edges, votes=shown(graph.votes), rulings=shown(graph.rulings))
 
     @requires(Right.GRAPH)
     def concept_levels(self) -> pd.DataFrame:
@@ -79,6 +92,8 @@ class Review(Service):
 
         A missing cell stays as it is, and an empty one is taken back.
         """
+        for note in votes["note"].dropna():
+            require_shown_whole(self._gateway, note)
         with learning_from(*self._place):
             reviewing.cast_votes(*self._place, self.name(), votes)
 

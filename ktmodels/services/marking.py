@@ -11,6 +11,7 @@ from sqlite_utils import Database
 
 from ktmodels.access.grants import confirm
 from ktmodels.access.roles import Right, refusal
+from ktmodels.access.typed_text import Typed, require_shown_whole, shown_texts
 from ktmodels.data.log import credit_of
 from ktmodels.data.responses import Options
 from ktmodels.errors import NotFoundError, UserError
@@ -167,14 +168,14 @@ class Marking(Service):
         To change a colleague's takes the right to manage the course.
         """
         name, course = " ".join(name.split()), self._course.key
-        self._require_shown_whole(name)
         if len(name) > LONGEST_MISCONCEPTION:
             raise UserError(f"Keep the misconception's name to {LONGEST_MISCONCEPTION} characters.")
         with changing(*self._place) as db:
             confirm(db, self._gateway.viewer)
             options = self._responses(db, question, option)[2]
-            others = []
-            for row in list(db.table("misconceptions").rows_where("course = ?", [course])):
+            rows, others = list(db.table("misconceptions").rows_where("course = ?", [course])), []
+            require_shown_whole(self._gateway, name, [row["name"] for row in rows])
+            for row in rows:
                 if (row["question"], options.name(row["option"])) != (question, options.name(option)):
                     others.append(row["name"])
                 elif self._gateway.may(Right.MANAGE) or row["author"] == self._gateway.viewer.email:
@@ -182,7 +183,10 @@ class Marking(Service):
                 else:
                     raise refusal("change a misconception that someone else named")
             if name:
-                name = next((other for other in others if other.casefold() == name.casefold()), name)
+                # A colleague's spelling must not confirm a guess at a student whom the viewer can't see.
+                known = {*others} & {*shown_texts(self._gateway, map(Typed, others))}
+                alike = [other for other in others if other.casefold() == name.casefold()]
+                name = next((other for other in alike if other in known), name)
                 row = {"question": question, "option": options.as_listed(option), "name": name}
                 db.table("misconceptions").insert(
                     row | {"course": course, "author": self._gateway.viewer.email}
@@ -220,10 +224,18 @@ class Marking(Service):
         }
         db.table(table).insert(stamp | row)
 
+    def _sees(self, question: str, response: str) -> bool:
+        gateway = self._gateway
+        if gateway.anonymous or gateway.classes is None:
+            return not gateway.anonymous
+        listed = gateway.syllabus.questions.set_index("question")["options"].get(question, "")
+        given, options = responses_to(gateway.log.answers, question, listed)
+        return options.name(response) in {*given["option"], *map(options.name, options.listed)}
+
     def _key_change(self, row: dict[str, Any]) -> str:
         # What was only accepted may be one student's own words.
         hidden = not row["option"] or (
-            row["keeps_old"] and self._gateway.anonymous and len(row["option"]) > 1
+            row["keeps_old"] and len(row["option"]) > 1 and not self._sees(row["question"], row["option"])
         )
         option = "A typed answer" if hidden else quoted(row["option"])
         return (

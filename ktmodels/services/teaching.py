@@ -12,6 +12,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from ktmodels.access.roles import Right
+from ktmodels.access.typed_text import Typed, shown_names
 from ktmodels.caches import COURSES_CACHED, cached
 from ktmodels.data.cognitive_load import WINDOW
 from ktmodels.errors import UserError
@@ -25,7 +26,7 @@ from ktmodels.insights.teaching.levels import Thresholds, level_grid
 from ktmodels.insights.teaching.reports import CourseDetails
 from ktmodels.models.contract import TracesMastery
 from ktmodels.services.gateway import Gateway
-from ktmodels.services.service import Service, requires, shown_names
+from ktmodels.services.service import Service, requires
 from ktmodels.store.courses import Course, read_preference, save_preference
 from ktmodels.store.logs import course_log
 from ktmodels.store.runs import StoredRun
@@ -58,12 +59,12 @@ class Teaching(Service):
     @requires(Right.STUDENTS)
     def classwork(self, groups: frozenset[str], at: pd.Timestamp | None) -> Classwork:
         """The answers that these `groups` had given by `at`. It is cached between clicks and pages."""
-        return _cached_classwork(self._gateway, groups, at)
+        return _cached_classwork(self._gateway, groups, at, self._misconceptions())
 
     @requires(Right.STUDENTS)
     def briefing(self, run: StoredRun, groups: frozenset[str], at: pd.Timestamp | None) -> Briefing:
         """All that is said of these `groups` together. It is cached between clicks and pages."""
-        return _cached_briefing(_cached_classwork(self._gateway, groups, at), *self._basis(run, at))
+        return _cached_briefing(self.classwork(groups, at), *self._basis(run, at))
 
     @requires(Right.STUDENTS)
     def briefings(self, run: StoredRun, class_name: str | None = None) -> Iterator[Briefing]:
@@ -71,9 +72,9 @@ class Teaching(Service):
         roster = self._gateway.groups.roster
         if class_name is not None:
             roster = roster[roster["class"] == class_name]
-        basis = self._basis(run, None)
+        basis, named = self._basis(run, None), self._misconceptions()
         for group in sorted_names(roster["group"]):
-            yield Briefing(_classwork(self._gateway, frozenset([group]), None), *basis)
+            yield Briefing(_classwork(self._gateway, frozenset([group]), None, named), *basis)
 
     @requires(Right.STUDENTS)
     def mastery_parts(
@@ -125,6 +126,20 @@ class Teaching(Service):
         """
         return _warm_up(self._workspace, self._course, run)
 
+    def _misconceptions(self) -> tuple[Misconception, ...]:
+        """Two teachers of one class share a cache, but each reads their own names whole."""
+        gateway = self._gateway
+        with self._workspace.reading() as db:
+            sql = "SELECT question, option, name, author FROM misconceptions WHERE course = ? ORDER BY rowid"
+            rows = db.execute(sql, [self._course.key]).fetchall()
+        typed = [Typed(name, author == gateway.viewer.email) for *_, name, author in rows]
+        return tuple(
+            Misconception(question, option, name)
+            for (question, option, *_), name in zip(
+                rows, shown_names(gateway, typed, prose=True), strict=True
+            )
+        )
+
     def _basis(
         self, run: StoredRun, at: pd.Timestamp | None
     ) -> tuple[TracesMastery, Thresholds, pd.Timestamp | None]:
@@ -134,23 +149,19 @@ class Teaching(Service):
         self, run: StoredRun, at: pd.Timestamp | None, student: str | None
     ) -> Iterator[tuple[str, Briefing]]:
         """Of each group that had answers by then. None is cached, so that a district fits in memory."""
-        groups, basis = self._gateway.groups, self._basis(run, at)
+        groups, basis, named = self._gateway.groups, self._basis(run, at), self._misconceptions()
         for group in groups.names if student is None else _rows_of(groups.roster, student)["group"]:
-            work = _classwork(self._gateway, frozenset([group]), at)
+            work = _classwork(self._gateway, frozenset([group]), at, named)
             if len(work.answers):
                 yield group, Briefing(work, *basis)
 
 
-def _classwork(gateway: Gateway, groups: frozenset[str], at: pd.Timestamp | None) -> Classwork:
+def _classwork(
+    gateway: Gateway, groups: frozenset[str], at: pd.Timestamp | None, named: tuple[Misconception, ...]
+) -> Classwork:
     roster = gateway.groups.roster
     members = roster[roster["group"].isin(groups)]
     log = gateway.log_for(members["student"])
-    with gateway._workspace.reading() as db:
-        sql = "SELECT question, option, name FROM misconceptions WHERE course = ? ORDER BY rowid"
-        rows = db.execute(sql, [gateway.course.key]).fetchall()
-    # Only those who see names can name one, and they share this from the cache.
-    shown = shown_names(gateway, [(name, gateway.may(Right.NAMES)) for *_, name in rows])
-    named = [Misconception(question, option, shown.get(name, name)) for question, option, name in rows]
     return Classwork.of(log if at is None else log.until(at), members.set_index("student")["class"], named)
 
 

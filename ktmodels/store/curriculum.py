@@ -3,7 +3,7 @@
 What a person or a table of its own has set is `firm`: a column beside the answers does not overwrite it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 
 import pandas as pd
@@ -164,6 +164,18 @@ def read_edges(db: Database, course: str) -> pd.DataFrame:
     decisions = _decisions(db, course, edges)
     votes, rulings = decisions[~decisions["ruling"]], decisions[decisions["ruling"]]
     return with_statuses(distinct.drop(columns="speaker"), votes, rulings).reset_index(drop=True)
+
+
+def with_typed_text(edges: pd.DataFrame, changed: Callable[[list[str]], list[str]]) -> pd.DataFrame:
+    """The `edges` with the reasons and origins that people gave `changed`.
+
+    A model's stay. It has heard of no student, and repeats concepts' names, by which an expert could try some out.
+    """
+    edges, by_people = edges.copy(), edges["model"] == ""
+    is_typed = by_people & ~edges["origin"].isin([IMPORTED, DRAWN, SIMULATOR])
+    for column, rows in (("reason", by_people), ("origin", is_typed)):
+        edges.loc[rows, column] = pd.array(changed(edges.loc[rows, column].tolist()), "str")
+    return edges
 
 
 def read_decisions(db: Database, course: str) -> pd.DataFrame:

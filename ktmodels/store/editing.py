@@ -23,7 +23,7 @@ from ktmodels.store.curriculum import (
     save_edges,
 )
 from ktmodels.store.logs import changing
-from ktmodels.store.mentions import rename_quizzes_named_after_students
+from ktmodels.store.mentions import edges_for_another_course, rename_quizzes_named_after_students
 from ktmodels.store.students import read_students, standing_merges
 from ktmodels.store.workspace import Workspace, new_key
 from ktmodels.wording import composed, counted, listed, quoted
@@ -115,9 +115,9 @@ def undo_edit(db: Database, course: str, changes: list[journal.Change]) -> None:
 def copy_graph(workspace: Workspace, course: str, *, source: str, person: str = "") -> None:
     """Add another course's concepts and edges, as they stand there. It is undone like an import."""
     with changing(workspace, course) as db, journal.journalled(db, course, journal.IMPORT, person) as action:
-        concepts, edges = read_concepts(db, source), read_edges(db, source)
+        concepts, edges = read_concepts(db, source), edges_for_another_course(db, source)
         save_concepts(db, course, concepts, firm=False)
-        save_edges(db, course, edges.assign(given=edges["status"]), origin="")
+        save_edges(db, course, edges, origin="")
         name = db.table("courses").get(source)["name"]
         action.summary = (
             f"Graph of {name}: {counted(len(concepts), 'concept')}, {counted(len(edges), 'edge')}."

@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
@@ -23,8 +23,7 @@ from ktmodels.data.mentions import (
     Sureness,
     is_about,
     labels_of,
-    mentions_of,
-    possibly_in,
+    mentions_in,
     without_names,
 )
 from ktmodels.data.readers.formats.quiz import file_stem, within_quiz
@@ -32,10 +31,11 @@ from ktmodels.data.readers.formats.teacher.memory import Memory
 from ktmodels.errors import UnusableFileError
 from ktmodels.store import journal
 from ktmodels.store.answers import StoredFile, packed, read_imports, write_packed
+from ktmodels.store.curriculum import read_edges, with_typed_text
 from ktmodels.store.files import write_durably
 from ktmodels.store.logs import record_change
 from ktmodels.store.people import STAFF_COLUMNS
-from ktmodels.store.students import read_students
+from ktmodels.store.students import read_labels, read_students
 from ktmodels.store.workspace import Workspace, new_key
 from ktmodels.training import run_file
 
@@ -49,7 +49,7 @@ _NO_QUIZZES |= {"old", "changes"}
 _OF_STAFF = ("preferences", "name")
 _FIELD_NAME, _KEY = re.compile("[a-z][a-z0-9_.]*"), re.compile(r"[0-9a-f]{16,}(\.parquet| [0-9a-f]{16,})*")
 _NOTES = {("cases", "note"), ("decisions", "note"), ("misconceptions", "name")}
-_NOTES |= {("runs", "name"), ("studies", "name")}
+_NOTES |= {("runs", "name"), ("studies", "name"), ("edges", "reason")}
 _WORDING = """SELECT text || ' | ' || options || ' | ' || answer_key FROM questions WHERE course = :course
     UNION SELECT concept || ' | ' || domain || ' | ' || description FROM concepts WHERE course = :course"""
 # They are not the student's, whatever they spell: john.smith2 is not John Smith.
@@ -75,7 +75,7 @@ def rename_quizzes_named_after_students(workspace: Workspace, db: Database, cour
     if not file_of:
         return False
     students = read_students(db, course)
-    mentions = mentions_of(possibly_in(labels_of(students), file_of))
+    mentions = mentions_in(file_of, labels_of(students))
     if not (named := [quiz for quiz in file_of if mentions.struck(quiz, Sureness.HINT) != quiz]):
         return False
     # Where a file names its quizzes itself, they are its own ids, and lose only a full name.
@@ -88,6 +88,18 @@ def rename_quizzes_named_after_students(workspace: Workspace, db: Database, cour
     if quizzes := _apart(db, course, wanted, file_of):
         _Rewriting(quizzes).apply(workspace, db, course)
     return bool(quizzes)
+
+
+def for_another_course(db: Database, source: str, texts: list[str]) -> list[str]:
+    """These `texts` without the students of the `source` course. Another has no list to hide or delete them by."""
+    mentions = mentions_in(texts, tuple(label for label, _ in read_labels(db, source)))
+    return [mentions.struck(text, Sureness.HINT, prose=True) for text in texts]
+
+
+def edges_for_another_course(db: Database, source: str) -> pd.DataFrame:
+    """The `source` course's edges as they stand, for `save_edges`."""
+    edges = with_typed_text(read_edges(db, source), partial(for_another_course, db, source))
+    return edges.assign(given=edges["status"])
 
 
 @dataclass(frozen=True)
@@ -241,7 +253,7 @@ class _Rewriting:
         is_note = (table, column) in _NOTES
         # Most columns need no look at each cell. JSON may spell a letter as an escape.
         whole = "\n".join(cell for _, cell in cells)
-        if not (is_note or "\\" in whole or self._may_change(whole)):
+        if not (is_note or "\\" in whole or self._may_change(whole) or self._has_reason(whole)):
             return
         notes = {cell: cell for _, cell in cells} if is_note else {}
         if self.mentions:
@@ -269,9 +281,14 @@ class _Rewriting:
                 }
             if isinstance(part, list):
                 return [walked(each, name) for each in part]
-            return self._text(part, name, name not in _NO_QUIZZES) if isinstance(part, str) else part
+            if not isinstance(part, str):
+                return part
+            if name == "reason" and self.mentions:
+                return self.mentions.struck(part, Sureness.WORD)
+            return self._text(part, name, name not in _NO_QUIZZES)
 
-        if not self._may_change(json.dumps(value, ensure_ascii=False).replace('\\"', '"')):
+        whole = json.dumps(value, ensure_ascii=False).replace('\\"', '"')
+        if not (self._may_change(whole) or self._has_reason(whole)):
             return value
         return value if (changed := walked(value, name)) == value else changed
 
@@ -283,6 +300,10 @@ class _Rewriting:
             for old, new in self.quizzes.items()
             if assignment_title(old) not in (old, "")
         }
+
+    def _has_reason(self, text: str) -> bool:
+        """The journal has a copy of an edge's, which must stay the same for an undo."""
+        return '"reason"' in text and bool(self.mentions and self.mentions.may_be_in(text, Sureness.WORD))
 
     def _may_change(self, text: str) -> bool:
         is_named = self.mentions is not None and self.mentions.may_be_in(text, Sureness.FULL_NAME)

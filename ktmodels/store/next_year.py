@@ -3,12 +3,12 @@
 import pandas as pd
 from sqlite_utils import Database
 
+from ktmodels.data.matching.quizzes import kept_apart
 from ktmodels.store.courses import Course
 from ktmodels.store.curriculum import (
     concept_names,
     present_concepts,
     read_concepts,
-    read_edges,
     read_questions,
     save_concepts,
     save_edges,
@@ -16,6 +16,7 @@ from ktmodels.store.curriculum import (
 )
 from ktmodels.store.grading import forget_typed_text
 from ktmodels.store.logs import save_zone
+from ktmodels.store.mentions import edges_for_another_course, for_another_course
 from ktmodels.store.practice import spare_questions
 from ktmodels.store.workspace import Workspace, new_key
 from ktmodels.wording import counted
@@ -26,12 +27,12 @@ _PREFERENCES = ("levels", "excluded_questions")
 def hand_on(workspace: Workspace, db: Database, source: Course, course: str, difficulty: pd.DataFrame) -> str:
     """Fill the empty `course` from the `source`, with the questions' `difficulty`. Returns a phrase on what it got."""
     concepts, edges, questions = (
-        read(db, source.key) for read in (read_concepts, read_edges, read_questions)
+        read(db, source.key) for read in (read_concepts, edges_for_another_course, read_questions)
     )
     questions = questions[~questions["question"].isin(spare_questions(workspace, source))]
     save_concepts(db, course, concepts, firm=True)
     save_questions(db, course, questions, firm=False)
-    save_edges(db, course, edges.assign(given=edges["status"]), origin="")
+    save_edges(db, course, edges, origin="")
     _copy_by_concept(db, source.key, course)
     both = {"source": source.key, "course": course}
     db.execute(
@@ -43,11 +44,7 @@ def hand_on(workspace: Workspace, db: Database, source: Course, course: str, dif
         "INSERT INTO preferences SELECT :course, name, value FROM preferences WHERE course = :source AND name = :name",
         (both | {"name": name} for name in _PREFERENCES),
     )
-    db.execute(
-        """INSERT INTO misconceptions (course, question, option, name)
-        SELECT :course, question, option, name FROM misconceptions WHERE course = :source""",
-        both,
-    )
+    _copy_misconceptions(db, source.key, course)
     forget_typed_text(workspace, db, course)
     known = difficulty[difficulty.index.isin(questions["question"])]
     db.table("difficulty").insert_all(known.reset_index().assign(course=course).to_dict("records"))
@@ -55,6 +52,17 @@ def hand_on(workspace: Workspace, db: Database, source: Course, course: str, dif
     return (
         f"{counted(len(concepts), 'concept')}, {counted(len(edges), 'edge')} and "
         f"{counted(len(questions), 'question')}, {len(known):,} of known difficulty"
+    )
+
+
+def _copy_misconceptions(db: Database, source: str, course: str) -> None:
+    sql = "SELECT question, option, name FROM misconceptions WHERE course = ? ORDER BY rowid"
+    rows = db.execute(sql, [source]).fetchall()
+    typed = [name for *_, name in rows]
+    names = kept_apart(dict(zip(typed, for_another_course(db, source, typed), strict=True)))
+    db.conn.executemany(
+        "INSERT INTO misconceptions (course, question, option, name) VALUES (?, ?, ?, ?)",
+        ((course, question, option, names[name]) for question, option, name in rows),
     )
 
 

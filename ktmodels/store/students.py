@@ -10,6 +10,7 @@ from sqlite_utils import Database
 
 from ktmodels.data.coding import decoded_column
 from ktmodels.data.form import STUDENT_COLUMNS
+from ktmodels.data.lists import split_list
 from ktmodels.data.matching.rosters import adopted_ids
 from ktmodels.data.readers.containers.cells import unaccented
 from ktmodels.store import journal
@@ -23,6 +24,21 @@ def read_students(db: Database, course: str) -> pd.DataFrame:
     rows = query_table(db, sql, course).astype("str")
     rows["key"] = rows["key"].map(survivors(db, "students", course)).astype("str")
     return rows.replace("", None).groupby("key", sort=False, as_index=False).first().fillna("")
+
+
+def read_labels(db: Database, course: str) -> list[tuple[str, str]]:
+    """Every id and name that the `course` has for a student, those before a merge too, each with their class."""
+    sql = "SELECT key, student, name, other_ids, class FROM students WHERE course = ? ORDER BY rowid"
+    rows, classes = db.execute(sql, [course]).fetchall(), {}
+    if merged_ids(db, course):
+        now = read_students(db, course).set_index("key")["class"].to_dict()
+        classes = {key: now[survivor] for key, survivor in survivors(db, "students", course).items()}
+    return [
+        (label, classes.get(key, class_name))
+        for key, student, name, other_ids, class_name in rows
+        for label in (student, name, *(split_list(other_ids) if other_ids else ()))
+        if label
+    ]
 
 
 def merged_ids(db: Database, course: str) -> dict[str, str]:

@@ -6,8 +6,9 @@ import sqlite3
 import tempfile
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import takewhile
@@ -41,6 +42,17 @@ _COMPACTION_OWED = "compaction owed"
 _LOCK = "catalogue.lock"
 _LOGS_HOLD_NO_DATA = "m005_names_and_erasures"
 _REFUSED = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
+_check_of_writer: ContextVar[Callable[[Database], None] | None] = ContextVar("check_of_writer", default=None)
+
+
+@contextmanager
+def checking_writer(check: Callable[[Database], None]) -> Iterator[None]:
+    """Within the block, each of this thread's transactions starts with `check`, which may refuse it."""
+    token = _check_of_writer.set(check)
+    try:
+        yield
+    finally:
+        _check_of_writer.reset(token)
 
 
 @dataclass(frozen=True)
@@ -146,6 +158,8 @@ class Workspace:
             self._lock(db)
             earlier = files_on_disk(self.folder)
             try:
+                if check := _check_of_writer.get():
+                    check(db)
                 yield db
                 db.commit()
             except BaseException:

@@ -8,9 +8,12 @@ from ktmodels.access import grants
 from ktmodels.access.accounts import AddressTakenError
 from ktmodels.access.roles import AT_THE_MACHINE, OWNER, RESEARCHER, TEACHER, ForbiddenError, Person
 from ktmodels.errors import UserError
+from ktmodels.jobs import worker
 from ktmodels.services.account import Account
 from ktmodels.services.server import Server
+from ktmodels.store import jobs
 from ktmodels.store.backup import back_up, restore
+from ktmodels.training import trainer
 
 ADDRESS, OTHER = "head@example.org", "xhead@example.org"
 FIRST = Person(ADDRESS, "First", "provider.example.org", "1", 100)
@@ -135,3 +138,37 @@ def test_only_another_owner_hands_an_address_over(workspace, roles_of):
     Account(workspace).grant([ADDRESS], OWNER)
     with pytest.raises(UserError, match="another owner"):
         roles_of(FIRST)[OWNER].hand_over(ADDRESS)
+
+
+@pytest.mark.parametrize("change", ["handed over", "new address"])
+def test_a_training_that_is_under_way_stays_its_author_s(workspace, roles_of, monkeypatch, change):
+    def train(*arguments, **options):
+        if change == "handed over":
+            Account(workspace).hand_over(ADDRESS, keep_roles=True)
+        else:
+            roles_of(replace(FIRST, email="new@example.org", signed_in=300))
+        return real(*arguments, **options)
+
+    real, course = trainer.train, now(workspace).course.key
+    monkeypatch.setattr(trainer, "train", train)
+    with workspace.writing() as db:
+        jobs.record_job(db, "job", course, jobs.TRAIN, {"model": "best-lr"}, 1, ADDRESS)
+    worker.work(workspace, "job")
+    (run,) = now(workspace).runs.all()
+    assert run.author.startswith(f"{ADDRESS}, until " if change == "handed over" else "new@example.org")
+
+
+def test_slow_work_on_a_page_is_not_stored_under_an_address_that_has_passed_on(
+    workspace, roles_of, monkeypatch
+):
+    def checked(*_):
+        Account(workspace).hand_over(ADDRESS, keep_roles=True)
+
+    course = now(workspace).course
+    content = now(workspace).runs.download(run := now(workspace).runs.train_now(model="best-lr"))
+    now(workspace).runs.delete(run)
+    Account(workspace).grant([ADDRESS], RESEARCHER, course.key)
+    monkeypatch.setattr("ktmodels.store.runs.require_sound", checked)
+    with pytest.raises(ForbiddenError, match="has changed"):
+        roles_of(FIRST)[RESEARCHER].open(course).runs.upload(content)
+    assert now(workspace).runs.all() == []
