@@ -20,7 +20,8 @@ ANSWERS = """student,question,correct,response,concepts,class
 s1,Q,0,B,Sums,7A\ns2,Q,0,C,Sums,7A\ns3,Q,0,Sulks,Sums,7B\ns4,Q,1,A,Sums,7B\nold-id-9,R,1,A,Shares,7A"""
 ROSTER = """student,name,class,email
 s1,Ann Brackwater,7A,\ns2,Cy Oddfellow,7A,\ns3,Zoë Quillfeather,7B,zq17@example.org\ns4,Will Tarn,7B,"""
-EDGES = "source,target,kind,origin,reason\nSums,Shares,prerequisite,Talk with Zoe Quillfeather,Quillfeather needed it first"
+EDGES = """source,target,kind,origin,reason
+Sums,Shares,prerequisite,Talk with Zoe Quillfeather,Quillfeather needed it first"""
 
 
 @pytest.fixture(autouse=True)
@@ -125,7 +126,8 @@ def test_a_deleted_student_leaves_an_edge_s_reason_and_its_import_can_be_undone(
     now(workspace).students.delete(now(workspace).roster.set_index("student")["key"]["s3"])
     files = [path for path in workspace.folder.rglob("*") if path.is_file()]
     assert not any(re.search(b"Quill|Zoe", path.read_bytes()) for path in files)
-    now(workspace).imports.undo(now(workspace).imports.all()["key"].iloc[0])
+    imports = now(workspace).imports
+    imports.undo(imports.all().query("summary.str.contains('1 edge')")["key"].item())
     assert now(workspace).graph.read().edges.empty
 
 

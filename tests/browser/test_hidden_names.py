@@ -3,7 +3,7 @@ import zipfile
 
 import pandas as pd
 
-from harness.quizzes import now
+from harness.quizzes import add, now
 
 SECRET = re.compile(r"quill|zoë|brack|wen\b|17\.5", re.IGNORECASE)
 MARKS = "Name,Q1,Q2,Note on Quillfeather\nZoë Quillfeather,17.5,2,ill\nWen “Brack” Brackwater,3,1,\nAverage,10.25,1.5,"
@@ -59,3 +59,16 @@ def test_uploading_and_importing_show_nobody_while_names_are_hidden(visit, works
         "File 2"
     )
     assert shown() == []
+
+
+def test_the_switch_hides_a_name_in_notes_in_the_course_s_name_and_in_a_box(visit, workspace):
+    course, edges = "Tutoring Zoë", "source,target,kind,status\nA,B,prerequisite,proposed"
+    add(workspace, "student,question,correct\nZoë Quillfeather,q,1", edges, course=course)
+    gateway = now(workspace, course)
+    note = pd.DataFrame({"vote": None, "note": "Quillfeather needed it"}, gateway.graph.read().edges["key"])
+    gateway.review("Kim").cast_votes(note)
+    tab = visit(workspace).open("review").sees("Quillfeather needed it").type("Note", "Ask Zoë")
+    tab.page.get_by_text("Hide names").click()
+    tab.sees("[student] needed it")
+    boxes = [box.input_value() for box in tab.page.locator("input[type=text]").all()]
+    assert not SECRET.search(" ".join([tab.page.locator("body").inner_text(), *boxes]))
