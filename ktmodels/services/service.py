@@ -1,20 +1,18 @@
 """What a course's services share: the check of a right, and the way to the store behind it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from ktmodels.access.pseudonyms import HIDDEN, IDS
+from ktmodels.access.grants import confirm_holder
 from ktmodels.access.roles import Right, Viewer
-from ktmodels.access.view import CourseView
-from ktmodels.caches import cached
-from ktmodels.errors import UserError
+from ktmodels.access.typed_text import Typed, require_shown_whole, shown_names
 from ktmodels.jobs import starting
 from ktmodels.models.registry import model_class, model_names
 from ktmodels.models.settings import DOWNLOAD_ENCODER
 from ktmodels.store.courses import Course
-from ktmodels.store.workspace import Workspace
+from ktmodels.store.workspace import Workspace, checking_writer
 
 if TYPE_CHECKING:
     from ktmodels.services.gateway import Gateway
@@ -46,46 +44,19 @@ class Service:
 
     def _as_shown(self, kept: list[Kept]) -> list[Kept]:
         """Runs or studies under the names that the viewer may see."""
-        shown = shown_names(
-            self._gateway, [(each.name, each.author == self._gateway.viewer.email) for each in kept]
-        )
-        return [replace(each, name=shown[each.name]) if each.name in shown else each for each in kept]
+        email = self._gateway.viewer.email
+        names = shown_names(self._gateway, [Typed(each.name, each.author == email) for each in kept])
+        return [replace(each, name=name) for each, name in zip(kept, names, strict=True)]
 
     def _require_shown_whole(self, name: str) -> None:
-        """Or what `shown_names` made of a name would be saved in its place."""
-        from ktmodels.data.mentions import STRUCK
-
-        if self._gateway.naming == HIDDEN and STRUCK in name:
-            raise UserError("A student's name is hidden in this. Turn off Hide names to change it or use it.")
-
-
-def shown_names(gateway: "Gateway", typed: Iterable[tuple[str, bool]]) -> dict[str, str]:
-    """What a viewer who sees no student's name gets for these `typed` names, each with whether it is their own."""
-    names = tuple((name, is_own) for name, is_own in typed if name)
-    return _without_students(gateway, names) if names and gateway.anonymous else {}
-
-
-@cached(64)
-def _without_students(gateway: "Gateway", names: tuple[tuple[str, bool], ...]) -> dict[str, str]:
-    """The viewer's own lose only those whom they could see. Otherwise they could try out who else is in the course."""
-    from ktmodels.data.matching.quizzes import kept_apart  # The readers are slow to import.
-    from ktmodels.data.mentions import Mentions, Sureness, labels_of, possibly_in
-
-    shown: dict[str, str] = {}
-    for is_own, view in (
-        (False, CourseView(gateway._workspace, gateway.course)),
-        (True, replace(gateway, naming=IDS) if gateway.may(Right.NAMES) else None),
-    ):
-        texts = [name for name, own in names if own == is_own]
-        mentions = Mentions(possibly_in(labels_of(view.roster), texts) if view and texts else ())
-        shown |= {name: mentions.struck(name, Sureness.HINT) for name in texts}
-    return kept_apart(shown)
+        require_shown_whole(self._gateway, name)
 
 
 def requires(*rights: Right) -> Callable[[Method], Method]:
     """Run the method only for a viewer who has one of these `rights`.
 
-    A page may have been drawn long ago, so the viewer's grants are read again at every call.
+    A page may have been drawn long ago, so the viewer's grants are read again at every call. The call may be
+    slow, so each of its writes checks that their address is still theirs.
     """
 
     def decorate(method: Method) -> Method:
@@ -94,7 +65,8 @@ def requires(*rights: Right) -> Callable[[Method], Method]:
             gateway = service._gateway
             gateway.require(next(filter(gateway.may, rights), rights[0]))
             gateway.confirm()
-            return method(service, *arguments, **options)
+            with checking_writer(lambda db: confirm_holder(db, gateway.viewer)):
+                return method(service, *arguments, **options)
 
         return cast(Method, checked)
 

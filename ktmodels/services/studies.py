@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.access.roles import Right, refusal
+from ktmodels.access.typed_text import require_nobody_named
 from ktmodels.access.view import CourseView
 from ktmodels.data.log import Log
 from ktmodels.data.readers import Source
@@ -41,6 +42,7 @@ class Studies(Service):
     def start(self, study: Study) -> StoredStudy:
         """Run or resume this `study` as a job, unless one is at it already."""
         viewer = self._gateway.viewer
+        self._require_nobody_named(study)
         for entry in study.entries:
             for settings in (entry.settings, entry.search):
                 require_settings(viewer, entry.model_name, settings)
@@ -64,6 +66,7 @@ class Studies(Service):
 
         `imported` has files of predictions by label, which are checked first. A label without files is removed.
         """
+        self._require_nobody_named(study)
         read = {label: self._read(study, label, files) for label, files in (imported or {}).items() if files}
         stored = studies.add_study(*self._place, study)
         for label in imported or {}:
@@ -158,6 +161,9 @@ class Studies(Service):
                 self._workspace, db, stored.course, jobs.STUDY, author=author, study=stored.key, refit=False
             )
 
+    def _require_nobody_named(self, study: Study) -> None:
+        require_nobody_named(self._gateway, [study.name, *(entry.label for entry in study.entries)])
+
     def _require_author(self, stored: StoredStudy, verb: str) -> None:
         self._gateway.require_own(stored.course)
         if not self._gateway.may_discard(stored.author):
@@ -169,6 +175,7 @@ class Studies(Service):
         from ktmodels.training.studies.imported import checked_label, read_predictions
 
         checked_label(study, label)
+        require_nobody_named(self._gateway, [label])
         log, labels = self._as_studied(by_researcher)
         return read_predictions(study, log, list(files), labels)
 

@@ -186,14 +186,13 @@ class CourseSnapshot:
         return replace(self, log=self.log.relabelled(self.keys), keys=keys, by_researcher=True)
 
     def save_run(
-        self, workspace: Workspace, run: Run, origin: str, seen: Sequence[str], author: str = ""
+        self, workspace: Workspace, run: Run, origin: str, seen: Sequence[str], job: str = ""
     ) -> StoredRun:
         """Store a `run` that was made from this snapshot. `seen` are the keys of the students that it learned from."""
         stored = replace(
             _row(run, self.course.key, origin, self.concept_names),
             created=self.moment,
             by_researcher=self.by_researcher,
-            author=author,
             data_version=self.course.data_version,
             graph_version=self.course.graph_version,
             proposals_version=self.course.proposals_version,
@@ -201,7 +200,9 @@ class CourseSnapshot:
         )
         content = run.to_bytes()
         with workspace.writing() as db:
-            return _save(workspace, db, stored, content, seen)
+            # Only now, since the address of whoever started the job may have changed or been handed over.
+            authors = db.execute("SELECT author FROM jobs WHERE key = ?", [job]).fetchone() or [""]
+            return _save(workspace, db, replace(stored, author=authors[0]), content, seen)
 
 
 def load_run_file(

@@ -34,7 +34,7 @@ def course(workspace, monkeypatch):
 @pytest.fixture
 def train(workspace, course):
     def train(who="", model="bkt", **choices):
-        by = {"author": email(who), "by_researcher": True} if who else {}
+        by = {"job": record(workspace, jobs.TRAIN, jobs.DONE, who).key, "by_researcher": True} if who else {}
         return train_course(workspace, course, model=model, **by, **choices)
 
     return train

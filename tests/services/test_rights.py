@@ -164,7 +164,6 @@ def test_services_offer_nothing_beside_what_is_checked_here():
         "Service",
         "requires",
         "require_settings",
-        "shown_names",
         "import_sample",
         "install_sample_once",
         "mark_sample_installed",
