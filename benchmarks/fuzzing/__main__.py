@@ -155,12 +155,15 @@ def work(
 @click.option(
     "--files", type=click.Path(exists=True, path_type=Path), multiple=True, help="A folder of seeds."
 )
-def main(out: Path, minutes: float, seed: int, files: tuple[Path, ...]) -> None:
+@click.option("--only", metavar="KIND", multiple=True, help="Only this kind of file, such as Backup.")
+def main(out: Path, minutes: float, seed: int, files: tuple[Path, ...], only: tuple[str, ...]) -> None:
     logging.disable()
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         targets = Targets(scratch := Path(folder), files or [_SHARED / "formats", _SHARED / "awkward"])
         targets.warm_up()
+        if only:
+            targets.by_name = {kind: targets.by_name[kind] for kind in only}
         again = [Case.load(file) for file in sorted(out.glob("*.json"))]
         for file in out.glob("*.json"):
             file.rename(file.with_suffix(".earlier"))

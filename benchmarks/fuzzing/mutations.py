@@ -281,9 +281,8 @@ class Mutator:
         if "xl/workbook.xml" in members and self._chance.random() < 0.5:
             return self._workbook(content)
         # Where a workbook or a backup has its substance.
-        name = self._one_of(
-            [*members, *5 * [name for name in members if re.search("sheets/|^cont|sqlite", name)]]
-        )
+        weighty = [name for name in members if re.search("sheets/|^cont|sqlite", name)]
+        name = self._one_of([*members, *max(5, len(members)) * weighty])
         match self._chance.randrange(20):
             case 0:
                 del members[name]

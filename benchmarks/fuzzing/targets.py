@@ -1,6 +1,7 @@
 """Each kind of file that users bring: its seeds, and the calls that a page or a command makes with one."""
 
 import io
+import os
 import shutil
 import tempfile
 import zipfile
@@ -13,11 +14,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from click.testing import CliRunner
 
 from harness.files import as_zip
 from harness.public_files import lt_mkt_files
 from harness.quizzes import add, now, quiz
 from ktmodels.caches import forget_cached_data
+from ktmodels.cli import main
 from ktmodels.data import readers
 from ktmodels.data.banks.pasted import read_pasted_concepts, read_pasted_questions
 from ktmodels.data.readers import CHOICES, FIELDS, Picture, Reading, ReadOptions, Source, parts
@@ -25,15 +28,21 @@ from ktmodels.data.readers.course import log_of
 from ktmodels.data.spreadsheet import to_csv
 from ktmodels.errors import AmbiguityError, UserError
 from ktmodels.graph.files.graphml import to_graphml
+from ktmodels.insights.research.cases import View
+from ktmodels.insights.research.runs import score_table
 from ktmodels.insights.teaching.overview import describe_answers
+from ktmodels.models.contract import TracesMastery
 from ktmodels.services.account import Account
 from ktmodels.services.data import read_upload
 from ktmodels.services.gateway import Gateway
-from ktmodels.store.backup import back_up, restore
+from ktmodels.store import jobs
+from ktmodels.store.backup import back_up
+from ktmodels.store.erasing import delete_student
+from ktmodels.store.runs import delete_run
 from ktmodels.store.undoing import undo_import
 from ktmodels.store.workspace import Workspace
 from ktmodels.training.checks.courses import course
-from ktmodels.training.run import Run, require_sound
+from ktmodels.training.run import Run
 from ktmodels.training.studies.folds import plan_folds, scored_answers
 from ktmodels.training.studies.imported import read_predictions
 from ktmodels.training.studies.pykt import write_pykt
@@ -43,7 +52,7 @@ from ktmodels.training.studies.study_file import parse_study, to_toml
 Result = TypeVar("Result")
 
 _CHECKOUT = Path(__file__).parents[2]
-_IMPORTED, _TRAINED, _PICTURED = 0.12, 0.25, 0.15
+_IMPORTED, _TRAINED, _PICTURED, _RESTORED = 0.12, 0.25, 0.15, 0.5
 _LOG = course(12)
 _STUDY = Study((Entry("best-lr", "best-lr"),), shares=(2, 1, 1))
 _STUDY_FILES = (
@@ -54,6 +63,31 @@ _STUDY_FILES = (
     "search = { penalty = { low = 0.01, high = 100, log = true } }\n"
     '[[models]]\nmodel = "lens"\nsettings = { predictor = "filter" }\ngraph = "none"',
 )
+# {0} is the course, and {1} a folder.
+_COMMANDS = [
+    *(
+        ("export", "{0}", table)
+        for table in (
+            "mastery",
+            "levels",
+            "alerts",
+            "history",
+            "questions",
+            "options",
+            "edges",
+            "votes",
+            "graphml",
+        )
+    ),
+    ("runs", "list", "{0}"),
+    ("studies", "list", "{0}"),
+    ("report", "{0}", "--out={1}/report.html"),
+    ("practice", "{0}", "--out={1}/practice.html"),
+    ("plan", "{0}", "s0"),
+    ("train", "{0}"),
+    ("next-year", "{0}", "Next"),
+]
+_COMMANDS_TRIED = 2
 _PASTES = (
     "Quiz 3\n1. What is 1/2 + 1/4?\nA) 2/6\n*B) 3/4\n\n2) Solve 2x = 10.\na. 5 b. 20\nAnswer: A\nQ3: List:\n1. a\n2. b",
     "Name a prime.\n(a) 4 (b) 5\nKey = b\n\nWhat is half of 14?\nAnswer: 7",
@@ -88,6 +122,7 @@ class Targets:
             runs += [Source.from_path(path) for path in files if path.suffix == ".zip"]
         gateway = now(Workspace.open(workspace.folder))
         self._log = gateway.log
+        backups += 3 * [_backup_in_use(workspace)]
         uploads = [*_files_in(seed_folders), *_exports(gateway), Source("lt.zip", as_zip(lt_mkt_files()))]
         self._by_format: dict[str, list[Source]] = {}
         for source in uploads:
@@ -103,8 +138,8 @@ class Targets:
             "Pasted text": Target([Source("text", text.encode()) for text in _PASTES], _paste, 1, False),
             "Study file": Target([Source("study", text.encode()) for text in _STUDY_FILES], _study, 3, False),
             "Imported predictions": Target(list(_prediction_files()), _predictions, 5),
-            "Run file": Target(runs, self._run, 10, False),
-            "Backup": Target([Source("backup.zip", each) for each in backups], self._restore, 6, False),
+            "Run file": Target(runs, self._run, 20, False),
+            "Backup": Target([Source("backup.zip", each) for each in backups], self._restore, 40, False),
         }
         self.imports = self.trainings = 0
 
@@ -115,6 +150,8 @@ class Targets:
         with self._workspace() as workspace:
             add(workspace, quiz(30), quiz(30, day=9))
             now(workspace).runs.refresh_now()
+            for words in _COMMANDS:
+                _command(workspace, *(word.format("Maths", workspace.folder.parent) for word in words))
 
     def _upload(self, source: Source, chance: Random) -> str:
         options, table = _options(chance)
@@ -159,23 +196,41 @@ class Targets:
             elif len(imports := gateway.imports.all()):
                 undo_import(workspace, gateway.course.key, chance.choice(list(imports["key"])))
                 now(workspace).answers()
+            if chance.random() < _RESTORED:
+                back_up(workspace, file := workspace.folder.with_name("backup.zip"))
+                restored = Account(Workspace(file.with_name("new"))).restore(file, skip_damaged=True)
+                assert not restored.damage, "A sound backup is taken for damaged"
 
     def _run(self, source: Source, chance: Random) -> str:
-        run = Run.from_bytes(source.content)
-        if run.model.fits_course(self._log):
-            require_sound(run, self._log)
+        """As in Python, where nothing tries a run before it is used."""
+        run, log = Run.from_bytes(source.content), self._log
+        score_table(run.report)
+        assert run.predict(log)["p"].between(0, 1).all(), "A chance is not from 0 to 1"
+        roster, student = run.roster(log), log.students[0]
+        roster.chances(student)
+        if isinstance(run.model, TracesMastery):
+            mastery = run.mastery(log).query("answers > 0")["mastery"]
+            assert mastery.between(0, 1).all(), "Mastery is not a share"
+            run.history(log)
+            roster.mastery(student)
         run.to_bytes()
         return run.report.model
 
     def _restore(self, source: Source, chance: Random) -> str:
+        """What is restored must open, and may refuse only what is asked of it next."""
         with self._workspace() as workspace:
             (file := workspace.folder.with_name("backup.zip")).write_bytes(source.content)
-            restore(file, workspace.folder)
             account = Account(workspace)
+            done = account.restore(file, skip_damaged=chance.random() < 0.7)
             account.grants()
-            account.courses()
+            for each in account.courses():
+                assert not _command(workspace, "export", "--", each.name, "answers"), "A course does not open"
+                for words in chance.sample(_COMMANDS, _COMMANDS_TRIED):
+                    _command(workspace, *(word.format(each.name, workspace.folder.parent) for word in words))
+                with suppress(UserError):
+                    _change(workspace, account.open(each), chance)
             back_up(workspace, file, overwrite=True)
-        return "Restored"
+        return " ".join(["Restored", *done.damage])
 
     @contextmanager
     def _workspace(self) -> Iterator[Workspace]:
@@ -184,6 +239,39 @@ class Targets:
                 yield Workspace(Path(shutil.copytree(self._folder / "empty", Path(folder, "workspace"))))
             finally:
                 forget_cached_data()
+
+
+def _backup_in_use(workspace: Workspace) -> bytes:
+    """With what the stored formats lack: a run that teachers see, a saved case, a job and a teacher's wishes."""
+    gateway = now(workspace)
+    for other in gateway.runs.all():
+        delete_run(workspace, other)
+    gateway.cases.save(gateway.runs.train_now(), gateway.log.students[0], View.around(1), "A note.")
+    gateway.planning.save_wishes(steps=4)
+    with workspace.writing() as db:
+        jobs.record_job(db, "0" * 16, gateway.course.key, jobs.TRAIN, {"model": "bkt"}, os.getpid())
+    back_up(workspace, file := workspace.folder.with_name("in use.zip"))
+    return file.read_bytes()
+
+
+def _command(workspace: Workspace, *words: str) -> int:
+    """Its exit status. An exception is passed on."""
+    return (
+        CliRunner()
+        .invoke(main, ["--workspace", str(workspace.folder), *words], catch_exceptions=False)
+        .exit_code
+    )
+
+
+def _change(workspace: Workspace, gateway: Gateway, chance: Random) -> None:
+    """Through the store, since the services would start jobs."""
+    key, students, imports = gateway.course.key, gateway.roster["key"], gateway.imports.all()["key"]
+    if (way := chance.randrange(3)) == 0 and len(students):
+        delete_student(workspace, key, chance.choice(list(students)))
+    elif way == 1 and len(imports):
+        undo_import(workspace, key, chance.choice(list(imports)))
+    else:
+        add(workspace, quiz(day=12), course=gateway.course.name)
 
 
 def _files_in(folders: Sequence[Path]) -> Iterator[Source]:

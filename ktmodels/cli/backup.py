@@ -30,16 +30,29 @@ def backup(file: str, overwrite: bool) -> None:
     multiple=True,
     help="Another workspace, or a later backup, that knows who was deleted since. Repeat it for more.",
 )
+@click.option("--skip-damaged", is_flag=True, help="Leave out what can't be read, and restore the rest.")
 def restore(
-    file: str, replace: bool, keep: str | None, discard: bool, deletions_from: tuple[str, ...]
+    file: str,
+    replace: bool,
+    keep: str | None,
+    discard: bool,
+    deletions_from: tuple[str, ...],
+    skip_damaged: bool,
 ) -> None:
     """Make the workspace hold the backup in FILE. The dashboard may go on running."""
     if keep and discard:
         raise UserError("Give either --keep or --discard, not both.")
     done = open_account(create=False).restore(
-        file, replace=replace, keep=keep, discard=discard, deletions_from=deletions_from
+        file,
+        replace=replace,
+        keep=keep,
+        discard=discard,
+        deletions_from=deletions_from,
+        skip_damaged=skip_damaged,
     )
     note(f"Restored {counted(len(done.courses), 'course')} into {done.folder}.")
+    for sentence in done.damage:
+        note(sentence)
     if done.replaced:
         note(f"What was there is kept in {done.replaced}. Restore that file to go back, or delete it.")
     if done.roles_brought:

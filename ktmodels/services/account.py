@@ -199,8 +199,13 @@ class Account:
         keep: str | None = None,
         discard: bool = False,
         deletions_from: Sequence[str | Path] = (),
+        skip_damaged: bool = False,
     ) -> "Restored":
-        """Make the workspace hold the backup in `file`. `store.backup.restore` explains the other parameters."""
+        """Make the workspace hold the backup in `file`. `store.backup.restore` explains most other parameters.
+
+        A backup with records that can't be read is refused, unless `skip_damaged` leaves those out.
+        """
+        from ktmodels.services.vetting import vet
         from ktmodels.store.backup import restore
 
         self._require_owner("restore a backup")
@@ -211,6 +216,7 @@ class Account:
             keep=keep,
             discard=discard,
             deletions_from=deletions_from,
+            vet=lambda backup: vet(backup, skip_damaged=skip_damaged),
         )
 
     def _require_owner(self, wish: str) -> None:

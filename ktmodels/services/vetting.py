@@ -180,10 +180,11 @@ def _fails(attempt: Callable[[], object]) -> bool:
     """Through what it reads, not through this computer."""
     try:
         attempt()
-    except (DiskFullError, MemoryError, ImportError, OSError):
+    except (DiskFullError, MemoryError, ImportError):
         raise
     except Exception as error:
-        if is_lack_of_room(error):
+        # Arrow reports a damaged table as an OSError too, but with no number.
+        if is_lack_of_room(error) or getattr(error, "errno", None):
             raise
         return True
     return False
@@ -274,8 +275,9 @@ def _read_studies(gateway: Gateway, backup: Workspace) -> None:
     for stored in gateway.studies.all():
         _ = stored.label, stored.changes_since(gateway.course)
         if stored.finished:
-            # A district's predictions take gigabytes.
             gateway.studies.results(stored, set(TABLES) - {PREDICTIONS})
+            for _part in gateway.studies.prediction_parts(stored):  # A district's take gigabytes.
+                pass
 
 
 def _read_quizzes(gateway: Gateway, backup: Workspace) -> None:

@@ -35,6 +35,7 @@ from ktmodels.store.curriculum import read_edges, with_typed_text
 from ktmodels.store.files import write_durably
 from ktmodels.store.logs import record_change
 from ktmodels.store.people import STAFF_COLUMNS
+from ktmodels.store.runs import empty_damaged_rows
 from ktmodels.store.students import read_labels, read_students
 from ktmodels.store.workspace import Workspace, new_key
 from ktmodels.training import run_file
@@ -215,6 +216,7 @@ class _Rewriting:
 
     def apply(self, workspace: Workspace, db: Database, course: str) -> None:
         db.execute("PRAGMA defer_foreign_keys = ON")
+        empty_damaged_rows(db, course)
         for row in read_imports(db, course):
             if (answers := self._answers(StoredFile.of(workspace, row).answers())) is not None:
                 db.table("imports").update(row["key"], write_packed(workspace, packed(answers)))

@@ -84,3 +84,13 @@ def test_a_run_s_damaged_record_stops_no_deletion_of_a_student(workspace, cell):
     delete_student(workspace, run.course, student)
     assert [each.key for each in now(workspace).runs.damaged()] == [run.key]
     assert student.encode() not in workspace.catalogue.read_bytes()
+
+
+def test_a_run_s_damaged_record_does_not_keep_a_student_s_name_in_a_quiz_s(workspace):
+    rows = "".join(f"s{s},q{q},{(s + q) % 2},Ada Lovelace resit\n" for s in range(6) for q in range(4))
+    add(workspace, f"student,question,correct,assessment\n{rows}")
+    now(workspace).runs.train_now(model="bkt")
+    with workspace.writing() as db:
+        db.execute("UPDATE runs SET report = x'ff'")
+    add(workspace, "student,name\ns0,Ada Lovelace")
+    assert set(now(workspace).answers()["assessment"]) == {"[student] resit"}
