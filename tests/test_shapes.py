@@ -5,6 +5,7 @@ import click
 import ktmodels
 from benchmarks.shapes.work import EXCUSED, WORK
 from ktmodels.cli import main
+from ktmodels.jobs.analyses import ANALYSES
 from ktmodels.locations import APP_FOLDER
 
 
@@ -21,9 +22,9 @@ def commands(command, words=()):
     yield from (" ".join([*words, table]).strip() for table in tables or [""])
 
 
-def test_every_command_public_name_and_page_is_timed_or_excused_with_a_reason():
+def test_every_command_public_name_page_and_analysis_is_timed_or_excused_with_a_reason():
     pages = {f"pages/{page.name}" for page in (APP_FOLDER / "pages").glob("*.py")}
-    everything = {*commands(main), *ktmodels.__all__, *pages}
+    everything = {*commands(main), *ktmodels.__all__, *pages, *(f"analyse {name}" for name in ANALYSES)}
     timed = {name for work in WORK.values() for name in work.covers}
     assert everything - timed - set(EXCUSED) == set(), (
         "Add these to WORK or EXCUSED in benchmarks/shapes/work.py."

@@ -26,6 +26,7 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 from unittest.mock import patch
 
+import numba
 import streamlit as st
 from streamlit.logger import set_log_level
 
@@ -196,6 +197,9 @@ def main() -> None:
     if not chosen:
         parser.error("No work has such a name.")
     set_log_level("error")
+    # A fork hangs once OpenMP has started threads, whether for torch, which is yet to be imported, or for UMAP.
+    os.environ["OMP_NUM_THREADS"] = "1"
+    numba.config.THREADING_LAYER = "forksafe"
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for row in measure(chosen, options, Path(folder)):

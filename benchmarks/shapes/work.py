@@ -83,11 +83,13 @@ def _training(model: str) -> Work:
     return _command("train", NAME, f"--model={model}", "--device=cpu", quickly, name=f"train {model}")
 
 
+def _trained(model: str) -> str:
+    return TRAIN if model == "lens" else f"train {model}"
+
+
 def _predicting(model: str) -> Work:
     words = NAME, "{course.folder}/open.csv", f"--model={model}"
-    return _command(
-        "predict", *words, name=f"predict {model}", after=TRAIN if model == "lens" else f"train {model}"
-    )
+    return _command("predict", *words, name=f"predict {model}", after=_trained(model))
 
 
 def _backup_and_restore(course: Course) -> Steps:
@@ -113,9 +115,14 @@ def _keeping(kind: str, after: str) -> Work:
     return Work(kind, tuple(commands), steps, after)
 
 
-def _finding_cases(_: Course) -> Steps:
-    runs = _opened().runs
-    yield "", partial(runs.analyse_now, runs.choose("lt-mkt"), "cases", silent)
+def _analysing(name: str, model: str) -> Work:
+    """The work of the job that a research page waits for."""
+
+    def steps(_: Course) -> Steps:
+        runs = _opened().runs
+        yield "", partial(runs.analyse_now, runs.choose(model), name, silent)
+
+    return Work(f"analyse {name}", (f"analyse {name}",), steps, _trained(model))
 
 
 def _undoing(_: Course) -> Steps:
@@ -210,8 +217,16 @@ _PAGES = (
     "graph",
     "review",
     "models",
-    "load",
 )
+_MODELS = ("bkt", "dkt", "lens-deep", "lt-mkt", "cahf-lg", "dkt-cle", "l-hakt")
+_ANALYSED = {
+    "cases": "lt-mkt",
+    "load_kinds": "lens",
+    "load_kinds_with_estimate": "dkt-cle",
+    "load_map": "lt-mkt",
+    "load_twin": "lt-mkt",
+    "load_estimate": "dkt-cle",
+}
 _ALL_CELLS = {"sparse": "It goes through every student's mastery of every concept, and both numbers grow."}
 _NOT_SIMULATED = dict.fromkeys(
     ("sparse", "wide", "files", "dense", "deep"), "It makes no course of this shape."
@@ -224,8 +239,8 @@ WORK = {
         _command(TRAIN, NAME, after=IMPORT),
         _command(IMPORT, NAME, "{course.folder}/week.csv", name="import a week"),
         Work("undo an import", (), _undoing, IMPORT),
-        *map(_training, ("bkt", "dkt", "lt-mkt", "cahf-lg")),
-        *map(_predicting, ("lens", "bkt", "dkt", "lt-mkt")),
+        *map(_training, _MODELS),
+        *map(_predicting, ("lens", *_MODELS)),
         *map(_export, _EXPORTS),
         *(_export(table, not_on=_ALL_CELLS) for table in ("mastery", "levels", "alerts")),
         _export("mastery", "--student", FIRST_STUDENT),
@@ -244,8 +259,9 @@ WORK = {
         Work("simulate", ("simulate",), _simulating, None, _NOT_SIMULATED),
         *map(_page, _PAGES),
         _page("compare", STUDY),
-        Work("find cases", (), _finding_cases, "train lt-mkt"),
-        _page("case_study", "find cases"),
+        *map(_analysing, _ANALYSED, _ANALYSED.values()),
+        _page("case_study", "analyse cases"),
+        _page("load", "analyse load_kinds"),
         _page("gates", "export gates"),
     )
 }
@@ -253,6 +269,7 @@ WORK = {
 _NO_COURSE = "It reads no course."
 EXCUSED = {
     "serve": "Its pages are timed.",
+    "analyse gates": "`export gates` makes it.",
     "public": "It downloads a data set of one size, and imports that as `import` does.",
     "public_log": "It downloads a data set of one size, and reads that as `read_log` does.",
     **dict.fromkeys(("tag", "graph score"), "Its time is a language model's, which has to be downloaded."),
