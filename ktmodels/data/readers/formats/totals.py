@@ -89,8 +89,12 @@ class Comparison(NamedTuple):
     @property
     def holds(self) -> bool:
         """Whether the totals bear the marks out. Someone who adds by hand may get a few wrong."""
-        faults = int((~self.agrees).sum())
-        return faults <= max(1, FEW_SHARE * len(self.agrees)) and 2 * faults < len(self.agrees)
+        return _mostly(self.agrees.to_numpy())
+
+
+def _mostly(agrees: np.ndarray) -> bool:
+    faults = int((~agrees).sum())
+    return faults <= max(1, FEW_SHARE * len(agrees)) and 2 * faults < len(agrees)
 
 
 class Change(NamedTuple):
@@ -183,6 +187,9 @@ def _ways(marks: Marks, totals: np.ndarray, unit: float) -> Iterator[tuple[np.nd
     wrong = marked.sum(axis=1) - counts
     penalised = [(counts - penalty * wrong, exact) for penalty in _PENALTIES]
     yield from ((made, give, 1.0) for made, give in penalised)
+    # A scale of nearly 1 would pass off a slip in the highest total as rounding.
+    if _mostly(abs(totals - sums) <= _tolerance(unit, 1) + slack):
+        return
     for made, give in (*plain, *penalised):
         if len(np.unique(made[made > 0])) >= _LEAST_SUMS and (scale := _scale(made, give, totals, unit)) > 0:
             yield made, give, scale

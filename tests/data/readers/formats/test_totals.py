@@ -123,3 +123,13 @@ def test_a_question_that_the_total_misses_is_not_dropped_unasked():
         5,
         6,
     ]
+
+
+@pytest.mark.parametrize("slip", [1, -1])
+def test_a_slip_in_the_highest_total_is_not_taken_for_a_scale(slip):
+    table = pd.DataFrame({"E": [0, 1, 1, 2, 2, 3, 1, 0, 2, 3, 4], "F": [1, 1, 2, 2, 3, 3, 4, 5, 4, 1, 5]})
+    totals = table.sum(axis=1)
+    totals[10] += slip
+    found = compare(marks_of(table), totals)
+    assert found.scale == 1
+    assert found.agrees.tolist() == [True] * 10 + [False]
