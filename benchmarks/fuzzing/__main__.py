@@ -102,7 +102,7 @@ def keep(out: Path, case: Case, fault: str, details: str) -> None:
 
 def cases(targets: Targets, chance: Random) -> Iterator[Case]:
     """The next is of the target that is furthest behind its share of the time."""
-    spent = dict.fromkeys(targets.by_name, 0.0)
+    spent = dict.fromkeys(targets.wanted, 0.0)
     mutator = Mutator(chance, [seed.content for target in targets.by_name.values() for seed in target.seeds])
     while True:
         target, started = targets.by_name[kind := min(spent, key=spent.__getitem__)], cpu_seconds()
@@ -162,8 +162,7 @@ def main(out: Path, minutes: float, seed: int, files: tuple[Path, ...], only: tu
     with tempfile.TemporaryDirectory() as folder:
         targets = Targets(scratch := Path(folder), files or [_SHARED / "formats", _SHARED / "awkward"])
         targets.warm_up()
-        if only:
-            targets.by_name = {kind: targets.by_name[kind] for kind in only}
+        targets.wanted = list(only) or targets.wanted
         again = [Case.load(file) for file in sorted(out.glob("*.json"))]
         for file in out.glob("*.json"):
             file.rename(file.with_suffix(".earlier"))

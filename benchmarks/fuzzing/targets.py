@@ -141,6 +141,7 @@ class Targets:
             "Run file": Target(runs, self._run, 20, False),
             "Backup": Target([Source("backup.zip", each) for each in backups], self._restore, 40, False),
         }
+        self.wanted = list(self.by_name)
         self.imports = self.trainings = 0
 
     def warm_up(self) -> None:
