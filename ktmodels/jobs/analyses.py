@@ -16,12 +16,15 @@ from ktmodels.models.abilities.states import StatesUnderLoad
 from ktmodels.models.contract import Model
 from ktmodels.progress import Progress, silent
 from ktmodels.store.courses import course_with_key, research_device
+from ktmodels.store.files import DamagedError
 from ktmodels.store.journal import survivors
 from ktmodels.store.logs import read_course
 from ktmodels.store.results import save_results
 from ktmodels.store.runs import LOADED, StoredRun, open_run, usual_run
 from ktmodels.store.students import read_students
 from ktmodels.store.workspace import Workspace
+from ktmodels.training.run import Run, require_sound
+from ktmodels.training.soundness import UnsoundRunError
 from ktmodels.training.splits import held_out_for_test
 
 
@@ -89,10 +92,26 @@ def analyse(workspace: Workspace, run: StoredRun, analysis: str, progress: Progr
     else:
         held_out = _never_seen(log, keys, [merged.get(key, "") for key in run.seen_students])
     students = keys[held_out_for_test(log) if held_out is None else held_out].tolist()
-    tables = resolve_name(chosen.code)(opened.model, log.relabelled(keys), students, progress)
+    try:
+        tables = resolve_name(chosen.code)(opened.model, log.relabelled(keys), students, progress)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        if opened.is_doubted:
+            _blame_if_unsound(run, opened, log)
+        raise
     if held_out is None:
         tables[UNKNOWN_SPLIT] = pd.DataFrame({"test_students": [len(students)]})
     save_results(workspace, course, run, analysis, tables)
+
+
+def _blame_if_unsound(run: StoredRun, opened: Run, log: Log) -> None:
+    """A backup can bring a run that was edited, and that nothing has tried."""
+    try:
+        require_sound(opened, log)
+    except UnsoundRunError as error:
+        raise DamagedError(
+            f"The {run.report.model} run {run.id} can't predict, and its file may have been edited. Train it again, "
+            "and delete this one on the Models page or with `masterylens runs delete`."
+        ) from error
 
 
 def _never_seen(log: Log, keys: pd.Series, seen: list[str]) -> list[str] | None:

@@ -122,6 +122,16 @@ def test_a_damaged_run_is_named_and_the_rest_is_restored(masterylens, school, un
     masterylens("runs", "delete", "Maths", run.id)
 
 
+def test_an_edited_network_is_named_when_a_plan_needs_it(masterylens, tmp_path):
+    shutil.unpack_archive(FORMATS / "5.zip", tmp_path / "old")
+    run = now(old := Workspace.open(tmp_path / "old" / "workspace")).planning.load_estimator()
+    description, arrays = run_file.unpack((file := old.path("runs", f"{run.key}.zip")).read_bytes())
+    description["model"]["own"]["rating_scale"] = 7
+    file.write_bytes(run_file.pack(description, arrays))
+    masterylens("restore", zipped(old.folder))
+    assert f"run {run.id} can't predict" in masterylens("plan", "Maths", "s0", status=2).stderr
+
+
 def test_damaged_imports_are_named_and_the_rest_is_restored(masterylens, school, unpacked):
     for name in files_of_maths(school)[:2]:
         (unpacked / "imports" / name).write_bytes(b"PAR1")
