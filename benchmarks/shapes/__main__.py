@@ -199,7 +199,7 @@ def main() -> None:
     set_log_level("error")
     # A fork hangs once OpenMP has started threads, whether for torch, which is yet to be imported, or for UMAP.
     os.environ["OMP_NUM_THREADS"] = "1"
-    numba.config.THREADING_LAYER = "forksafe"
+    numba.config.THREADING_LAYER = "forksafe"  # type: ignore[attr-defined]
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for row in measure(chosen, options, Path(folder)):
