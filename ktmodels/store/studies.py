@@ -21,6 +21,7 @@ from ktmodels.errors import NotFoundError
 from ktmodels.models.settings import written_settings
 from ktmodels.store import jobs, naming
 from ktmodels.store.courses import Course, course_with_key
+from ktmodels.store.files import DamagedError
 from ktmodels.store.journal import survivors
 from ktmodels.store.workspace import Workspace, timestamp
 from ktmodels.training import run_file
@@ -364,21 +365,21 @@ def _all(db: Database, course: str) -> list[StoredStudy]:
     sql = """SELECT key, description, created, author, name,
         EXISTS (SELECT 1 FROM study_results WHERE study = key AND study_results.name = ?)
         FROM studies WHERE course = ? ORDER BY created DESC"""
-    rows = [(key, json.loads(text), *rest) for key, text, *rest in db.execute(sql, [_ABOUT, course])]
-    return [
-        StoredStudy(
-            key,
-            course,
-            from_fields(about["study"]),
-            about["versions"],
-            created,
-            bool(finished),
-            _BY_RESEARCHER in about,
-            author,
-            name,
+    found = []
+    for key, description, created, author, name, finished in db.execute(sql, [_ABOUT, course]):
+        try:
+            about = json.loads(description)
+            study, versions = from_fields(about["study"]), about["versions"]
+        except (LookupError, TypeError, ValueError, StudyError) as error:
+            raise DamagedError(
+                f"The catalogue's record of the study {naming.short_id(key)} is damaged. Restore an earlier backup, "
+                "or make one now and restore it with --skip-damaged, which leaves out this course's studies."
+            ) from error
+        by_researcher = _BY_RESEARCHER in about
+        found.append(
+            StoredStudy(key, course, study, versions, created, bool(finished), by_researcher, author, name)
         )
-        for key, about, created, author, name, finished in rows
-    ]
+    return found
 
 
 def _find(db: Database, course: str, key: str) -> StoredStudy:

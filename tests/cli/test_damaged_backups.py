@@ -97,6 +97,17 @@ def test_a_study_s_damaged_table_takes_only_the_studies_with_it(masterylens, tmp
     assert (said.count("Left out"), said.count("Left out the studies of “Maths”")) == (1, 1)
 
 
+def test_a_study_s_damaged_record_is_named_with_a_cure_that_works(masterylens, tmp_path):
+    shutil.unpack_archive(FORMATS / "5.zip", tmp_path / "old")
+    shutil.move(tmp_path / "old" / "workspace", tmp_path / "home")
+    with Workspace.open(tmp_path / "home").writing() as db:
+        db.execute("UPDATE studies SET description = substr(description, 2)")
+    assert "--skip-damaged" in masterylens("studies", "list", "Maths", status=2).stderr
+    masterylens("backup", tmp_path / "now.zip")
+    masterylens("restore", tmp_path / "now.zip", "--replace", "--skip-damaged")
+    assert masterylens.table("studies", "list", "Maths").empty
+
+
 def test_a_backup_whose_rules_were_dropped_is_refused(masterylens, unpacked, tmp_path):
     sql = """DROP INDEX one_grant;
         INSERT INTO grants SELECT 'a@example.org', 'owner', NULL, NULL, 0, '', created FROM courses"""
