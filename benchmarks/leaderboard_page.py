@@ -53,7 +53,8 @@ marks a model whose mastery comes from the [mastery filter](../models/mastery.md
 of its predictions.
 
 Seconds are CPU seconds for the median fit, on one thread of {hardware}. The first network that a process
-trains also pays a few seconds of loading. Times on a GPU are on [its page](../guides/gpu.md#speed).
+trains also pays a few seconds of loading, and a fit took up to 70% longer when the CPU's other core was busy.
+Times on a GPU are on [its page](../guides/gpu.md#speed).
 """
 
 
