@@ -6,15 +6,17 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect, sync_playwright
 
 from ktmodels.store import jobs
 from ktmodels.store.courses import list_courses
 
 PATIENCE_MS = 120_000
+_UPLOAD_TRIES = 4
 LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 844}
 # The full browser spends a second on the toolbar of each new window, even when it is headless.
 CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
@@ -88,7 +90,7 @@ class Tab:
         self.page.set_default_timeout(PATIENCE_MS)
         self._inside = {urlsplit(address).netloc, urlsplit(provider or address).netloc}
         self.page.context.on("request", self._note)
-        self.page.on("pageerror", lambda error: self.script_errors.append(str(error)))
+        self.page.on("pageerror", lambda error: self.script_errors.append(error.stack or error.message))
 
     def _note(self, request):
         if urlsplit(request.url.removeprefix("blob:")).netloc not in self._inside:
@@ -132,12 +134,15 @@ class Tab:
         return self
 
     def upload(self, *paths):
-        """Once more if the uploader shows no file, as has happened on a page that had only just opened."""
-        for _ in range(2):
+        """Again if the uploader keeps no file, as has happened under load on a page that had only just opened."""
+        chip = self.page.get_by_test_id("stFileChip").first
+        for _ in range(_UPLOAD_TRIES):
             self.page.locator("input[type=file]").first.set_input_files(paths)
-            if self.settle() and self.page.get_by_test_id("stFileChip").count():
-                break
-        return self
+            with suppress(PlaywrightTimeoutError):
+                chip.wait_for(state="attached", timeout=PATIENCE_MS / 12)
+            if self.settle() and chip.count():
+                return self
+        raise AssertionError("the uploader took no file")
 
     def download(self, name):
         with self.page.expect_download() as download:
