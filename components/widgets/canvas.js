@@ -167,7 +167,8 @@ function keepAt(network, { id, x, y }) {
 
 function showAll({ network, data }, box, covered) {
   const [width, height] = data.size;
-  const room = [box.clientWidth - covered - 2 * MARGIN, box.clientHeight - 2 * MARGIN];
+  // A box that has just left the page has no size, and vis-network refuses a scale that is not positive.
+  const room = [box.clientWidth - covered, box.clientHeight].map((pixels) => Math.max(pixels - 2 * MARGIN, 1));
   const scale = Math.min(room[0] / width, room[1] / height, LARGEST_SCALE);
   network.moveTo({ position: { x: (width + covered / scale) / 2, y: height / 2 }, scale });
   return scale;
