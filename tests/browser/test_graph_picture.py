@@ -90,3 +90,9 @@ def test_the_sample_s_graph_can_be_read_on_a_laptop_s_first_screen(visit, worksp
     tab.press("Its ancestors").sees("of 40 concepts")
     assert {"Speed", "Acceleration"} <= labels(tab)
     assert "Motion\ngraphs" not in labels(tab)
+
+    # As when the page is left before the picture has been placed.
+    tab.page.locator(".canvas").evaluate(
+        "box => { box.style.display = 'none'; box.parentElement.querySelector('[name=fit]').click() }"
+    )
+    assert tab.settle().script_errors == []
