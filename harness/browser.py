@@ -134,12 +134,12 @@ class Tab:
         return self
 
     def upload(self, *paths):
-        """Again if the uploader keeps no file, as has happened under load on a page that had only just opened."""
-        chip = self.page.get_by_test_id("stFileChip").first
+        """Again if the uploader loses a file on its way, as has happened under load on a page that had just opened."""
+        chip = self.page.get_by_test_id("stFileChip")
         for _ in range(_UPLOAD_TRIES):
-            self.page.locator("input[type=file]").first.set_input_files(paths)
-            with suppress(PlaywrightTimeoutError):
-                chip.wait_for(state="attached", timeout=PATIENCE_MS / 12)
+            arrival = self.page.expect_response("**/upload_file/**", timeout=PATIENCE_MS / 12)
+            with suppress(PlaywrightTimeoutError), arrival:
+                self.page.locator("input[type=file]").first.set_input_files(paths)
             if self.settle() and chip.count():
                 return self
         raise AssertionError("the uploader took no file")
