@@ -64,14 +64,15 @@ def _could_be_repeated(stored: pd.DataFrame, answers: pd.DataFrame) -> pd.Series
         is_then |= stored[STARTED].isin(moments)
     if own.hasnans:
         known, given = stored["question"].cat.categories, answers["question"].unique()
-        endings = set(map(_ending, given))
+        endings = set(map(ending_of, given))
         is_then |= times.isna() & stored["question"].isin(
-            [q for q in known.tolist() if _ending(q) in endings]
+            [q for q in known.tolist() if ending_of(q) in endings]
         )
     return is_then & stored["student"].isin(answers["student"].unique())
 
 
-def _ending(question: str) -> str:
+def ending_of(question: str) -> str:
+    """Return the last part of a `question`'s id, which is all of it where no quiz's name comes first."""
     return question.rpartition(within_quiz("", ""))[2]
 
 

@@ -10,7 +10,14 @@ import pandas as pd
 
 from ktmodels.data.coding import decoded
 from ktmodels.data.matching.answers import ANOTHER_QUIZ, NEW, REGRADE, REPEATS
-from ktmodels.data.matching.quizzes import SHARE_THAT_AGREES, as_quiz, has_clock, is_one_export, times_of
+from ktmodels.data.matching.quizzes import (
+    SHARE_THAT_AGREES,
+    as_quiz,
+    ending_of,
+    has_clock,
+    is_one_export,
+    times_of,
+)
 from ktmodels.data.mentions import STRUCK
 from ktmodels.data.readers import Reading
 from ktmodels.data.readers.formats.quiz import within_quiz
@@ -84,7 +91,7 @@ def _alike(stored: pd.DataFrame, answers: pd.DataFrame, column: str) -> pd.DataF
     known = stored[column].cat.categories
     struck = known[known.str.contains(STRUCK, regex=False)].tolist()
     if column == "question":  # One that only starts with its quiz's name follows that quiz.
-        struck = [each for each in struck if STRUCK in each.rpartition(within_quiz("", ""))[2]]
+        struck = [each for each in struck if STRUCK in ending_of(each)]
     new = answers[column].cat.categories.difference(known).tolist() if struck else []
     pairs = []
     for each in struck:
