@@ -6,17 +6,15 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect, sync_playwright
 
 from ktmodels.store import jobs
 from ktmodels.store.courses import list_courses
 
 PATIENCE_MS = 120_000
-_UPLOAD_TRIES = 4
 LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 844}
 # The full browser spends a second on the toolbar of each new window, even when it is headless.
 CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
@@ -133,16 +131,12 @@ class Tab:
             self.settle()
         return self
 
-    def upload(self, *paths):
-        """Again if the uploader loses a file on its way, as has happened under load on a page that had just opened."""
-        chip = self.page.get_by_test_id("stFileChip")
-        for _ in range(_UPLOAD_TRIES):
-            arrival = self.page.expect_response("**/upload_file/**", timeout=PATIENCE_MS / 12)
-            with suppress(PlaywrightTimeoutError), arrival:
-                self.page.locator("input[type=file]").first.set_input_files(paths)
-            if self.settle() and chip.count():
-                return self
-        raise AssertionError("the uploader took no file")
+    def upload(self, *paths, to=""):
+        """To the one uploader in view whose label has the text `to`. One on a hidden tab can be drawn before it."""
+        uploader = self.page.get_by_test_id("stFileUploader").filter(visible=True, has_text=to)
+        with self.page.expect_response("**/upload_file/**"):
+            uploader.locator("input[type=file]").set_input_files(paths)
+        return self.settle()
 
     def download(self, name):
         with self.page.expect_download() as download:

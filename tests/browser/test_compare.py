@@ -22,7 +22,7 @@ def test_from_a_study_file_to_its_tables(visit, workspace, tmp_path):
 
     rows = pd.read_csv(tab.download("Every prediction"))
     rows.assign(p=0.25 + rows["correct"] / 2).to_csv(tmp_path / "oracle.csv", index=False)
-    tab.page.locator("input[type=file]").last.set_input_files(tmp_path / "oracle.csv")
+    tab.upload(tmp_path / "oracle.csv", to="One model's predictions")
     tab.sees("oracle.csv").type("Its label", "oracle").press("Add to the table").sees("oracle: imported")
 
     tab.sees("“oracle” has the highest AUC").press(re.compile("Name")).type(
