@@ -1,16 +1,19 @@
 """A real server and a real browser tab, driven as a user would."""
 
+import io
+import multiprocessing
 import os
 import shutil
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
+from ktmodels.cli import main
 from ktmodels.store import jobs
 from ktmodels.store.courses import list_courses
 
@@ -28,16 +31,17 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
-def serving(workspace, command=(sys.executable, "-m", "ktmodels.cli"), port=None, options=(), **environment):
-    """Yields the dashboard's address. Jobs that are still running end with it."""
+def serving(workspace, port=None, options=(), *, forked=False, **environment):
+    """Yields the dashboard's address. Jobs that are still running end with it.
+
+    A `forked` server is as new as any, but starts seconds sooner, from a process that has imported its libraries.
+    """
     port = port or free_port()
+    arguments = ["serve", "--workspace", str(workspace.folder), "--port", str(port), *map(str, options)]
+    how = {"env": os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment, "cwd": workspace.folder}
+    command = [sys.executable, "-m", "ktmodels.cli", *arguments]
     try:
-        with listening(
-            [*command, "serve", "--workspace", str(workspace.folder), "--port", str(port), *options],
-            port,
-            env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment,
-            cwd=workspace.folder,
-        ):
+        with _forked(arguments, port, **how) if forked else listening(command, port, **how):
             yield f"http://127.0.0.1:{port}"
     finally:
         for course in list_courses(workspace):
@@ -50,12 +54,38 @@ def listening(command, port, **how):
     """Runs a server, from when it accepts connections on loopback."""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, **how) as server:
         try:
-            while not _listens(port):
-                assert server.poll() is None, "the server stopped"
-                time.sleep(0.2)
+            _wait_for(port, lambda: server.poll() is None)
             yield server
         finally:
             server.kill()
+
+
+@contextmanager
+def _forked(arguments, port, env, cwd):
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload(["harness.preloaded"])
+    server = forks.Process(target=_run_command, args=(arguments, env, cwd))
+    server.start()
+    try:
+        _wait_for(port, server.is_alive)
+        yield
+    finally:
+        server.kill()
+        server.join()
+
+
+def _run_command(arguments, env, cwd):
+    os.environ.clear()
+    os.environ.update(env)
+    os.chdir(cwd)
+    with redirect_stdout(io.StringIO()):
+        main(arguments)
+
+
+def _wait_for(port, is_running):
+    while not _listens(port):
+        assert is_running(), "the server stopped"
+        time.sleep(0.05)
 
 
 def free_port():

@@ -39,14 +39,14 @@ def provider_for(address):
 
 
 @contextmanager
-def school_server(browser, workspace, environment=None, **settings):
+def school_server(browser, workspace, *, forked=False, **settings):
     """`settings` are added to `[auth]`."""
     port = free_port()
     with ExitStack() as stack:
         provider, auth = stack.enter_context(provider_for(f"http://127.0.0.1:{port}"))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         options = ["--sign-in", write_settings(folder / "sign-in.toml", auth | settings)]
-        address = stack.enter_context(serving(workspace, port=port, options=options, **environment or {}))
+        address = stack.enter_context(serving(workspace, port=port, options=options, forked=forked))
         server = School(browser, address, provider)
         stack.callback(server.close)
         yield server

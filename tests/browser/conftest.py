@@ -11,8 +11,9 @@ from tests.conftest import missing
 def browser():
     if CHROMIUM is None:
         missing("Chromium is not on the PATH")
-    # A test's pages close before optimising their scripts pays off.
-    with chromium("--js-flags=--no-opt --no-maglev") as launched:
+    # A test's pages close before optimising their scripts, or collecting their garbage, pays off.
+    roomy = "--min-semi-space-size=64 --initial-old-space-size=512 --single-threaded-gc --no-flush-bytecode"
+    with chromium(f"--js-flags=--no-opt --no-maglev {roomy}") as launched:
         yield launched
 
 
@@ -22,9 +23,9 @@ def visit(browser):
     tabs, addresses = [], {}
     with ExitStack() as stack:
 
-        def new_tab(workspace, zone="UTC", **environment):
+        def new_tab(workspace, zone="UTC", forked=True, **environment):
             if workspace not in addresses:
-                addresses[workspace] = stack.enter_context(serving(workspace, **environment))
+                addresses[workspace] = stack.enter_context(serving(workspace, forked=forked, **environment))
             tabs.append(Tab(browser, addresses[workspace], zone=zone))
             stack.callback(tabs[-1].close)
             return tabs[-1]
@@ -41,7 +42,7 @@ def school(browser):
 
     @contextmanager
     def serve(workspace, **settings):
-        with school_server(browser, workspace, **settings) as server:
+        with school_server(browser, workspace, forked=True, **settings) as server:
             yield server
         _assert_clean(server.tabs)
 

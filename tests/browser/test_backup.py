@@ -17,8 +17,9 @@ def masterylens(workspace, *arguments):
 
 
 def server_of(tab):
-    port = str(urlsplit(tab.address).port)
-    return next(child for child in psutil.Process().children() if port in child.cmdline())
+    port = urlsplit(tab.address).port
+    children = psutil.Process().children(recursive=True)
+    return next(child for child in children if port in [line.laddr.port for line in child.net_connections()])
 
 
 def shows(tab, name):

@@ -43,7 +43,7 @@ def mapped(tmp_path_factory):
         for each in (run, foreign):
             analyse(workspace, each, load_map.OWN)
             analyse(workspace, each, load_map.TWIN)
-    with serving(workspace) as address:
+    with serving(workspace, forked=True) as address:
         yield address
 
 

@@ -15,7 +15,7 @@ def selection(tab):
 
 
 def test_a_first_start_shows_the_simulated_class_and_refuses_other_hosts(visit, tmp_path):
-    tab = visit(Workspace.open(tmp_path / "new")).open()
+    tab = visit(Workspace.open(tmp_path / "new"), forked=False).open()
     tab.sees("Simulated course").sees("No answers yet")
     tab.page.locator(".heatmaplayer image").first.wait_for()
 

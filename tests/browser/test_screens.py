@@ -42,7 +42,7 @@ def served(tmp_path_factory):
         readings = [read_upload(Source("file.csv", text.encode())) for text in files(concepts)]
         course, _ = Account(workspace).import_files(name, readings, simulated=True, refresh=False)
         train_course(workspace, course.key, device="cpu")
-    with serving(workspace) as address:
+    with serving(workspace, forked=True) as address:
         yield address, {name: now(workspace, name).course.key for name in CONCEPTS}
 
 
