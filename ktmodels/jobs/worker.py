@@ -3,6 +3,7 @@
 Each task imports its own code, so that no job waits for another's libraries.
 """
 
+import gc
 import re
 import sys
 import time
@@ -173,3 +174,4 @@ def _without_students(workspace: Workspace, job: jobs.Job, message: str) -> str:
 if __name__ == "__main__":
     keep_data_out_of_logs(of_a_job=True)
     work(Workspace(Path(sys.argv[1])), sys.argv[2])
+    gc.freeze()  # Else Python ends by searching all that was imported for garbage, while the next job starts.
