@@ -20,7 +20,8 @@ _BRACKETS = r"\((?:[^()\n]|\([^()\n]*+\))*+\)|\[[^\[\]\n]*+\]|\{[^{}\n]*+\}"
 # A long word between two bars is a name in a list that has bars at its ends.
 _MODULUS = r"(?<![^\s|=<>+*/-])\|(?!\s)(?:(?![^\W\d]{4})[^|\n])++(?<![\s\\])\|(?!\w)"
 _BAR = re.compile(rf"\\\||{_BRACKETS}|{_MODULUS}|(?P<separator>\|)")
-_NEEDS_CARE = r"[(\[{].*\||(?:^|[^\pL\pN)])\||\|(?:$|[^\pL\pN])"
+# ASCII letters only: Arrow would take milliseconds to compile Unicode's, at every call.
+_NEEDS_CARE = r"[(\[{].*\||(?:^|[^[:alnum:])])\||\|(?:$|[^[:alnum:]])"
 
 
 def split_list(cell: str) -> list[str]:
