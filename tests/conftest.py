@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import threading
@@ -16,6 +17,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# With every library loaded, Python's usual searches for garbage take a good part of the tests' time.
+gc.set_threshold(20_000)
 
 CHECKOUT = Path(__file__).parents[1]
 

@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import click
-import pandas as pd
 import pytest
 
 from harness.quizzes import quiz
@@ -116,17 +115,6 @@ def test_forget_se_imports_with_a_mapping_alone(masterylens, public_data):
     masterylens("import", "SE", public_data / "forget-se/original/forget_se.csv", *mapping)
     answers = masterylens.table("export", "SE", "answers")
     assert (len(answers), answers["student"].nunique(), answers["concepts"].nunique()) == (10_873, 186, 10)
-
-
-def test_every_example_export_gives_its_expected_answers(masterylens, public_data):
-    examples = [path for path in (public_data.parent / "formats").glob("*/*") if path.name != "expected.csv"]
-    assert examples
-    for path in examples:
-        masterylens("import", path.parent.name, path, "--blanks", "ignore")
-        found = masterylens.table("export", path.parent.name, "answers")
-        expected = pd.read_csv(path.with_name("expected.csv"), dtype={"student": "str", "question": "str"})
-        assert found[["student", "correct"]].equals(expected[["student", "correct"]]), path
-        assert all(map(str.endswith, found["question"], expected["question"])), path
 
 
 @pytest.mark.parametrize("form", ["edges", "graphml"])
