@@ -12,6 +12,8 @@ from contextlib import contextmanager, redirect_stdout
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from ktmodels.cli import main
 from ktmodels.store import jobs
@@ -119,6 +121,23 @@ class Tab:
         self._inside = {urlsplit(address).netloc, urlsplit(provider or address).netloc}
         self.page.context.on("request", self._note)
         self.page.on("pageerror", lambda error: self.script_errors.append(error.stack or error.message))
+        self._awaits_run = False
+        self.page.on("websocket", self._follow)
+
+    def _follow(self, socket):
+        """A busy page shows that its script is running only some time after it asked for that."""
+
+        def sent(frame):
+            message = BackMsg.FromString(frame)
+            self._awaits_run |= message.HasField("rerun_script") and not message.rerun_script.is_auto_rerun
+
+        def received(frame):
+            message = ForwardMsg.FromString(frame)
+            if message.HasField("script_finished"):
+                self._awaits_run &= message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
+
+        socket.on("framesent", sent)
+        socket.on("framereceived", received)
 
     def _note(self, request):
         if urlsplit(request.url.removeprefix("blob:")).netloc not in self._inside:
@@ -135,7 +154,12 @@ class Tab:
 
     def settle(self):
         """Wait until the page's script has finished, and fail if it crashed."""
-        self.page.wait_for_timeout(400)
+        self.page.wait_for_timeout(300)
+        deadline = time.monotonic() + PATIENCE_MS / 1000
+        while self._awaits_run:
+            assert time.monotonic() < deadline, "the page's script did not finish"
+            self.page.wait_for_timeout(100)
+        self.page.wait_for_timeout(100)
         self.page.locator('[data-test-script-state="notRunning"]').wait_for()
         assert not self.page.get_by_test_id("stException").count(), "the page crashed"
         return self
