@@ -60,7 +60,7 @@ def newly_flagged(term: Term, seed: int) -> dict[str, float]:
 
 def called_slipping(log: Log, weeks: range) -> set[str]:
     """After any of these weeks. Slipping does not read mastery, so retraining can't change it."""
-    return {student for week in weeks for student in slipping(Classwork.of(after_quiz(log, week)))["student"]}
+    return {alert.student for week in weeks for alert in slipping(Classwork.of(after_quiz(log, week)))}
 
 
 def ever_called_slipping(term: Term, seed: int) -> float:

@@ -37,7 +37,9 @@ def outcomes(cut: Cut) -> pd.DataFrame:
     cells = standing(work.compared.merge(work.tags))
     behind = pd.MultiIndex.from_frame(cells.loc[far_behind(cells), _CELL])
     tables = [
-        overall.assign(alert=SLIPPING, flagged=overall["student"].isin(slipping(work)["student"])),
+        overall.assign(
+            alert=SLIPPING, flagged=overall["student"].isin([alert.student for alert in slipping(work)])
+        ),
         overall.assign(alert=STUCK, flagged=overall["student"].isin(stuck(work)["student"])),
         on_concepts.assign(
             alert=ONE_CONCEPT, flagged=pd.MultiIndex.from_frame(on_concepts[_CELL]).isin(behind)

@@ -85,6 +85,6 @@ student_view.show_history(cells, gateway, student)
 figure.download(cells, gateway.course, "mastery over time", "Download mastery over time")
 # They take the whole class's answers, so they are worked out while the browser draws the rest.
 with alerts:
-    attention.show_lines(gateway, briefing.alerts[briefing.alerts["student"] == student], named=False)
+    attention.show_lines(gateway, briefing.alerts_of(student), named=False)
     misconceptions.show_students_own(briefing.work, student)
 load_estimate.student_section(gateway, student)

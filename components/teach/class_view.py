@@ -25,6 +25,7 @@ from ktmodels.insights.teaching.class_mastery import (
 from ktmodels.insights.teaching.classwork import Classwork
 from ktmodels.insights.teaching.differences import with_reasons
 from ktmodels.insights.teaching.levels import level_grid
+from ktmodels.insights.teaching.lookups import among
 from ktmodels.plots.classes import class_heatmap, columns_on_phone, marks_heatmap
 from ktmodels.plots.mastery import legend_html, marks_legend_html
 from ktmodels.services.gateway import Gateway
@@ -70,8 +71,8 @@ def _has_enough_answers(work: Classwork) -> bool:
 def _without_loose_questions(briefing: Briefing) -> pd.DataFrame:
     """Beside real concepts, an untagged question with one answer each would only be a column of grey."""
     table = briefing.mastery
-    telling = pd.concat([briefing.work.tags["concept"], table.loc[table["evidence"] == ENOUGH, "concept"]])
-    return table[table["concept"].isin(telling.unique())] if len(telling) else table
+    telling = pd.concat([briefing.work.concepts, table.loc[table["evidence"] == ENOUGH, "concept"]])
+    return table[among(table["concept"], telling)] if len(telling) else table
 
 
 def _without_unmet_concepts(table: pd.DataFrame) -> tuple[pd.DataFrame, int]:

@@ -134,7 +134,7 @@ class LoadIndex:
 
     def difficulty(self, questions: pd.Series | pd.Index) -> np.ndarray:
         """Return the difficulty of each of `questions`. A new one gets the course's usual difficulty."""
-        rates = pd.Series(questions).map(self.error_rates).astype(float).fillna(self.usual_error_rate)
+        rates = [self.error_rates.get(question, self.usual_error_rate) for question in questions.tolist()]
         return difficulty_level(rates, self.levels)
 
     def parts(self, difficulty: ArrayLike, switches: ArrayLike, coverage: ArrayLike) -> np.ndarray:
@@ -156,14 +156,19 @@ class LoadIndex:
         self, log: Log, known: pd.DataFrame, asked: pd.Categorical
     ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
         """For each answer: its question's place in `known`, its step from 0, and the `FACTORS`."""
-        places = known.index.get_indexer(asked.categories)[asked.codes]
+        rows = known.index.get_indexer(asked.categories)
+        places = rows[asked.codes]
         lengths = log.answers["student"].value_counts(sort=False).to_numpy()
         step = np.arange(len(places)) - (lengths.cumsum() - lengths).repeat(lengths)
         switches = recent_switches(pd.factorize(known["domain"])[0][places], step, self.window)
         return (
             places,
             step,
-            [self.difficulty(known.index)[places], switches, known["coverage"].to_numpy()[places]],
+            [
+                self.difficulty(known.index.take(rows))[asked.codes],
+                switches,
+                known["coverage"].to_numpy()[places],
+            ],
         )
 
     def _kinds(self, log: Log, domains: pd.DataFrame | None, asked: pd.Categorical) -> pd.DataFrame:

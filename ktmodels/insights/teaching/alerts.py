@@ -1,6 +1,7 @@
 """What needs a teacher's attention, each with its reason and how sure it is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from ktmodels.insights.teaching.class_groups import NO_CLASS
 from ktmodels.insights.teaching.classwork import LEAST_CLASSMATES, Classwork, missed_rounds
 from ktmodels.insights.teaching.keys import check_keys
 from ktmodels.insights.teaching.levels import TEACH_AGAIN, Thresholds
+from ktmodels.insights.teaching.lookups import places_in, rows_in
 from ktmodels.insights.teaching.next_steps import accepted_prerequisites
 from ktmodels.insights.teaching.questions import CHECK_KEY
 from ktmodels.insights.teaching.shifts import movers
@@ -33,7 +35,6 @@ MEANINGS = {
     INACTIVE: "missed the last two or more weeks or quizzes that most of the class took part in.",
 }
 KINDS = tuple(MEANINGS)
-COLUMNS = ["kind", "student", "concept", "reason", "how_sure", "question", "students"]
 RETEACH_SHARE, STRONG_RETEACH_SHARE = 0.5, 0.4
 _REMARKS = {
     ROSE: " It has risen, but not far enough.",
@@ -47,30 +48,47 @@ LEAST_LAG = 0.25  # of the marks
 # Standard deviations.
 OVERALL_GAP, STRONG_OVERALL_GAP = 4.0, 5.0
 GAP, STRONG_GAP, FOLLOWING_GAP = 3.6, 4.4, 1.5
+_CELL = ["student", "concept"]
 
 
-def alerts(work: Classwork, table: pd.DataFrame, trends: Trends, thresholds: Thresholds) -> pd.DataFrame:
-    """`table` is the group's `with_levels`. A student has at most one alert of a kind.
+class Alert(NamedTuple):
+    """One about a `question` has no student, and lists the `students` who gave the answer that it is about."""
 
-    The most pressing of each kind comes first, then the second of each, so that a short list has several kinds.
-    An alert about a `question` has no student, and lists the `students` who gave the answer that it is about.
-    """
-    needs = table.loc[table["advice"] == TEACH_AGAIN, ["student", "concept"]]
-    weak = standing(work.compared.merge(work.tags)).merge(needs)
-    weak = weak[weak["answers"] >= ENOUGH_ANSWERS]
-    again = reteach(work, table, trends, thresholds)
-    keys = check_keys(work.choices).query("doubted").reset_index()
-    kinds = [
-        _wrong_keys(work, keys),
-        _alerts(RETEACH, again, again["reason"].tolist(), again["how_sure"]),
-        _wrong_answers(work, keys),
-        slipping(work),
-        _stuck(work, weak),
-        _held_back(work, weak),
-        _inactive(work),
+    kind: str
+    student: str
+    concept: str
+    reason: str
+    how_sure: str
+    question: str = ""
+    students: str = ""
+
+
+COLUMNS = list(Alert._fields)
+
+
+def class_alerts(work: Classwork, table: pd.DataFrame, trends: Trends, thresholds: Thresholds) -> list[Alert]:
+    """Those about a concept or a question. `table` is the group's `with_levels`."""
+    again, keys = reteach(work, table, trends, thresholds), check_keys(work.choices)
+    keys = keys[keys["doubted"]].reset_index()
+    return [
+        *_wrong_keys(work, keys),
+        *_alerts(RETEACH, again, again["reason"].tolist(), again["how_sure"]),
+        *_wrong_answers(work, keys),
     ]
-    found = pd.concat(kinds).sort_index(kind="stable")
-    return found.reindex(columns=COLUMNS).astype("str").fillna("").reset_index(drop=True)
+
+
+def student_alerts(work: Classwork, table: pd.DataFrame) -> list[Alert]:
+    """`table` is the group's `with_levels`. A student has at most one alert of a kind."""
+    needs = table.loc[table["advice"] == TEACH_AGAIN, _CELL]
+    cells = standing(work.compared.merge(work.tags, on="question"))
+    weak = cells[(rows_in(cells, needs, _CELL) >= 0) & (cells["answers"] >= ENOUGH_ANSWERS)]
+    return [*slipping(work), *_stuck(work, weak), *_held_back(work, weak), *_inactive(work)]
+
+
+def alert_table(found: Sequence[Alert]) -> pd.DataFrame:
+    """The most pressing of each kind comes first, then the second of each, so that a short list has several kinds."""
+    table = pd.DataFrame(found, columns=COLUMNS, dtype="str")
+    return table.take(table.groupby("kind").cumcount().argsort(kind="stable")).reset_index(drop=True)
 
 
 def whole_reasons(found: pd.DataFrame) -> pd.Series:
@@ -80,16 +98,18 @@ def whole_reasons(found: pd.DataFrame) -> pd.Series:
     )
 
 
-def _wrong_keys(work: Classwork, keys: pd.DataFrame) -> pd.DataFrame:
+def _wrong_keys(work: Classwork, keys: pd.DataFrame) -> list[Alert]:
+    if keys.empty:
+        return []
     students = who_gave(work.choices, keys["question"])
     gave = [students.get(pair, []) for pair in zip(keys["question"], keys["likely_key"], strict=True)]
-    return _question_alerts(CHECK_KEY, work, keys, keys["reason"].tolist(), gave).sort_values(
-        "how_sure", key=lambda sure: sure == SOME, kind="stable", ignore_index=True
-    )
+    found = _question_alerts(CHECK_KEY, work, keys, keys["reason"].tolist(), gave)
+    return sorted(found, key=lambda alert: alert.how_sure == SOME)
 
 
-def _wrong_answers(work: Classwork, keys: pd.DataFrame) -> pd.DataFrame:
-    found = popular_wrong_answers(work)
+def _wrong_answers(work: Classwork, keys: pd.DataFrame) -> list[Alert]:
+    if (found := popular_wrong_answers(work)).empty:
+        return []
     found = found[
         found["question"].map(keys.set_index("question")["likely_key"]).astype("str") != found["option"]
     ]
@@ -100,22 +120,23 @@ def _wrong_answers(work: Classwork, keys: pd.DataFrame) -> pd.DataFrame:
 
 def _question_alerts(
     kind: str, work: Classwork, rows: pd.DataFrame, reasons: list[str], students: list[list[str]]
-) -> pd.DataFrame:
+) -> list[Alert]:
     """An alert's concept is its question's primary one."""
-    if rows.empty:
-        return pd.DataFrame(columns=COLUMNS)
-    asked = rows[["question", "how_sure"]].astype("str").merge(work.log.questions)
-    return asked[["question", "how_sure"]].assign(
-        kind=kind,
-        concept=[next(iter(split_list(cell)), "") for cell in asked["concepts"]],
-        reason=[f"{question}: {reason}" for question, reason in zip(asked["question"], reasons, strict=True)],
-        students=[listed(own, most=len(own)) for own in students],
-    )
+    questions = work.log.questions
+    tags = questions["concepts"].take(places_in(rows["question"], questions["question"]))
+    concepts = [next(iter(split_list(cell)), "") for cell in tags]
+    return [
+        Alert(kind, "", concept, f"{question}: {reason}", how_sure, question, listed(own, most=len(own)))
+        for question, how_sure, concept, reason, own in zip(
+            rows["question"], rows["how_sure"], concepts, reasons, students, strict=True
+        )
+    ]
 
 
-def _alerts(kind: str, rows: pd.DataFrame, reasons: Sequence[str], how_sure: object) -> pd.DataFrame:
-    table = rows.filter(["student", "concept"]).assign(kind=kind, reason=reasons, how_sure=how_sure)
-    return table.sort_values("how_sure", key=lambda sure: sure != STRONG, kind="stable", ignore_index=True)
+def _alerts(kind: str, rows: pd.DataFrame, reasons: Sequence[str], how_sure: Iterable[str]) -> list[Alert]:
+    students, concepts = (rows.get(name, [""] * len(rows)) for name in _CELL)
+    found = (Alert(kind, *fields) for fields in zip(students, concepts, reasons, how_sure, strict=True))
+    return sorted(found, key=lambda alert: alert.how_sure != STRONG)
 
 
 def reteach(work: Classwork, table: pd.DataFrame, trends: Trends, thresholds: Thresholds) -> pd.DataFrame:
@@ -186,7 +207,7 @@ def _reteach_reason(classes: pd.DataFrame, leads_to: int, *, named: bool) -> str
     return f"{where}{needing:,} of the {students:,} with enough answers need help{onward}.{remark}"
 
 
-def slipping(work: Classwork) -> pd.DataFrame:
+def slipping(work: Classwork) -> list[Alert]:
     moved = movers(work)
     found = moved[moved["fell"]]
     return _alerts(SLIPPING, found, found["reason"].tolist(), strong_where(found["strong"]))
@@ -244,8 +265,9 @@ def stuck(work: Classwork) -> pd.DataFrame:
     return overall[practised & far_behind(overall, OVERALL_GAP) & (overall["latest_lag"] >= LEAST_LAG)]
 
 
-def _stuck(work: Classwork, weak: pd.DataFrame) -> pd.DataFrame:
-    found = stuck(work)
+def _stuck(work: Classwork, weak: pd.DataFrame) -> list[Alert]:
+    if (found := stuck(work)).empty:
+        return []
     behind = weak[weak["student"].isin(found["student"]) & (weak["gap"] <= -FOLLOWING_GAP)]
     concepts = behind.groupby("student")["concept"].agg(list)
     reasons = [
@@ -257,12 +279,14 @@ def _stuck(work: Classwork, weak: pd.DataFrame) -> pd.DataFrame:
     return _alerts(STUCK, found, reasons, strong_where(found["gap"] <= -STRONG_OVERALL_GAP))
 
 
-def _held_back(work: Classwork, weak: pd.DataFrame) -> pd.DataFrame:
+def _held_back(work: Classwork, weak: pd.DataFrame) -> list[Alert]:
     """`concept` is the prerequisite: the deepest, where one weak prerequisite rests on another."""
+    if (behind := weak[far_behind(weak)]).empty:
+        return []
     following = weak.loc[weak["gap"] <= -FOLLOWING_GAP, ["student", "concept"]]
     links = following.merge(accepted_prerequisites(work.log))
     links = links.rename(columns={"concept": "later", "prerequisite": "concept"})
-    pairs = weak[far_behind(weak)].merge(links)
+    pairs = behind.merge(links)
     cell = pd.MultiIndex.from_frame(pairs[["student", "concept"]])
     found = pairs[~cell.isin(pd.MultiIndex.from_frame(pairs[["student", "later"]]))].drop_duplicates(
         "student"
@@ -276,7 +300,7 @@ def _held_back(work: Classwork, weak: pd.DataFrame) -> pd.DataFrame:
     return _alerts(HELD_BACK, found, reasons, strong_where(found["gap"] <= -STRONG_GAP))
 
 
-def _inactive(work: Classwork) -> pd.DataFrame:
+def _inactive(work: Classwork) -> list[Alert]:
     missed = missed_rounds(work)
     found = missed[missed["missed"] >= MISSED_ROUNDS].sort_values("missed", kind="stable")
     reasons = [
@@ -284,4 +308,4 @@ def _inactive(work: Classwork) -> pd.DataFrame:
         + f": missed {count:,} {work.rounds.plural} of classmates' work."
         for count, last in zip(found["missed"], found["last"], strict=True)
     ]
-    return _alerts(INACTIVE, found, reasons, FACT)
+    return _alerts(INACTIVE, found, reasons, [FACT] * len(found))

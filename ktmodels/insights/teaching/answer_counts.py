@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ktmodels.data.coding import mapped
 from ktmodels.data.log import Log
+from ktmodels.insights.teaching.lookups import among, places_in, rows_in
 from ktmodels.wording import counted, out_of, percent
 
 ENOUGH_ANSWERS = 3
@@ -14,6 +16,7 @@ NO_ANSWERS, TOO_FEW, ENOUGH = "no answers yet", "too few to say", "enough"
 NO_DOMAIN = "No domain"
 NOT_MET = "not met yet"
 FIGURES, MARKS = ["mastery", "low", "high"], ["marks", "out_of"]
+_CELL = ["student", "concept"]
 _LINE_LENGTH = 55
 
 
@@ -25,12 +28,25 @@ def with_answer_counts(mastery: pd.DataFrame, log: Log, classes: pd.Series | Non
     """
     classes = log.classes if classes is None else classes
     concepts = concepts_by_domain(log, mastery["concept"].unique())
-    totals = marks_of(log).merge(log.tags).groupby(["student", "concept"], as_index=False)[MARKS].sum()
-    table = concepts.merge(without_unmet(mastery, classes, met_concepts(log, classes)))
-    table = table.merge(totals, how="left").fillna(dict.fromkeys(MARKS, 0)).round(dict.fromkeys(MARKS, 6))
-    answers = table["answers"]
-    table["evidence"] = np.select([answers == 0, answers < ENOUGH_ANSWERS], [NO_ANSWERS, TOO_FEW], ENOUGH)
+    totals = marks_of(log).merge(asked_tags(log)).groupby(_CELL, as_index=False)[MARKS].sum()
+    met = totals[["concept"]].assign(**{"class": totals["student"].map(classes)}).drop_duplicates()
+    place = places_in(mastery["concept"], concepts["concept"])
+    order = place.argsort(kind="stable")
+    table = without_unmet(mastery, classes, met).take(order).reset_index(drop=True)
+    total, answers = rows_in(table, totals, _CELL), table["answers"].to_numpy()
+    table = table.assign(
+        domain=concepts["domain"].array.take(place[order]),
+        **{name: np.append(totals[name].round(6), 0.0)[total] for name in MARKS},
+        evidence=pd.array([NO_ANSWERS, TOO_FEW, ENOUGH], "str").take(
+            np.digitize(answers, [1, ENOUGH_ANSWERS])
+        ),
+    )
     return table[["student", "domain", "concept", *FIGURES, "answers", *MARKS, "evidence"]]
+
+
+def asked_tags(log: Log) -> pd.DataFrame:
+    """The rows of `log.tags` for the questions that have answers."""
+    return log.tags[among(log.tags["question"], log.answers["question"])]
 
 
 def marks_of(log: Log) -> pd.DataFrame:
@@ -54,17 +70,16 @@ def met_concepts(log: Log, classes: pd.Series, at: pd.Timestamp | None = None) -
 
 def without_unmet(mastery: pd.DataFrame, classes: pd.Series, met: pd.DataFrame) -> pd.DataFrame:
     """Empty the figures of concepts that are not `met` in the student's class: they would be pure guesses."""
-    cells = pd.MultiIndex.from_arrays([mastery["student"].map(classes), mastery["concept"]])
-    known = cells.isin(pd.MultiIndex.from_frame(met)) | (mastery["answers"] > 0)
+    cells = pd.DataFrame({"class": mapped(mastery["student"], classes), "concept": mastery["concept"]})
+    known = (rows_in(cells, met, ["class", "concept"]) >= 0) | (mastery["answers"] > 0)
     return mastery.assign(**{name: mastery[name].where(known) for name in FIGURES})
 
 
 def concepts_by_domain(log: Log, names: pd.Index) -> pd.DataFrame:
-    """`concept, domain` for these names: domains in the course's order, then concepts in theirs."""
-    listed = log.concepts.loc[log.concepts["concept"].isin(names), ["concept", "domain"]]
-    unlisted = pd.DataFrame(
-        {"concept": pd.Index(names).difference(listed["concept"], sort=False), "domain": ""}
-    )
+    """`concept, domain` for these distinct names: domains in the course's order, then concepts in theirs."""
+    wanted = pd.Series(names, dtype="str")
+    listed = log.concepts.loc[among(log.concepts["concept"], wanted), ["concept", "domain"]]
+    unlisted = pd.DataFrame({"concept": wanted[~among(wanted, listed["concept"])], "domain": ""})
     concepts = pd.concat([listed, unlisted], ignore_index=True).astype("str")
     rank = np.where(concepts["domain"] == "", len(concepts), pd.factorize(concepts["domain"])[0])
     return concepts.replace({"domain": {"": NO_DOMAIN}}).iloc[np.argsort(rank, kind="stable")]

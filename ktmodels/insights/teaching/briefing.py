@@ -5,7 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from ktmodels.insights.teaching.alerts import alerts
+from ktmodels.insights.teaching.alerts import Alert, alert_table, class_alerts, student_alerts
 from ktmodels.insights.teaching.answer_counts import with_answer_counts
 from ktmodels.insights.teaching.changes import Changes, changes
 from ktmodels.insights.teaching.classwork import Classwork
@@ -35,7 +35,17 @@ class Briefing:
 
     @cached_property
     def alerts(self) -> pd.DataFrame:
-        return alerts(self.work, self.mastery, self.trends, self.thresholds)
+        of_class = class_alerts(self.work, self.mastery, self.trends, self.thresholds)
+        return alert_table([*of_class, *self._student_alerts])
+
+    def alerts_of(self, student: str) -> pd.DataFrame:
+        """This `student`'s rows of `alerts`, without the work that only the class's own take."""
+        found = alert_table(self._student_alerts)
+        return found[found["student"] == student]
+
+    @cached_property
+    def _student_alerts(self) -> list[Alert]:
+        return student_alerts(self.work, self.mastery)
 
     @cached_property
     def changes(self) -> Changes | None:

@@ -34,7 +34,7 @@ def class_table(work: Classwork, mastery: pd.DataFrame, lags: pd.DataFrame) -> p
     how sure it is that the class is behind, if it is.
     """
     met = mastery[mastery["concept"].isin(mastery.loc[mastery["answers"] > 0, "concept"].unique())]
-    met = met[met["concept"].isin(work.tags["concept"].unique())]
+    met = met[met["concept"].isin(work.concepts)]
     table = concept_averages(met.assign(**{"class": _class_of(met, work)}), within="class")
     table = table.merge(lags[[*_CELL, "shared", "others", "lags"]], how="left").fillna({"lags": ""})
     return table.sort_values("class", key=natural, kind="stable", ignore_index=True)

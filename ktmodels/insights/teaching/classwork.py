@@ -9,6 +9,7 @@ import pandas as pd
 
 from ktmodels.data.log import Log, split_tags
 from ktmodels.insights.teaching.choices import Choices, Misconception
+from ktmodels.insights.teaching.lookups import among
 from ktmodels.insights.teaching.rounds import STRETCH, Rounds, rounds_of
 
 LEAST_CLASSMATES = 4
@@ -63,8 +64,15 @@ class Classwork:
 
     @cached_property
     def tags(self) -> pd.DataFrame:
-        """`question, concept`, without the untagged questions that stand for themselves."""
-        return split_tags(self.log.questions)
+        """`question, concept` for the questions that were asked, without the untagged that stand for themselves."""
+        questions = self.log.questions
+        return split_tags(questions[among(questions["question"], self.answers["question"])])
+
+    @cached_property
+    def concepts(self) -> pd.Series:
+        """Those that any of the course's questions is tagged with."""
+        cells = pd.Series(self.log.questions["concepts"].unique())
+        return split_tags(pd.DataFrame({"question": "", "concepts": cells}))["concept"].drop_duplicates()
 
 
 def missed_rounds(work: Classwork) -> pd.DataFrame:

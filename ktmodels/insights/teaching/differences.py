@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ktmodels.insights.teaching.answer_counts import ENOUGH_ANSWERS, MARKS, marks_of
+from ktmodels.data.coding import mapped
+from ktmodels.insights.teaching.answer_counts import ENOUGH_ANSWERS, MARKS, asked_tags, marks_of
 from ktmodels.insights.teaching.briefing import Briefing
 from ktmodels.insights.teaching.classwork import Classwork
+from ktmodels.insights.teaching.lookups import among, rows_in
 from ktmodels.models.filter.sittings import sitting_numbers
 from ktmodels.wording import counted, out_of, percent
 
@@ -27,15 +29,15 @@ _CELL = ["student", "concept"]
 
 def with_reasons(briefing: Briefing, cells: pd.DataFrame) -> pd.DataFrame:
     """Add `why` to rows of `Briefing.mastery`. It is empty unless mastery and marks disagree strongly."""
-    share = cells["marks"] / cells["out_of"]
-    size = (cells["mastery"] - share).abs().round(2)
+    rated = cells.take(rows := np.flatnonzero(cells["level"] != ""))
+    share = rated["marks"] / rated["out_of"]
+    size = (rated["mastery"] - share).abs().round(2)
     differs = (size >= VERY_DIFFERENT) | (
-        (size >= DIFFERENT) & (briefing.thresholds.level(share) != cells["level"])
+        (size >= DIFFERENT) & (briefing.thresholds.level(share) != rated["level"])
     )
-    differs &= cells["level"] != ""
     why = np.full(len(cells), "", dtype=object)
     if differs.any():
-        why[differs.to_numpy()] = [_why(cell) for cell in _facts(briefing, cells[differs]).itertuples()]
+        why[rows[differs]] = [_why(cell) for cell in _facts(briefing, rated[differs]).itertuples()]
     return cells.assign(why=pd.array(why, dtype="str"))
 
 
@@ -43,30 +45,35 @@ def _facts(briefing: Briefing, cells: pd.DataFrame) -> pd.DataFrame:
     """For each cell: its marks, `all` and `latest`; the student's marks on `everything`; the class's average
     mastery, as `typical`; and the mastery `then`, when it was last answered on.
     """
-    work, facts = briefing.work, cells[[*_CELL, "mastery", "answers"]]
+    work, facts = briefing.work, cells[[*_CELL, "mastery", "answers"]].reset_index(drop=True)
     answers = _answers(work, facts["student"])
-    tagged = answers.merge(work.log.tags)
-    tagged["own_part"] = 1 / tagged.groupby("row")["row"].transform("size")
-    tagged = tagged.merge(facts[_CELL]).sort_values("row", kind="stable")
-    summed = [*MARKS, "compared", "classmates", "lead"]
-    for name, rows in (("all", tagged), ("latest", tagged[_is_latest(tagged)])):
-        facts = facts.join(rows.groupby(_CELL)[summed].sum().add_prefix(f"{name}_"), on=_CELL)
-    facts = facts.join(answers.groupby("student")[summed].sum().add_prefix("everything_"), on="student")
-    facts = facts.join(
-        tagged.groupby(_CELL).agg(back=("back", "min"), own_part=("own_part", "mean")), on=_CELL
-    )
+    tagged = answers.merge(asked_tags(work.log), on="question")
+    row = tagged["row"].to_numpy()
+    tagged = tagged.assign(own_part=1 / np.bincount(row)[row], cell=rows_in(tagged, facts, _CELL))
+    tagged = tagged[tagged["cell"] >= 0].sort_values("row", kind="stable")
+    summed, by_cell = [*MARKS, "compared", "classmates", "lead"], tagged.groupby("cell")
+    everything = answers.groupby("student")[summed].sum().reindex(facts["student"]).reset_index(drop=True)
+    parts = [
+        by_cell[summed].sum().add_prefix("all_"),
+        tagged[_is_latest(tagged)].groupby("cell")[summed].sum().add_prefix("latest_"),
+        everything.add_prefix("everything_"),
+        by_cell["back"].min(),
+        by_cell["own_part"].mean(),
+    ]
+    facts = pd.concat([facts, *parts], axis="columns")
+    return facts.assign(typical=_typical(briefing, facts), then=_mastery_then(briefing, facts))
 
-    begun = briefing.mastery[briefing.mastery["answers"] > 0]
-    typical = begun.groupby([begun["student"].map(work.classes).rename("group"), "concept"])["mastery"].mean()
-    facts = facts.assign(group=facts["student"].map(work.classes))
-    facts = facts.join(typical.rename("typical"), on=["group", "concept"]).reset_index(drop=True)
-    return facts.assign(then=_mastery_then(briefing, facts))
+
+def _typical(briefing: Briefing, facts: pd.DataFrame) -> np.ndarray:
+    begun, classes = briefing.mastery[briefing.mastery["answers"] > 0], briefing.work.classes
+    means = begun.groupby([mapped(begun["student"], classes), "concept"])["mastery"].mean()
+    return means.reindex([mapped(facts["student"], classes), facts["concept"]]).to_numpy()
 
 
 def _answers(work: Classwork, students: pd.Series) -> pd.DataFrame:
     """These students' marks. On the `compared` marks that classmates share: their marks, and the `lead`."""
-    rows = np.flatnonzero(work.answers["student"].isin(students.unique()))
-    log = replace(work.log, answers=work.log.answers.take(rows))
+    rows = np.flatnonzero(among(work.answers["student"], students))
+    log = work.log.of_students(students.unique())
     answers = marks_of(log).assign(row=rows, sitting=sitting_numbers(log), back=work.rounds.during[rows])
     # Undated rounds are cut by count, and must not split a sitting.
     answers["back"] = answers.groupby("sitting")["back"].transform("min")
@@ -80,7 +87,7 @@ def _answers(work: Classwork, students: pd.Series) -> pd.DataFrame:
 
 def _is_latest(tagged: pd.DataFrame) -> pd.Series:
     """The last sitting on a concept if it has enough answers, else those that hold the last third or so."""
-    cell = tagged.groupby(_CELL, sort=False).ngroup()
+    cell = tagged["cell"]
     sittings = tagged["sitting"].groupby(cell)
     in_last = tagged["sitting"] == sittings.transform("max")
     wanted = (sittings.transform("size") // 3).clip(ENOUGH_ANSWERS, _MOST_LATEST)
@@ -90,19 +97,21 @@ def _is_latest(tagged: pd.DataFrame) -> pd.Series:
     return in_last.where(in_last.groupby(cell).transform("sum") >= ENOUGH_ANSWERS, tagged["sitting"] >= first)
 
 
-def _mastery_then(briefing: Briefing, facts: pd.DataFrame) -> pd.Series:
+def _mastery_then(briefing: Briefing, facts: pd.DataFrame) -> np.ndarray:
     """At the end of the last round with an answer on the concept. Neighbouring rounds may share one look."""
-    work, then = briefing.work, facts["mastery"].copy()
-    backs = np.unique(facts.loc[facts["back"] > 0, "back"])
+    work, cells, back = briefing.work, facts[_CELL], facts["back"].to_numpy()
+    backs, then = np.unique(back[back > 0]), np.full(len(facts), np.nan)
     for some in np.array_split(backs, min(len(backs), _MOST_LOOKS_BACK)) if len(backs) else []:
-        cells = facts.loc[facts["back"].isin(some), _CELL]
+        wanted = np.isin(back, some)
         earlier = work.rounds.during >= some[0]
-        theirs = work.answers["student"].isin(cells["student"].unique()).to_numpy()
+        theirs = among(work.answers["student"], cells["student"][wanted])
         end = work.log.times[earlier].max()
         log = replace(work.log, answers=work.log.answers[earlier & theirs])
         found = briefing.model.mastery(log, None if pd.isna(end) else end)
-        then[cells.index] = cells.merge(found, how="left")["mastery"].to_numpy()
-    return then.fillna(facts["mastery"])
+        cell = rows_in(found, cells, _CELL)
+        is_wanted = (cell >= 0) & wanted[cell]
+        then[cell[is_wanted]] = found["mastery"].to_numpy()[is_wanted]
+    return np.where(np.isnan(then), facts["mastery"], then)
 
 
 def _why(cell: Any) -> str:

@@ -84,8 +84,11 @@ class Thresholds:
 
     def level(self, mastery: pd.Series) -> np.ndarray:
         """Name the level of each share in `mastery`."""
+        return np.array(self.names)[self._places(mastery)]
+
+    def _places(self, mastery: pd.Series) -> np.ndarray:
         # Rounded as it is shown, so that a cell which reads 75% is never under a threshold of 75%.
-        return np.array(self.names)[np.digitize(np.round(100 * mastery), self.starts[1:])]
+        return np.digitize(np.round(100 * mastery), self.starts[1:])
 
     def spans(self) -> dict[str, str]:
         """Each level's range of mastery, in words."""
@@ -112,8 +115,9 @@ def _require_rising(starts: Sequence[int]) -> None:
 
 def with_levels(table: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
     """Add to `with_answer_counts` the `level` and its `advice`, which are empty without enough answers."""
-    table = table.assign(level=np.where(table["evidence"] == ENOUGH, thresholds.level(table["mastery"]), ""))
-    return table.assign(advice=table["level"].map(thresholds.advice() | {"": ""}).astype("str"))
+    place = np.where(table["evidence"] == ENOUGH, thresholds._places(table["mastery"]), -1)
+    words = {"level": thresholds.names, "advice": thresholds.advice().values()}
+    return table.assign(**{name: pd.array([*each, ""], "str").take(place) for name, each in words.items()})
 
 
 def level_counts(table: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:

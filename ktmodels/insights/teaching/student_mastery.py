@@ -7,6 +7,7 @@ from ktmodels.data.log import Log
 from ktmodels.insights.teaching.answer_counts import ENOUGH_ANSWERS, MARKS, concepts_by_domain, marks_of
 from ktmodels.insights.teaching.choices import question_labels
 from ktmodels.insights.teaching.class_mastery import natural
+from ktmodels.insights.teaching.lookups import places_in
 from ktmodels.models.contract import INTERVAL
 from ktmodels.models.filter.sittings import sitting_numbers
 from ktmodels.wording import counted, out_of, percent
@@ -35,7 +36,8 @@ def answer_trail(history: pd.DataFrame, timeline: pd.DataFrame, log: Log) -> pd.
             alone=sittings.transform("size") == 1,
         )
     )
-    trail = history.merge(answers).merge(log.questions[["question", "text"]], how="left")
+    trail, questions = history.merge(answers, on="step"), log.questions
+    trail["text"] = questions["text"].array.take(places_in(trail["question"], questions["question"]))
     trail["result"] = np.select([trail["correct"] == 1, trail["marks"] > 0], [RIGHT, PARTLY_RIGHT], WRONG)
 
     alone = trail.pop("alone")
@@ -72,19 +74,23 @@ def mastery_over_time(timeline: pd.DataFrame, trail: pd.DataFrame, log: Log, ste
     """
     so_far = trail[trail["step"] < steps.stop]
     concepts = concepts_by_domain(log, so_far["concept"].unique())
-    counts = pd.crosstab(so_far["step"], so_far["concept"]).reindex(timeline.index, fill_value=0).cumsum()
-    ends = trail.groupby("step")["last_step"].first()[list(steps)]
-    cells = pd.MultiIndex.from_product([steps, concepts["concept"]], names=["step", "concept"])
-    grid = pd.DataFrame(
-        {
-            name: table.loc[ends, concepts["concept"]].to_numpy().ravel()
-            for name, table in (("mastery", timeline), ("answers", counts))
-        },
-        index=cells,
-    ).reset_index()
-    times = trail.drop_duplicates("step")[["step", "time"]]
-    results = trail[["step", "concept", "question", "result"]]
-    return concepts.merge(grid).merge(times).merge(results, how="left")
+    # (concepts, the timeline's steps): the row of `so_far` that is this answer on this concept, or -1.
+    rows = np.full((len(concepts), len(timeline)), -1)
+    rows[places_in(so_far["concept"], concepts["concept"]), so_far["step"] - 1] = np.arange(len(so_far))
+    shown = trail.drop_duplicates("step").set_index("step").loc[list(steps)]
+    ends, answer = shown["last_step"].to_numpy() - 1, rows[:, shown.index - 1].ravel()
+    concept, step = np.indices((len(concepts), len(steps))).reshape(2, -1)
+    return (
+        concepts.take(concept)
+        .reset_index(drop=True)
+        .assign(
+            step=shown.index.to_numpy()[step],
+            mastery=timeline[concepts["concept"]].to_numpy()[ends].T.ravel(),
+            answers=(rows >= 0).cumsum(axis=1)[:, ends].ravel(),
+            time=shown["time"].array.take(step),
+            **{name: so_far[name].array.take(answer, allow_fill=True) for name in ("question", "result")},
+        )
+    )
 
 
 def weakest_concept(current: pd.DataFrame) -> str:

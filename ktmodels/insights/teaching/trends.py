@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 from ktmodels.insights.teaching.answer_counts import MARKS, marks_of
 from ktmodels.insights.teaching.certainty import HALF_WIDTH, mean_margin
 from ktmodels.insights.teaching.classwork import LEAST_CLASSMATES, Classwork
+from ktmodels.insights.teaching.lookups import among
 from ktmodels.insights.teaching.rounds import day_name
 from ktmodels.models.contract import FollowsClasses, TracesMastery
 from ktmodels.models.filter.tracer import traced_alone
@@ -74,7 +75,7 @@ class Trends:
                 **{"class": work.answers["class"]},
             )
         )
-        answers = rounds[rounds["concept"].isin(work.tags["concept"].unique())].join(given, on="answer")
+        answers = rounds[among(rounds["concept"], work.concepts)].join(given, on="answer")
         table = _points(answers)
         return cls(table[POINT_COLUMNS], _verdicts(table, answers))
 
