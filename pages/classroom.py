@@ -15,7 +15,7 @@ run = pickers.mastery_run(gateway)
 students, at = pickers.students_of_class(gateway), pickers.moment(gateway)
 briefing = briefing_of(gateway, run, students, at)
 offer_tagging(gateway)
-attention.show_short_list(gateway, briefing)
+short_list = attention.room_for_short_list()
 with st.container(key="beside_tabs", horizontal=True, width="content", gap="xsmall"):
     level_setting.show_setting(gateway)
     briefings.class_buttons(gateway, briefing)
@@ -32,6 +32,8 @@ heat_map, alerts, groups, changes, over_time = tabs
 if heat_map.open:
     with heat_map:
         show_class(gateway, briefing)
+# Worked out while the browser draws the heat map.
+attention.show_short_list(gateway, briefing, short_list)
 if alerts.open:
     with alerts:
         attention.show_all(gateway, briefing.alerts)

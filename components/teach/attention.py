@@ -2,6 +2,7 @@
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from components.shell import navigation, viewing
 from components.shell.text import plain
@@ -10,10 +11,12 @@ from components.widgets.paging import page_of
 from ktmodels.insights.teaching import alerts
 from ktmodels.insights.teaching.briefing import Briefing
 from ktmodels.insights.teaching.certainty import FACT, SOME, STRONG
+from ktmodels.insights.teaching.lookups import among
 from ktmodels.plots.text import PHONE_WIDTH
 from ktmodels.services.gateway import Gateway
 
 _IN_VIEW, _IN_VIEW_ON_PHONE, _A_PAGE = 3, 1, 20
+_SHORT_LIST_HEIGHT = 115
 _ICONS = {
     alerts.CHECK_KEY: "key",
     alerts.RETEACH: "school",
@@ -25,10 +28,15 @@ _ICONS = {
 }
 
 
-def show_short_list(gateway: Gateway, briefing: Briefing) -> None:
+def room_for_short_list() -> DeltaGenerator:
+    """Of the list's usual height, so that what is drawn under it hardly moves when it comes."""
+    return st.skeleton(height=_SHORT_LIST_HEIGHT)
+
+
+def show_short_list(gateway: Gateway, briefing: Briefing, room: DeltaGenerator) -> None:
     """The first few, which leave the heat map its room on the first screen."""
     found, most = briefing.alerts, _IN_VIEW_ON_PHONE if viewing.on_phone() else _IN_VIEW
-    with st.container(gap="xxsmall"):
+    with room.container(gap="xxsmall"):
         if found.empty:
             st.markdown(
                 "**No alerts yet.** Who is slipping or stuck shows from the second quiz on."
@@ -59,8 +67,9 @@ def show_all(gateway: Gateway, found: pd.DataFrame) -> None:
 
 
 def show_lines(gateway: Gateway, found: pd.DataFrame, *, named: bool = True) -> None:
-    keys = gateway.active_students.set_index("student")["key"]
-    texts = gateway.syllabus.questions.set_index("question")["text"]
+    students, questions = gateway.active_students, gateway.syllabus.questions
+    keys = students[among(students["student"], found["student"])].set_index("student")["key"]
+    texts = questions[among(questions["question"], found["question"])].set_index("question")["text"]
     on_phone = viewing.on_phone()
     with st.container(gap="small" if on_phone else "xxsmall"):
         for alert in found.itertuples():

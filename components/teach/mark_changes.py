@@ -77,7 +77,7 @@ def offer_correction(gateway: Gateway, student: str, log: Log) -> None:
     """`log` holds this student's answers."""
     if not gateway.may(Right.CORRECT):
         return
-    own = gateway.roster.set_index("student")["key"][student]
+    own = gateway.roster.loc[gateway.roster["student"] == student, "key"].item()
     key = f"correct_{own}_{edits_saved()}"
     popover = st.popover("Correct a mark", icon=":material/edit:", key=key, on_change="rerun")
     if not popover.open:
