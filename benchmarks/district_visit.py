@@ -31,7 +31,7 @@ PAGES = ("class", "student", "questions")
 EMAILS = {TEACHER: "first-teacher@example.org", OWNER: "first-owner@example.org"}
 _FIGURES_DRAWN = """() => {
     const charts = [...document.querySelectorAll('[data-testid=stPlotlyChart]')];
-    return charts.length && charts.every(chart => chart.querySelector('.main-svg .cartesianlayer .subplot'));
+    return charts.length && charts.every(chart => chart.querySelector('.js-plotly-plot')?._fullData?.length);
 }"""
 
 

@@ -29,3 +29,19 @@ if (/^\/(class|student|questions)?$/.test(location.pathname)) {
     import(plotly).catch(() => {});
   }).observe(document, { childList: true, subtree: true });
 }
+
+// Streamlit draws each figure twice: hidden while its width is unknown, and then to be seen. The first can be a blank.
+Object.defineProperty(window, "Plotly", {
+  configurable: true,
+  set(Plotly) {
+    Object.defineProperty(window, "Plotly", { value: Plotly, writable: true });
+    const { react } = Plotly;
+    Plotly.react = async (plot, figure, ...rest) => {
+      if (plot._fullData?.length || figure.layout?.width !== undefined) return react(plot, figure, ...rest);
+      const { data, layout, config } = figure;
+      const blank = { height: layout.height, xaxis: { visible: false }, yaxis: { visible: false } };
+      await react(plot, { data: [], layout: blank, config });
+      return Object.assign(plot, { data, layout }); // Streamlit reads them back, for the second drawing.
+    };
+  },
+});
