@@ -1,5 +1,6 @@
 """Caches of what is slow to work out, shared by all who browse at once."""
 
+import gc
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -62,3 +63,4 @@ def forget_cached_data() -> None:
     with _lock:
         for slots in _caches:
             slots.clear()
+    gc.unfreeze()  # The server froze what it read at its start.

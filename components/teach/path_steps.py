@@ -177,6 +177,7 @@ def show_steps(gateway: Gateway, path: Path, tried: dict[int, bool]) -> None:
         if tried:
             st.button("Clear my tries", on_click=_forget, icon=":material/undo:")
     texts = _question_texts(gateway, path.steps["question"])
+    firsts = path.steps.groupby("question")["step"].min().to_dict()
     for step in path.steps.itertuples():
         with st.container(border=True, gap="xsmall", key=f"step_{step.step}"):
             title, text = f"Step {step.step}", texts[step.question] or step.question
@@ -184,7 +185,7 @@ def show_steps(gateway: Gateway, path: Path, tried: dict[int, bool]) -> None:
                 title, text = f"{title} · {plain(step.question)}", texts[step.question]
             shortened = text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
             st.markdown(f"**{title}**  \n{plain(shortened)}")
-            first = path.steps["step"][path.steps["question"] == step.question].min()
+            first = firsts[step.question]
             again = f" A repeat of step {first}." if first < step.step else " Answered before." * step.seen
             st.caption(plain(step.reason) + again)
             with st.container(horizontal=True, vertical_alignment="center"):

@@ -41,14 +41,15 @@ def show_on_graph(graph: StoredGraph, path: Path, mastery: pd.DataFrame) -> None
     if hidden := len(left_out - names):
         st.caption(f"Not shown: {counted(hidden, 'further goal')} with no step.")
     known = mastery[mastery["answers"] >= ENOUGH_ANSWERS].set_index("concept")["mastery"]
-    cells = {cell.concept: cell for cell in mastery.itertuples()}
+    own = mastery[mastery["concept"].isin(names)]
+    cells = {cell.concept: cell for cell in own.assign(lines=describe(own)).itertuples()}
     steps, nodes = path.steps.groupby("concept")["step"].agg(list), []
     for node, concept in zip(
         concept_nodes(concepts, domain_colours(concepts), known), concepts["concept"], strict=True
     ):
         label, title = "Goal: " * (concept in path.goals) + node.label, node.title
         if cell := cells.get(concept):
-            title = "\n".join([concept, *describe(mastery.loc[[cell.Index]])[0]])
+            title = "\n".join([concept, *cell.lines])
             if cell.answers:
                 label += f"\nmarks {out_of(cell.marks, cell.out_of)}"
             else:

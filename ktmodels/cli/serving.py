@@ -1,5 +1,6 @@
 """`masterylens serve`: the one place where the library touches Streamlit."""
 
+import gc
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -42,6 +43,9 @@ def _start(server: Server, host: str, port: int | None, sign_in_file: str | None
     server.warm_up()
     from streamlit.web import cli
 
+    # Otherwise every few clicks wait for a search for garbage among all that has been loaded.
+    gc.collect()
+    gc.freeze()
     os.environ |= {HOME_VARIABLE: str(server.folder), FILE_VARIABLE: sign_in_file or ""}
     flags = [f"--{option}={value}" for option, value in options.items() if value]
     with suppress(click.Abort):  # Ctrl-C is how the dashboard is meant to end.

@@ -8,6 +8,7 @@ import pandas as pd
 from ktmodels.data.lists import join_list, split_list
 from ktmodels.data.log import Log
 from ktmodels.insights.teaching.class_mastery import natural
+from ktmodels.insights.teaching.lookups import places_in
 from ktmodels.planning.learner import Learner
 from ktmodels.planning.path import BLOCKED, COLUMNS, MET, Path, plan_path
 from ktmodels.planning.planner import Planner
@@ -99,7 +100,7 @@ def readable(steps: pd.DataFrame, teach_first: pd.DataFrame, questions: pd.DataF
     Each student's rows start with their concepts in `teach_first`, which has `student, concept`. `text` comes from
     the course's `questions`. It and `concept` are empty where the id says the same.
     """
-    texts = steps["question"].map(questions.set_index("question")["text"])
+    texts = questions["text"].array.take(places_in(steps["question"], questions["question"]), allow_fill=True)
     table = steps.assign(
         step=steps["step"].astype("str"),
         text=[

@@ -1,5 +1,8 @@
 """One student: concepts × time, and mastery now."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -35,6 +38,17 @@ def history_heatmap(cells: pd.DataFrame, *, narrow: bool = False) -> go.Figure:
     answers = cells.pivot(index="row", columns="step", values="answers")
     mastery = cells.pivot(index="row", columns="step", values="mastery").where(answers >= ENOUGH_ANSWERS)
     steps = answers.columns.to_numpy()
+    ticks = cells.drop_duplicates("step").iloc[
+        :: -(-len(steps) // (_NARROW_DATE_TICKS if narrow else _DATE_TICKS))
+    ]
+    xaxis = {
+        "title": "Answers, oldest first",
+        "range": [steps[0] - 0.5, steps[-1] + 0.5],
+        "tickvals": ticks["step"],
+        "ticktext": [f"{tick.step}{_on(tick.time, '<br>')}" for tick in ticks.itertuples()],
+        "tickangle": 0,
+        "showgrid": False,
+    }
     figure = go.Figure(
         [
             grey_cells(((answers > 0) & (answers < ENOUGH_ANSWERS)).to_numpy(), x0=steps[0], dx=1, ygap=1),
@@ -47,7 +61,8 @@ def history_heatmap(cells: pd.DataFrame, *, narrow: bool = False) -> go.Figure:
                 hoverongaps=False,
                 hovertemplate="Mastery %{z:.0%} at answer %{x:d}<extra></extra>",
             ),
-        ]
+        ],
+        _concept_rows(concepts, xaxis, bottom=75, narrow=narrow) | {"hoverdistance": 4},
     )
     size = 10 if len(steps) <= 80 else 8 if len(steps) <= 300 else 6
     for result, mark in _MARKS.items():
@@ -65,23 +80,9 @@ def history_heatmap(cells: pd.DataFrame, *, narrow: bool = False) -> go.Figure:
             hovertext=texts,
             hoverinfo="text",
         )
-    _concept_rows(figure, concepts, bottom=75, narrow=narrow)
-    ticks = cells.drop_duplicates("step").iloc[
-        :: -(-len(steps) // (_NARROW_DATE_TICKS if narrow else _DATE_TICKS))
-    ]
-    figure.update_xaxes(
-        title="Answers, oldest first",
-        range=[steps[0] - 0.5, steps[-1] + 0.5],
-        tickvals=ticks["step"],
-        ticktext=[f"{tick.step}{_on(tick.time, '<br>')}" for tick in ticks.itertuples()],
-        tickangle=0,
-        showgrid=False,
-    )
     names = {RIGHT: "Right answer", PARTLY_RIGHT: "Partly right", WRONG: "Wrong answer"}
     marks = {names[result]: {"mode": "markers", "marker": _MARKS[result] | {"size": 9}} for result in names}
-    return captioned(
-        figure.update_layout(hoverdistance=4), "Mastery over time", marks | CELLS_KEY, of=(RUN, STUDENT, DAY)
-    )
+    return captioned(figure, "Mastery over time", marks | CELLS_KEY, of=(RUN, STUDENT, DAY))
 
 
 def mastery_intervals(table: pd.DataFrame, *, narrow: bool = False) -> go.Figure:
@@ -94,6 +95,22 @@ def mastery_intervals(table: pd.DataFrame, *, narrow: bool = False) -> go.Figure
         ]
     )
     gaps = np.full(len(table), np.nan)
+    heading = {
+        "x": marks_place,
+        "y": 1,
+        "yref": "paper",
+        "yanchor": "bottom",
+        "text": "Marks",
+        "showarrow": False,
+    }
+    xaxis = {
+        "range": [-0.02, 1.8 * marks_place - 0.8],
+        "tickangle": 0,
+        "tickvals": np.linspace(0, 1, 3 if narrow else 5),
+        "tickformat": ".0%",
+        "showgrid": True,
+        "side": "top",
+    }
     figure = go.Figure(
         go.Scatter(
             x=np.column_stack([table["low"], table["high"], gaps]).ravel(),
@@ -101,7 +118,8 @@ def mastery_intervals(table: pd.DataFrame, *, narrow: bool = False) -> go.Figure
             mode="lines",
             line={"color": palette.RULE, "width": 2},
             hoverinfo="skip",
-        )
+        ),
+        _concept_rows(table, xaxis, bottom=10, narrow=narrow, notes=[heading]),
     )
     enough = (table["evidence"] == ENOUGH).to_numpy()
     outline = {"color": palette.NEUTRAL, "width": 1}
@@ -129,16 +147,6 @@ def mastery_intervals(table: pd.DataFrame, *, narrow: bool = False) -> go.Figure
         hovertext=texts,
         hoverinfo="text",
     )
-    _concept_rows(figure, table, bottom=10, narrow=narrow)
-    figure.add_annotation(x=marks_place, y=1, yref="paper", yanchor="bottom", text="Marks", showarrow=False)
-    figure.update_xaxes(
-        range=[-0.02, 1.8 * marks_place - 0.8],
-        tickangle=0,
-        tickvals=np.linspace(0, 1, 3 if narrow else 5),
-        tickformat=".0%",
-        showgrid=True,
-        side="top",
-    )
     key = {
         "Mastery, in its colour": dot(MASTERY_SCALE[-2][1], size=13, line=outline),
         "Too few answers to say": {"mode": "markers", "marker": unsure},
@@ -152,39 +160,51 @@ def _on(time: pd.Timestamp, joint: str = ", ") -> str:
     return "" if pd.isna(time) else f"{joint}{day_name(time)}"
 
 
-def _concept_rows(figure: go.Figure, concepts: pd.DataFrame, *, bottom: int, narrow: bool) -> None:
+def _concept_rows(
+    concepts: pd.DataFrame,
+    xaxis: dict[str, Any],
+    *,
+    bottom: int,
+    narrow: bool,
+    notes: Sequence[dict[str, Any]] = (),
+) -> dict[str, Any]:
+    """The whole layout. Plotly takes several times as long to update a figure as to make it with this."""
     length = _NARROW_NAME_LENGTH if narrow else _NAME_LENGTH
     spans = domain_spans(concepts["domain"])
     has_domains = [domain for domain, _, _ in spans] != [NO_DOMAIN]
-    for domain, first, last in spans if has_domains else []:
-        figure.add_annotation(
-            x=1,
-            xref="paper",
-            xanchor="left",
-            y=(first + last) / 2,
-            text=f"<b>{in_figure(domain, max(3 * (last - first + 1), 2))}</b>",
-            hovertext=in_figure(domain),
-            textangle=90,
-            showarrow=False,
-        )
-    figure.layout.shapes = [rule(y=first - 0.5, width=1) for _, first, _ in spans[1:]]
-    figure.update_yaxes(
-        tickvals=list(range(len(concepts))),
-        ticktext=[in_figure(name, length) for name in concepts["concept"]],
-        tickfont={"size": 11},
-        range=[len(concepts) - 0.5, -0.5],
-        showgrid=False,
-    )
+    domains = [
+        {
+            "x": 1,
+            "xref": "paper",
+            "xanchor": "left",
+            "y": (first + last) / 2,
+            "text": f"<b>{in_figure(domain, max(3 * (last - first + 1), 2))}</b>",
+            "hovertext": in_figure(domain),
+            "textangle": 90,
+            "showarrow": False,
+        }
+        for domain, first, last in (spans if has_domains else [])
+    ]
     # With margins of its own choosing, Plotly measures every label and draws it all several times over.
     fixed = {"zeroline": False, "fixedrange": True, "automargin": False}
-    figure.update_xaxes(**fixed).update_yaxes(**fixed)
     left = 15 + label_width(concepts["concept"], length)
-    figure.update_layout(
-        coloraxis=COLOUR_AXIS,
-        height=_ROW_HEIGHT * len(concepts) + 100,
-        margin={"t": 25, "r": 20, "b": bottom, "l": max(left, _LEAST_MARGIN)},
-        hovermode="closest",
-        dragmode=False,
-        hoverlabel={"align": "left"},
-        showlegend=False,
-    )
+    return {
+        "annotations": [*domains, *notes],
+        "shapes": [rule(y=first - 0.5, width=1) for _, first, _ in spans[1:]],
+        "xaxis": xaxis | fixed,
+        "yaxis": {
+            "tickvals": list(range(len(concepts))),
+            "ticktext": [in_figure(name, length) for name in concepts["concept"]],
+            "tickfont": {"size": 11},
+            "range": [len(concepts) - 0.5, -0.5],
+            "showgrid": False,
+            **fixed,
+        },
+        "coloraxis": COLOUR_AXIS,
+        "height": _ROW_HEIGHT * len(concepts) + 100,
+        "margin": {"t": 25, "r": 20, "b": bottom, "l": max(left, _LEAST_MARGIN)},
+        "hovermode": "closest",
+        "dragmode": False,
+        "hoverlabel": {"align": "left"},
+        "showlegend": False,
+    }

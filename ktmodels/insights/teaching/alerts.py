@@ -1,6 +1,6 @@
 """What needs a teacher's attention, each with its reason and how sure it is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -66,15 +66,17 @@ class Alert(NamedTuple):
 COLUMNS = list(Alert._fields)
 
 
-def class_alerts(work: Classwork, table: pd.DataFrame, trends: Trends, thresholds: Thresholds) -> list[Alert]:
-    """Those about a concept or a question. `table` is the group's `with_levels`."""
-    again, keys = reteach(work, table, trends, thresholds), check_keys(work.choices)
+def class_alerts(
+    work: Classwork, table: pd.DataFrame, trends: Callable[[], Trends], thresholds: Thresholds
+) -> list[Alert]:
+    """Those about a concept or a question. `table` is the group's `with_levels`.
+
+    The `trends` are slow, and are asked for only if many need help with something.
+    """
+    keys, counts = check_keys(work.choices), _widely_needed(work, table)
     keys = keys[keys["doubted"]].reset_index()
-    return [
-        *_wrong_keys(work, keys),
-        *_alerts(RETEACH, again, again["reason"].tolist(), again["how_sure"]),
-        *_wrong_answers(work, keys),
-    ]
+    again = _reteach(work, counts, trends(), thresholds) if len(counts) else []
+    return [*_wrong_keys(work, keys), *again, *_wrong_answers(work, keys)]
 
 
 def student_alerts(work: Classwork, table: pd.DataFrame) -> list[Alert]:
@@ -139,14 +141,13 @@ def _alerts(kind: str, rows: pd.DataFrame, reasons: Sequence[str], how_sure: Ite
     return sorted(found, key=lambda alert: alert.how_sure != STRONG)
 
 
-def reteach(work: Classwork, table: pd.DataFrame, trends: Trends, thresholds: Thresholds) -> pd.DataFrame:
-    """`concept, reason, how_sure`, the most pressing first. `table` is the group's `with_levels`.
+def _reteach(work: Classwork, counts: pd.DataFrame, trends: Trends, thresholds: Thresholds) -> list[Alert]:
+    """From `_widely_needed`, the most pressing first.
 
     Each class is judged by itself. One whose marks have risen out of Needs help is left alone.
     """
-    counts = _reteach_counts(work, table).join(_latest_rounds(trends))
+    counts = counts.join(_latest_rounds(trends))
     share = counts["needing"] / counts["students"]
-    known = (counts["students"] > LEAST_CLASSMATES) & (counts["students"] >= counts["begun"] / 2)
     # Marks that are too new to judge have to be well clear of Needs help.
     enough = counts["verdict"].map(
         {ROSE: thresholds.shaky, MARKS_ROSE: (thresholds.shaky + thresholds.secure) / 2}
@@ -159,7 +160,7 @@ def reteach(work: Classwork, table: pd.DataFrame, trends: Trends, thresholds: Th
         & ~counts["verdict"].isin(list(_REMARKS))
     )
     counts["strong"] = (least >= STRONG_RETEACH_SHARE) & settled
-    found = counts[known & (counts["questions"] >= ENOUGH_ANSWERS) & (share >= RETEACH_SHARE) & ~recovered]
+    found = counts[~recovered]
 
     leaning, several = (
         accepted_prerequisites(work.log)["prerequisite"].value_counts(),
@@ -177,18 +178,26 @@ def reteach(work: Classwork, table: pd.DataFrame, trends: Trends, thresholds: Th
     alerts = pd.DataFrame(rows, columns=["concept", "reason", "strong", "share"]).sort_values(
         "share", ascending=False, kind="stable"
     )
-    return alerts[["concept", "reason"]].assign(how_sure=strong_where(alerts["strong"].astype(bool)))
+    return _alerts(RETEACH, alerts, alerts["reason"].tolist(), strong_where(alerts["strong"].astype(bool)))
 
 
-def _reteach_counts(work: Classwork, table: pd.DataFrame) -> pd.DataFrame:
-    """For each class and concept: its `students` with a level, those `needing` help, and what was asked."""
+def _widely_needed(work: Classwork, table: pd.DataFrame) -> pd.DataFrame:
+    """For each class and concept where many need help: its `students` with a level, those `needing` help, and
+    what was asked.
+    """
     rated = table[table["level"] != ""]
     series = [rated["student"].map(work.classes).rename("class"), rated["concept"]]
     counts = (rated["advice"] == TEACH_AGAIN).groupby(series).agg(needing="sum", students="size")
-    asked = work.answers.merge(work.tags).groupby(SERIES)
-    return counts.join(
+    counts = counts[
+        (counts["students"] > LEAST_CLASSMATES) & (counts["needing"] / counts["students"] >= RETEACH_SHARE)
+    ]
+    if counts.empty:
+        return counts
+    asked = work.answers.merge(work.tags, on="question").groupby(SERIES)
+    counts = counts.join(
         asked.agg(questions=("question", "nunique"), begun=("student", "nunique")), how="inner"
     )
+    return counts[(counts["students"] >= counts["begun"] / 2) & (counts["questions"] >= ENOUGH_ANSWERS)]
 
 
 def _latest_rounds(trends: Trends) -> pd.DataFrame:

@@ -35,7 +35,7 @@ class Briefing:
 
     @cached_property
     def alerts(self) -> pd.DataFrame:
-        of_class = class_alerts(self.work, self.mastery, self.trends, self.thresholds)
+        of_class = class_alerts(self.work, self.mastery, lambda: self.trends, self.thresholds)
         return alert_table([*of_class, *self._student_alerts])
 
     def alerts_of(self, student: str) -> pd.DataFrame:

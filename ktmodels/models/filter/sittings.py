@@ -137,8 +137,9 @@ def sitting_numbers(log: Log) -> np.ndarray:
 
 def quiz_numbers(log: Log) -> tuple[np.ndarray, pd.Index]:
     """Return each answer's place among the names of the quizzes in `log`, or -1, and those names."""
-    answers = log.answers
-    quiz, names = pd.factorize(answers.get("assessment", pd.Series(index=answers.index, dtype="str")))
+    if "assessment" not in log.answers:
+        return np.full(len(log.answers), -1), pd.Index([], dtype="str")
+    quiz, names = pd.factorize(log.answers["assessment"])
     return np.where(np.r_[names == "", True][quiz], -1, quiz), names
 
 
@@ -269,7 +270,8 @@ def _next_stretch(counts: np.ndarray, concept: int, student: int) -> int:
 
 def day_numbers(days: pd.Series) -> np.ndarray:
     """Of midnights without a zone; 0 where there is none."""
-    return ((days - DAY_ZERO) / pd.Timedelta(days=1)).fillna(0).clip(0, END // DAY - 1).to_numpy(np.int64)
+    since = days.to_numpy().astype("datetime64[D]") - np.datetime64(DAY_ZERO.date())
+    return since.view(np.int64).clip(0, END // DAY - 1)  # NaT is the smallest integer.
 
 
 def day_number(moment: pd.Timestamp | None, zone: str) -> int:

@@ -36,6 +36,15 @@ def test_a_student_who_falls_behind_classmates_is_slipping(without):
     assert found(log_of(*USUAL, quiz(3, but_s0(0), "B"), without=without)) == {(SLIPPING, "s0", "")}
 
 
+def test_a_student_has_the_same_alerts_alone_as_among_the_class():
+    log = log_of(*USUAL, *(quiz(week, but_s0(0), "B", students=19) for week in (3, 4)))
+    briefing = Briefing(Classwork.of(log), ShareOfMarks())
+    own = {student: briefing.alerts_of(student).to_numpy().tolist() for student in ("s0", "s1", "s19")}
+    assert [bool(rows) for rows in own.values()] == [True, False, True]
+    for student, rows in own.items():
+        assert rows == briefing.alerts[briefing.alerts["student"] == student].to_numpy().tolist()
+
+
 def test_slipping_needs_no_dates_or_quizzes():
     log = log_of(*USUAL, quiz(3, but_s0(0), "B", questions=10), without=["timestamp", "assessment"])
     assert found(log) == {(SLIPPING, "s0", "")}
