@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ktmodels.errors import TrainingError
-from ktmodels.torch_builds import Card, card_problem, nvidia_card, this_computer
+from ktmodels.torch_builds import BEFORE_A_COMMAND, Card, card_problem, nvidia_card, this_computer
 
 DEVICE_HELP = "auto, cpu, cuda, cuda:N or mps."
 
@@ -30,6 +30,21 @@ def choose_device(requested: str = "auto") -> str:
     choices = [name.removesuffix(":0") for name in _gpus() if not _failure(name)]
     raise TrainingError(
         f"This computer has no device {requested!r}. Choose one of: {', '.join(['auto', *choices, 'cpu'])}."
+    )
+
+
+def require_device(requested: str) -> None:
+    """Refuse a device that this computer lacks, before anything is stored. `auto` needs no look, and so no torch."""
+    if requested.strip().lower() != "auto":
+        choose_device(requested)
+
+
+def why_no_gpu() -> str:
+    """Say why `auto` took the CPU. It is stored for any role to read, so it has no command with a folder in it."""
+    return (
+        gpu_problem().partition(BEFORE_A_COMMAND)[0].strip()
+        or start_failure()
+        or "This computer has no GPU to use."
     )
 
 

@@ -21,7 +21,7 @@ if gateway is None:
 manages = gateway is not None and gateway.may(Right.MANAGE)
 if gateway and gateway.classes:
     st.caption(
-        f"This course is shared. You can add the answers of {text.plain(listed(sorted(gateway.classes)))}. Its list "
+        f"This course is shared. You can add the answers of {text.plain(listed(gateway.own_classes))}. Its list "
         "of students, tags and graph are kept by an owner or a teacher of the whole course."
     )
 untagged = untagged_questions(gateway.syllabus) if gateway else 0

@@ -15,7 +15,9 @@ gateway = pickers.course_with_answers()
 run = pickers.mastery_run(gateway)
 offer_tagging(gateway)
 if estimator := gateway.planning.load_estimator():
-    analysis.results(gateway, estimator, ANALYSIS, "Refining the estimate of load", students=())
+    analysis.results(
+        gateway, estimator, ANALYSIS, "Refining the estimate of load", students=(), for_teachers=True
+    )
 student, classmates = pickers.any_student(gateway)
 
 with st.spinner("Learning from this course's answers…"):

@@ -63,7 +63,7 @@ def student_section(gateway: Gateway, student: str) -> None:
         return
     subject.note_run(run)
     st.subheader("How demanding the work was", anchor=False)
-    if results := analysis.results(gateway, run, ANALYSIS, _WAITING, [student]):
+    if results := analysis.results(gateway, run, ANALYSIS, _WAITING, [student], for_teachers=True):
         scale = scale_of(results)
         st.markdown(load_estimate.source_note(scale))
         if scale:

@@ -44,6 +44,7 @@ def show_kinds(gateway: Gateway) -> None:
         return bool(found) and found["basis"]["tagging"].item() == tagging
 
     if estimator and is_current(found := gateway.results(estimator, WITH_ESTIMATE)):
+        analysis.show_device_note(found)
         _show(gateway, keeper, found, colouring, estimator)
     elif found := analysis.results(gateway, keeper, PLAIN, "Finding kinds of load", is_current=is_current):
         title = f"Adding the estimate of {plain(estimator.report.model)} to the map" if estimator else ""

@@ -139,12 +139,15 @@ def _offer_files(gateway: Gateway, handout: Handout, plan: dict[str, pd.DataFram
                 "Sheets to print", lambda: paper.sheets(handout), "sheets", "html", type="primary", help=tip
             )
         elif handout.sheets:
+            refusal = gateway.planning.quiz_file_refusal(handout)
             offer(
                 f"{'Quiz' if len(handout.sets) == 1 else 'Quizzes'} for {_FORMATS[handout.format]}",
                 lambda: gateway.planning.quiz_file(handout),
                 _FORMATS[handout.format],
                 "xml" if handout.format == MOODLE else "zip",
                 type="primary",
+                disabled=bool(refusal),
+                help=refusal or None,
             )
         if handout.sheets:
             offer("Answer key", lambda: paper.answer_key(handout), "key", "html")

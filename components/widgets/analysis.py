@@ -1,16 +1,18 @@
 """Research pages: choosing a run that offers something, and waiting for its stored analysis."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 import pandas as pd
 import streamlit as st
 
 from components.shell import bar, selection
+from components.shell.text import plain
 from components.widgets import endings, progress, subject
 from components.widgets.editing import when_pressed
 from ktmodels.access.roles import Right
 from ktmodels.errors import UserError
+from ktmodels.insights.research.runs import device_note
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import DONE, RUNNING, TRAIN, Job, StoredRun
 
@@ -110,6 +112,11 @@ def _await_turn(gateway: Gateway, job: Job) -> None:
     st.rerun()
 
 
+def show_device_note(tables: Mapping[str, pd.DataFrame]) -> None:
+    if note := device_note(tables):
+        st.warning(plain(note))
+
+
 def results(
     gateway: Gateway,
     run: StoredRun,
@@ -118,11 +125,17 @@ def results(
     students: Iterable[str] | None = None,
     *,
     is_current: Callable[[dict[str, pd.DataFrame]], bool] = bool,
+    for_teachers: bool = False,
 ) -> dict[str, pd.DataFrame]:
-    """As `Gateway.results`. While they are missing or not current, its job is started and its progress is shown."""
+    """As `Gateway.results`. While they are missing or not current, its job is started and its progress is shown.
+
+    Unless the page is `for_teachers`, it says if they were made on the CPU in place of the GPU.
+    """
     # The job is read first: one that ends in between then has its tables found.
     job = gateway.runs.analysis_job(run, analysis)
     if is_current(tables := gateway.results(run, analysis, students)):
+        if not for_teachers:
+            show_device_note(tables)
         return tables
     if job and job.status not in (RUNNING, DONE):
         progress.show_ending(job, title)

@@ -71,7 +71,7 @@ def course_with_answers(right: Right = Right.STUDENTS) -> Gateway:
         has_answers = gateway is not None and not gateway.active_students.empty
     if gateway and gateway.classes and not has_answers:
         st.info(
-            f"Your role is for {plain(listed(sorted(gateway.classes)))}, where no student has answers. "
+            f"Your role is for {plain(listed(gateway.own_classes))}, where no student has answers. "
             "If a class has been renamed, ask an owner of this server to give you the new one."
         )
         st.stop()
@@ -230,4 +230,6 @@ def _leave_student() -> None:
 
 
 def _class_key(gateway: Gateway, name: str) -> str:
+    """The same while names are hidden. Whoever may see none gets no digest to guess one from."""
+    name = gateway.aliases.stored(name) if gateway.may(Right.NAMES) else name
     return hashlib.sha256(f"{gateway.course.key}{name}".encode()).hexdigest()[:16]

@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from typing import TypeVar
 
 import pandas as pd
 
 from ktmodels.access.grants import confirm, confirm_viewer
+from ktmodels.access.material import course_aliases, run_under
 from ktmodels.access.pseudonyms import ANONYMOUS, IDS, NAMES, PSEUDONYMS, by_label, labelled
 from ktmodels.access.roles import AT_THE_MACHINE, ForbiddenError, Right, Viewer, refusal
 from ktmodels.caches import COURSES_CACHED, cached
+from ktmodels.data.aliases import NO_ALIASES, Aliases
 from ktmodels.data.form import ANSWER_COLUMNS
 from ktmodels.data.log import Log
 from ktmodels.data.spreadsheet import ROWS_AT_ONCE
@@ -24,6 +27,7 @@ from ktmodels.store.results import read_results
 from ktmodels.store.runs import LOADED, StoredRun, open_run
 from ktmodels.store.students import read_students
 from ktmodels.store.workspace import Workspace
+from ktmodels.training.run import Run
 
 Ability = TypeVar("Ability")
 _MOST_ANSWERS_TO_REFIT = 500_000
@@ -39,6 +43,8 @@ _TO_CANCEL = {
 @dataclass(frozen=True)
 class CourseView:
     """In every table from here, `student` is an id, a name or a pseudonym, as `naming` says. It is unique.
+
+    Where students' names are not shown, a class, quiz or question that has one goes by its entry in `aliases`.
 
     Two views are equal only if they show the same, so a cache that is keyed by one can't leak.
     """
@@ -80,7 +86,7 @@ class CourseView:
 
     def may_mark(self, class_name: str | None) -> bool:
         """Whether the viewer may record reteaching for this class. None stands for all classes."""
-        return self.may(Right.RETEACH) and (self.classes is None or class_name in self.classes)
+        return self.may(Right.RETEACH) and (self.classes is None or class_name in self.own_classes)
 
     def may_discard(self, author: str) -> bool:
         """Whether the viewer may cancel or delete research by this `author`: their own, or any for an owner."""
@@ -95,7 +101,7 @@ class CourseView:
         return self.may(_TO_CANCEL[job.kind])
 
     def sees_class(self, name: str | None) -> bool:
-        """Whether the viewer sees the class with this `name`. None stands for all classes, and concerns everyone."""
+        """Whether the viewer sees the class with this stored `name`. None, for all classes, concerns everyone."""
         return name is None or self.classes is None or name in self.classes
 
     def later_check(self) -> Callable[[], None]:
@@ -115,10 +121,20 @@ class CourseView:
     def anonymous(self) -> bool:
         return self.naming in ANONYMOUS
 
+    @cached_property
+    def aliases(self) -> Aliases:
+        """Services show what they read from the store under these, and turn what they are given back."""
+        return course_aliases(self._workspace, self.course) if self.anonymous else NO_ALIASES
+
+    @property
+    def own_classes(self) -> list[str]:
+        """The `classes`, as they are shown. It is empty for a viewer who sees all."""
+        return sorted(map(self.aliases.shown, self.classes or ()))
+
     @property
     def syllabus(self) -> Log:
         """The course's questions, concepts and edges, with no answers."""
-        return _syllabus(self._workspace, self.course)
+        return _syllabus(self._workspace, self.course, self.aliases)
 
     @property
     def span(self) -> tuple[pd.Timestamp, pd.Timestamp] | None:
@@ -194,7 +210,7 @@ class CourseView:
                 log.roster, [mark for mark in log.retaught if self.sees_class(mark.class_name)]
             )
         if self.anonymous:
-            log = log.without_typed_text()
+            log = self.aliases.in_log(log.without_typed_text(), self.syllabus)
         return log if self.naming == IDS else log.relabelled(chosen.set_index("id")["student"])
 
     def log_of(self, student: str) -> Log:
@@ -208,6 +224,8 @@ class CourseView:
         """The answers of these `students`, or of all, in the data form, with concepts, domain and class if known."""
         log = self.log if students is None else self.log_for(students)
         answers = stored_course(self._workspace, self.course).as_given(log.answers)
+        if "assessment" in answers:
+            answers["assessment"] = self.aliases.in_column(answers["assessment"])
         tags = log.questions.set_index("question")["concepts"]
         if (tags != "").any():
             answers = answers.assign(concepts=answers["question"].map(tags))
@@ -221,11 +239,16 @@ class CourseView:
         in_form = [column for column in ANSWER_COLUMNS if column in answers]
         return answers[[*in_form, *answers.columns.difference(in_form)]]
 
-    def model(self, run: StoredRun, ability: type[Ability]) -> Ability:
-        """The model of this `run`, which must offer this `ability`."""
+    def opened(self, run: StoredRun) -> Run:
+        """This `run`, which knows the classes, quizzes and questions as they are shown."""
         self.require(Right.STUDENTS)
         self.require_own(run.course)
-        model = open_run(self._workspace, run).model
+        opened = open_run(self._workspace, run)
+        return run_under(self.aliases, opened) if self.aliases else opened
+
+    def model(self, run: StoredRun, ability: type[Ability]) -> Ability:
+        """The model of this `run`, which must offer this `ability`."""
+        model = self.opened(run).model
         if not isinstance(model, ability):
             raise UserError(f"A {run.report.model} run does not offer this. Choose another model.")
         return model
@@ -238,7 +261,7 @@ class CourseView:
             )
         model = self.model(run, TracesMastery)
         if at is not None and run.origin != LOADED and isinstance(model, FollowsClasses):
-            return _as_known_then(self._workspace, self.course, model, at)
+            return _as_known_then(self._workspace, self.course, self.aliases, model, at)
         return model
 
     def mastery(
@@ -260,7 +283,7 @@ class CourseView:
         labels = self.roster.set_index("key")["student"]
         labels = labels if students is None else labels[labels.isin(list(students))]
         return {
-            name: self.visible_rows(table, labels) if "student" in table else table
+            name: self.aliases.in_table(self.visible_rows(table, labels) if "student" in table else table)
             for name, table in read_results(self._workspace, run, analysis, labels.index).items()
         }
 
@@ -272,22 +295,17 @@ class CourseView:
     def predict(self, run: StoredRun, log: Log, device: str = "cpu") -> pd.DataFrame:
         """Predict the answers of a `log` that is not stored. The course's tags come before those that `log` brings."""
         self.require(Right.RESEARCH)
-        self.require_own(run.course)
-        own = self.syllabus
+        own, log = self.syllabus, self.aliases.in_log(log)
         tagged = own.questions[own.questions["concepts"] != ""]
         questions = pd.concat([tagged, log.questions, own.questions]).drop_duplicates("question")
         concepts = pd.concat([own.concepts, log.concepts]).drop_duplicates("concept")
         known = Log.build(log.answers.sort_index(), questions, concepts, own.edges)
-        return (
-            open_run(self._workspace, run)
-            .on(device)
-            .predict(replace(known, levels=own.levels, zone=own.zone))
-        )
+        return self.opened(run).on(device).predict(replace(known, levels=own.levels, zone=own.zone))
 
 
 @cached(COURSES_CACHED)
 def _as_known_then(
-    workspace: Workspace, course: Course, model: FollowsClasses, at: pd.Timestamp
+    workspace: Workspace, course: Course, aliases: Aliases, model: FollowsClasses, at: pd.Timestamp
 ) -> TracesMastery:
     """Fitted again without the later answers. On a larger course, a page could not wait for that, and the
     levels that the run kept for each round come near it.
@@ -299,12 +317,12 @@ def _as_known_then(
         or earlier.answers.empty
     ):
         return model
-    return model.following(earlier)
+    return model.following(aliases.in_log(earlier))
 
 
 @cached(COURSES_CACHED)
-def _syllabus(workspace: Workspace, course: Course) -> Log:
-    return course_log(workspace, course).of_students([]).taught_to(None, ())
+def _syllabus(workspace: Workspace, course: Course, aliases: Aliases) -> Log:
+    return aliases.in_log(course_log(workspace, course).of_students([]).taught_to(None, ()))
 
 
 @cached(COURSES_CACHED, one_per=lambda workspace, course: (workspace, course.key))
@@ -326,7 +344,7 @@ def _roster(view: CourseView) -> pd.DataFrame:
     students = _stored_students(view._workspace, view.course)
     if view.classes is not None:
         students = students[students["class"].isin(view.classes)]
-    roster = labelled(students, view.naming)
+    roster = labelled(students, view.naming).assign(**{"class": view.aliases.in_column(students["class"])})
     return (by_label(roster) if view.anonymous else roster).reset_index(drop=True)
 
 

@@ -16,7 +16,7 @@ from ktmodels.cli.terminal import (
 )
 from ktmodels.data.log import Log
 from ktmodels.data.readers import ReadOptions, Source, read_file
-from ktmodels.devices import DEVICE_HELP
+from ktmodels.devices import DEVICE_HELP, require_device
 from ktmodels.wording import counted, listed
 
 
@@ -30,6 +30,7 @@ from ktmodels.wording import counted, listed
 def predict(course: str, file: str, model: str | None, device: str, **options: Any) -> None:
     """Print the chance of a right answer for each row of FILE, from that student's earlier rows in it."""
     gateway = open_course(course)
+    require_device(device)
     run = open_course_run(gateway, model)
     reading = read_file(Source.from_path(file), ReadOptions(**options), table="answers", keep_unanswered=True)
     note_reading(replace(reading, notes=[*reading.notes, *reading.stray_notes()]))

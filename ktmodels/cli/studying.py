@@ -111,6 +111,8 @@ def study(course: str, file: str | None, pykt: Path | None, dry_run: bool, **opt
         raise StudyError("--pykt is for one course. Leave out --also.")
     gateways = {each.course.key: each for each in map(open_course, (course, *options["also"]))}
     gateway = next(iter(gateways.values()))
+    if not dry_run:
+        where.check()
     planned = _planned(file, options)
     if pykt:
         write_files({pykt: partial(gateway.studies.pykt_export, planned)})

@@ -14,7 +14,7 @@ from ktmodels.cli.terminal import (
     progress_bar,
     workspace_option,
 )
-from ktmodels.devices import DEVICE_HELP
+from ktmodels.devices import DEVICE_HELP, require_device
 from ktmodels.insights.research.runs import score_table
 from ktmodels.models.registry import DEFAULT_MODEL, MODEL_NAMES
 from ktmodels.models.settings import MAX_SEED
@@ -38,6 +38,7 @@ from ktmodels.models.settings import MAX_SEED
 def train(course: str, as_json: bool, **choices: Any) -> None:
     """Train a model on COURSE, and print its scores on held-out students."""
     gateway = open_course(course)
+    require_device(choices["device"])
     choices["model"] = model_name(choices["model"])
     with progress_bar(f"Training {choices['model']}") as progress:
         run = gateway.runs.train_now(progress, **choices)

@@ -103,6 +103,10 @@ class Log:
         """Return the same log with the `difficulty` that `question_difficulty` found in an earlier year's."""
         return self._with_fields(difficulty=difficulty)
 
+    def with_answers(self, answers: pd.DataFrame) -> Self:
+        """Return the same questions, concepts and edges with other `answers`, which are in order."""
+        return replace(self, answers=answers)._with_cached(tags=self.tags)
+
     def taught_to(self, roster: pd.Series | None, retaught: Sequence[Reteaching]) -> Self:
         """Return the same answers with another `roster` of classes, and another record of what was `retaught`."""
         return self._with_fields(roster=roster, retaught=retaught)._with_cached(tags=self.tags)
@@ -189,8 +193,7 @@ class Log:
         """Return the log without its open rows."""
         if (result := self.answers["correct"]).dtype == "int8":
             return self
-        answers = self.answers[result.notna()].astype({"correct": "int8"})
-        return replace(self, answers=answers)._with_cached(tags=self.tags)
+        return self.with_answers(self.answers[result.notna()].astype({"correct": "int8"}))
 
     def relabelled(self, labels: pd.Series) -> Self:
         """Return the log with each student under their entry in `labels`, which must all differ."""
@@ -233,7 +236,7 @@ class Log:
         moment = self.moment(when)
         if self.now is None or self.now <= moment:
             return self
-        return replace(self, answers=self.answers[~(self.times > moment)])._with_cached(tags=self.tags)
+        return self.with_answers(self.answers[~(self.times > moment)])
 
     @cached_property
     def _spans(self) -> pd.DataFrame:

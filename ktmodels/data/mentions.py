@@ -1,7 +1,7 @@
 """Finding students' names and ids in free text, such as a file's name, however they are joined or accented."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from enum import IntEnum
 from itertools import permutations
 
@@ -80,11 +80,18 @@ class Mentions:
 
         In `prose`, an everyday word stands for a student only with a capital: "ask Will", but "we will".
         """
+
+        def counts(before: str, said: str, after: str, sureness: Sureness) -> bool:
+            return sureness >= least and not (prose and sureness == Sureness.HINT and is_ordinary(said))
+
+        return self.struck_where(text, counts)
+
+    def struck_where(self, text: str, counts: Callable[[str, str, str, Sureness], bool]) -> str:
+        """As `struck`, for each mention that `counts`, which is given a little of the text on either side."""
         whole, spans = composed(text), list[tuple[int, int]]()
-        for start, end, spelling in self._found(whole):
-            sureness = self._spellings[spelling][0]
-            is_a_word = prose and sureness == Sureness.HINT and _is_ordinary(whole[start:end])
-            if sureness >= least and not is_a_word:
+        for start, end, spelling in self._found(whole) if self._spellings else ():
+            before, after = whole[max(start - _LOOKED_AT, 0) : start], whole[end : end + _LOOKED_AT]
+            if counts(before, whole[start:end], after, self._spellings[spelling][0]):
                 # The words of one name become one mark.
                 is_joined = bool(spans) and not whole[spans[-1][1] : start].strip(" ,._-")
                 spans[len(spans) - is_joined :] = [
@@ -156,13 +163,37 @@ def mentions_of(labels: tuple[str, ...]) -> Mentions:
 def _by_start(labels: tuple[str, ...]) -> dict[str, list[str]]:
     by_start: dict[str, list[str]] = {}
     for label in labels:
-        for variant in {label.lower(), label.lower().translate(_UMLAUTS)}:
-            for word in _BETWEEN_WORDS.split(variant.partition("@")[0]):
-                by_start.setdefault(_folded(word)[:_START], []).append(label)
+        for word in words_of(label):
+            by_start.setdefault(word[:_START], []).append(label)
     return by_start
 
 
-def _is_ordinary(words: str) -> bool:
+def words_of(label: str) -> set[str]:
+    """The words of a name or an id, in lower case and without accents or signs."""
+    own = label.lower().partition("@")[0]
+    if own.isascii() and own.replace(" ", "").isalnum():
+        return {*own.split()}
+    words = _BETWEEN_WORDS.split(f"{own} {own.translate(_UMLAUTS)}")
+    return {*map(_folded, words)} - {""}
+
+
+def words_among(token: str, known: Container[str]) -> set[str]:
+    """Those of the `known` words that this `token`, a text without spaces, spells in any part."""
+    token, found = composed(token), set()
+    atoms = [_folded(token[start:end]) for start, end in _atoms(token)]
+    for first, atom in enumerate(atoms):
+        runs = [
+            "".join(atoms[first:last]) for last in range(first + 1, min(first + _LOOKED_AT, len(atoms)) + 1)
+        ]
+        found.update(word for run in runs for word in (run, run.removesuffix("s")) if word in known)
+        for cut in range(2, min(len(atom) - 1, _LOOKED_AT)):
+            if atom[:cut] in known and atom[cut:] in known:
+                found.update([atom[:cut], atom[cut:]])
+    return found
+
+
+def is_ordinary(words: str) -> bool:
+    """Whether these `words`, as they are written, are too common to be taken for a name."""
     if words.lower() in _OF_A_SHEET:
         return True
     return words.islower() and all(

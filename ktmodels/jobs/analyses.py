@@ -1,14 +1,16 @@
 """Working out a slow analysis of a run, and storing its tables."""
 
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import NamedTuple
 
 import pandas as pd
 
 from ktmodels.data.log import Log
+from ktmodels.devices import why_no_gpu
 from ktmodels.insights.research.maps import LEAST_POINTS
 from ktmodels.insights.research.relative_load import scaling_students
-from ktmodels.insights.research.runs import UNKNOWN_SPLIT, recognised_held_out
+from ktmodels.insights.research.runs import UNKNOWN_SPLIT, noting_device, recognised_held_out
 from ktmodels.models.abilities.attention import AttendsToEdges
 from ktmodels.models.abilities.gates import WeighsModalities
 from ktmodels.models.abilities.load import EstimatesLoad
@@ -23,7 +25,7 @@ from ktmodels.store.results import save_results
 from ktmodels.store.runs import LOADED, StoredRun, open_run, usual_run
 from ktmodels.store.students import read_students
 from ktmodels.store.workspace import Workspace
-from ktmodels.training.run import Run, require_sound
+from ktmodels.training.run import Run, move, require_sound
 from ktmodels.training.soundness import UnsoundRunError
 from ktmodels.training.splits import held_out_for_test
 
@@ -84,7 +86,10 @@ def analyse(workspace: Workspace, run: StoredRun, analysis: str, progress: Progr
         keys = read_students(db, run.course).set_index("student")["key"]
         log = read_course(workspace, db, run.course)
         merged = survivors(db, "students", run.course)
-    opened, chosen = open_run(workspace, run).on(research_device(workspace, run.course)), ANALYSES[analysis]
+    chosen = ANALYSES[analysis]
+    # What follows any model reads nothing of it.
+    device = "cpu" if chosen.follows is Model else research_device(workspace, run.course)
+    opened, note = _on_device(open_run(workspace, run), device)
     if chosen.of_course:
         held_out: list[str] | None = log.students.difference(scaling_students(log), sort=False).tolist()
     elif run.origin == LOADED:
@@ -100,7 +105,19 @@ def analyse(workspace: Workspace, run: StoredRun, analysis: str, progress: Progr
         raise
     if held_out is None:
         tables[UNKNOWN_SPLIT] = pd.DataFrame({"test_students": [len(students)]})
-    save_results(workspace, course, run, analysis, tables)
+    save_results(workspace, course, run, analysis, tables | noting_device(note))
+
+
+def _on_device(run: Run, device: str) -> tuple[Run, str]:
+    """With a note for the page, if its network stays on the CPU although a GPU was asked for."""
+    model, fault = move(run.model, device)
+    if fault:
+        note = f"{fault} So this was worked out on the CPU. `masterylens doctor` tells more."
+    elif device != "cpu" and model.uses_device and model.device == "cpu":
+        note = f"This was worked out on the CPU. {why_no_gpu()}"
+    else:
+        note = ""
+    return replace(run, model=model), note
 
 
 def _blame_if_unsound(run: StoredRun, opened: Run, log: Log) -> None:

@@ -8,12 +8,15 @@ from typing import Any
 
 import pandas as pd
 
+from ktmodels.access.pseudonyms import HIDDEN, IDS
 from ktmodels.access.view import CourseView
 from ktmodels.caches import COURSES_CACHED, cached
+from ktmodels.data.aliases import Aliases
 from ktmodels.data.log import Log
 from ktmodels.insights.research.load_estimate import ANALYSIS
 from ktmodels.insights.teaching.answer_counts import met_concepts
 from ktmodels.models.contract import TracesMastery
+from ktmodels.models.curriculum import Curriculum
 from ktmodels.planning.class_plan import assignments
 from ktmodels.planning.path import Path, WhatIf, plan_path
 from ktmodels.planning.planner import Planner, sample_to_fit
@@ -34,14 +37,19 @@ class CoursePlanner:
         source = load_estimator(workspace, view.course)
         self._workspace, self._view, self.run = workspace, view, run
         self.load_source = source.key if source and view.results(source, ANALYSIS, students=()) else None
-        tracer = view.tracer(run)
-        self.planner = _planner(workspace, view.course, tracer, self.load_source)
+        self.planner = _planner(
+            workspace, view.course, CourseView(workspace, view.course).tracer(run), self.load_source
+        )
+        if view.aliases:
+            self.planner = _as_shown(self.planner, view.aliases, view.tracer(run))
 
     def path(self, student: str, request: Request, results: Mapping[int, bool] | None = None) -> Path:
         """The `student`'s path for this `request`, supposing these `results` at some steps. Nothing is stored."""
-        log, now = _standing(self._workspace, self._view.course, self._view.log_of(student)), self._view.now
+        log, now = _standing(self._workspace, self._view, self._view.log_of(student)), self._view.now
         loads = _loads(self._workspace, self._view, self.load_source, log)
-        (learner,) = self.planner.learners(log, now, loads, _met(self._workspace, self._view.course))
+        (learner,) = self.planner.learners(
+            log, now, loads, _met(self._workspace, self._view.course, self._view.aliases)
+        )
         return plan_path(self.planner, learner, request, WhatIf(log, results or {}, now))
 
     def assignments(
@@ -50,8 +58,11 @@ class CoursePlanner:
         """The tables of `class_plan.assignments` for this `request`, for the `students` with these keys."""
         workspace, view = self._workspace, self._view
         chosen = view.roster.loc[view.roster["key"].isin(list(students)), "student"]
-        log = _standing(workspace, view.course, view.log_for(chosen))
-        loads, met = _loads(workspace, view, self.load_source, log), _met(workspace, view.course)
+        log = _standing(workspace, view, view.log_for(chosen))
+        loads, met = (
+            _loads(workspace, view, self.load_source, log),
+            _met(workspace, view.course, view.aliases),
+        )
         return assignments(self.planner, log, request, view.now, loads, progress, met)
 
     def job_arguments(self, students: Sequence[str], request: Request) -> dict[str, Any]:
@@ -60,6 +71,8 @@ class CoursePlanner:
         Their `name` changes with anything that changes the paths.
         """
         arguments = {"run": self.run.key, "students": sorted(students), "request": asdict(request)}
+        if self._view.aliases:  # The request has them, and the paths' notes must.
+            arguments["naming"] = HIDDEN
         basis = json.dumps([arguments, self._view.course.revision, self.load_source])
         return arguments | {"name": f"plans {hashlib.sha256(basis.encode()).hexdigest()}"}
 
@@ -72,11 +85,12 @@ def plan_class(
     students: Sequence[str],
     request: Mapping[str, Any],
     name: str,
+    naming: str = IDS,
     progress: Progress = silent,
 ) -> str:
     """Store the tables of `assignments` as the run's analysis of this name."""
     with workspace.reading() as db:
-        view = CourseView(workspace, course_with_key(db, course))
+        view = CourseView(workspace, course_with_key(db, course), naming)
     planning = CoursePlanner(workspace, view, find_run(workspace, course, run))
     keys = view.roster.set_index("student")["key"]
     fields: dict[str, Any] = {
@@ -103,15 +117,22 @@ def _basis(workspace: Workspace, course: Course, *rest: object) -> tuple:
 def _planner(workspace: Workspace, course: Course, tracer: TracesMastery, load_source: str | None) -> Planner:
     """Fitted on the whole course, so that a path is the same whoever asks. It holds nothing of any one student."""
     view = CourseView(workspace, course)
-    log = _standing(workspace, course, view.log)
+    log = _standing(workspace, view, view.log)
     return Planner.fit(log, tracer, _loads(workspace, view, load_source, sample_to_fit(log)))
 
 
 withdrawn_questions = cached(COURSES_CACHED)(spare_questions)
 
 
-def _standing(workspace: Workspace, course: Course, log: Log) -> Log:
-    withdrawn = withdrawn_questions(workspace, course)
+@cached(COURSES_CACHED)
+def _as_shown(planner: Planner, aliases: Aliases, tracer: TracesMastery) -> Planner:
+    """With the same numbers for questions and concepts, and so with the same paths."""
+    curriculum = Curriculum.from_facts(aliases.in_json(planner.material.curriculum.to_facts()))
+    return replace(planner, tracer=tracer, material=replace(planner.material, curriculum=curriculum))
+
+
+def _standing(workspace: Workspace, view: CourseView, log: Log) -> Log:
+    withdrawn = list(map(view.aliases.shown, withdrawn_questions(workspace, view.course)))
     return (
         replace(log, questions=log.questions[~log.questions["question"].isin(withdrawn)])
         if withdrawn
@@ -120,9 +141,9 @@ def _standing(workspace: Workspace, course: Course, log: Log) -> Log:
 
 
 @cached(COURSES_CACHED)
-def _met(workspace: Workspace, course: Course) -> pd.DataFrame:
+def _met(workspace: Workspace, course: Course, aliases: Aliases) -> pd.DataFrame:
     log = course_log(workspace, course)
-    return met_concepts(log, log.classes)
+    return aliases.in_table(met_concepts(log, log.classes))
 
 
 def _loads(workspace: Workspace, view: CourseView, source: str | None, log: Log) -> pd.DataFrame | None:

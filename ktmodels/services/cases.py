@@ -62,6 +62,7 @@ class Cases(Service):
             raise UserError(f"The note has {len(note):,} characters. Shorten it to {LONGEST_NOTE:,}.")
         self._gateway.require_own(run.course)
         key = self._gateway.roster.set_index("student")["key"].get(student)
+        view = view.renamed({name: self._aliases.stored(name) for name in view.concepts})
         with self._workspace.writing() as db:
             if not (
                 db.table("students").count_where("key = ?", [key])
@@ -107,7 +108,9 @@ class Cases(Service):
         cases = cases.assign(
             student=cases["student"].map(self._gateway.active_students.set_index("key")["student"]),
             view=[
-                View(**each["shown"]).renamed({name: now.get(key, name) for key, name in names.items()})
+                View(**each["shown"])
+                .renamed({name: now.get(key, name) for key, name in names.items()})
+                .renamed(self._aliases.names)
                 for each, names in zip(stored, then, strict=True)
             ],
             dated=[each["data_version"] != self._course.data_version for each in stored],

@@ -32,7 +32,11 @@ class Graph(Service):
             return decisions.assign(note=pd.array(shown_texts(gateway, notes), "str"))
 
         edges = with_typed_text(graph.edges, lambda texts: shown_texts(gateway, map(Typed, texts)))
-        return replace(graph, edges=edges, votes=shown(graph.votes), rulings=shown(graph.rulings))
+        graph = replace(graph, edges=edges, votes=shown(graph.votes), rulings=shown(graph.rulings))
+        if not (aliases := self._aliases):
+            return graph
+        actions = graph.actions.assign(**aliases.in_table(graph.actions[["summary"]]))
+        return replace(graph, questions=aliases.in_table(graph.questions), actions=actions)
 
     @requires(Right.GRAPH)
     def concept_levels(self) -> pd.DataFrame:

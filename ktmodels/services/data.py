@@ -4,6 +4,7 @@ Files are added by `Account.import_files`, since that may start the course.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
 
@@ -80,7 +81,10 @@ class Imports(Service):
     @requires(Right.MANAGE, Right.RESEARCH)
     def leaks(self) -> tuple[RepeatedAnswers | None, list[TellingColumn]]:
         """What in the answers can make a model look better than it is. The findings name no student."""
-        return _leaks(self._workspace, self._course)
+        repeats, telling = _leaks(self._workspace, self._course)
+        if repeats:
+            repeats = replace(repeats, questions=tuple(map(self._aliases.shown, repeats.questions)))
+        return repeats, telling
 
 
 class Students(Service):

@@ -1,11 +1,13 @@
 """A course's relative load, which needs no run. What is cached here holds nothing of any one student."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import pandas as pd
 
 from ktmodels.access.roles import Right
 from ktmodels.caches import COURSES_CACHED, cached
+from ktmodels.data.aliases import Aliases
 from ktmodels.data.cognitive_load import LoadIndex, domains_of
 from ktmodels.errors import UserError
 from ktmodels.insights.load_switching import SwitchEffect, switch_effect
@@ -21,7 +23,8 @@ class Load(Service):
     def table(self, students: Iterable[str] | None = None) -> pd.DataFrame:
         """The load of each answer of these `students`, or of all in view, as `LoadIndex.table` gives it."""
         log = self._gateway.log if students is None else self._gateway.log_for(students)
-        return _index(self._workspace, self._course).table(log, _domains(self._workspace, self._course))
+        index, domains = _as_shown(self._workspace, self._course, self._aliases)
+        return index.table(log, domains)
 
     @requires(Right.RESEARCH)
     def overview(self) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -50,8 +53,11 @@ def _switch_effect(workspace: Workspace, course: Course, window: int) -> SwitchE
 
 
 @cached(COURSES_CACHED)
-def _domains(workspace: Workspace, course: Course) -> pd.DataFrame:
-    return domains_of(course_log(workspace, course))
+def _as_shown(workspace: Workspace, course: Course, aliases: Aliases) -> tuple[LoadIndex, pd.DataFrame]:
+    """The index, and each question's domains."""
+    index, domains = _index(workspace, course), domains_of(course_log(workspace, course))
+    rates = {aliases.shown(question): rate for question, rate in index.error_rates.items()}
+    return replace(index, error_rates=rates), aliases.in_table(domains).rename(aliases.shown)
 
 
 @cached(COURSES_CACHED, by=_basis)

@@ -51,6 +51,7 @@ class Marking(Service):
             if survivor[row["student"]] in labels.index
         ]
         table = pd.DataFrame(rows, columns=_CHANGES).astype("str").fillna("")
+        table["question"] = self._aliases.in_column(table["question"])
         if not gateway.may(Right.NAMES):
             table = table.assign(author="", undone_by="")
         allowed = np.where(table["student"] == "", gateway.may(Right.MANAGE), gateway.may(Right.CORRECT))
@@ -70,7 +71,7 @@ class Marking(Service):
         Unless `keep_old`, the answers that had full marks lose them. The change also holds for later files that
         were marked by the old key. Marks that were corrected one by one stay as they are.
         """
-        workspace, course = self._place
+        (workspace, course), (question, option) = self._place, self._aliases.all_stored([question, option])
         with changing(workspace, course) as db:
             confirm(db, self._gateway.viewer)
             answers, given, options = self._responses(db, question, option)
@@ -108,7 +109,7 @@ class Marking(Service):
         It is refused if the answer no longer has the marks that were `seen`. It holds until a later file gives
         that answer another mark.
         """
-        workspace, course = self._place
+        (workspace, course), question = self._place, self._aliases.stored(question)
         with changing(workspace, course) as db:
             confirm(db, self._gateway.viewer)
             own = course_answers(workspace, db, course).log.of_students([self._id_in_view(db, student)])
@@ -168,6 +169,7 @@ class Marking(Service):
         To change a colleague's takes the right to manage the course.
         """
         name, course = " ".join(name.split()), self._course.key
+        question, option = self._aliases.all_stored([question, option])
         if len(name) > LONGEST_MISCONCEPTION:
             raise UserError(f"Keep the misconception's name to {LONGEST_MISCONCEPTION} characters.")
         with changing(*self._place) as db:
@@ -237,7 +239,7 @@ class Marking(Service):
         hidden = not row["option"] or (
             row["keeps_old"] and len(row["option"]) > 1 and not self._sees(row["question"], row["option"])
         )
-        option = "A typed answer" if hidden else quoted(row["option"])
+        option = "A typed answer" if hidden else quoted(self._aliases.shown(row["option"]))
         return (
             f"{option} is {'right too' if row['keeps_old'] else 'the key'}: "
             f"{counted(row['gained'], 'answer')} gained marks, and {row['lost']:,} lost them."

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -45,7 +46,8 @@ class Planning(Service):
             self._gateway.syllabus.questions,
             withdrawn_questions(self._workspace, self._course),
         )
-        return questions[~questions["question"].isin(withdrawn)] if withdrawn else questions
+        shown = list(map(self._aliases.shown, withdrawn))
+        return questions[~questions["question"].isin(shown)] if shown else questions
 
     @requires(Right.GRAPH)
     def excluded_questions(self) -> list[str]:
@@ -55,7 +57,7 @@ class Planning(Service):
     @requires(Right.MANAGE)
     def exclude_questions(self, questions: Sequence[str], allowed: Collection[str] = ()) -> None:
         """Keep these `questions` out of every path too, and let those that are `allowed` back in."""
-        change_preference(*self._place, _OF_THE_COURSE, lambda saved: _changed(saved, questions, allowed), [])
+        change_preference(*self._place, _OF_THE_COURSE, partial(self._changed, questions, allowed), [])
 
     @requires(Right.STUDENTS)
     def wishes(self) -> dict[str, Any]:
@@ -79,7 +81,7 @@ class Planning(Service):
         """Change the viewer's own list of questions with this `name`, which is `PINNED` or `EXCLUDED`."""
 
         def change(saved: dict[str, Any]) -> dict[str, Any]:
-            return saved | {name: _changed(saved.get(name, []), added, removed)}
+            return saved | {name: self._changed(added, removed, saved.get(name, []))}
 
         change_preference(*self._place, self._own_wishes(), change, {})
 
@@ -133,6 +135,7 @@ class Planning(Service):
         everyone = gateway.groups.students
         groups = everyone.loc[everyone["student"].isin(plan["students"]["student"]), "group"]
         work, marks = gateway.teaching.classwork(frozenset(groups), None), _marks(self._workspace, course)
+        marks = {self._aliases.shown(question): most for question, most in marks.items()}
         items = items_of(self.questions(), plan["steps"]["question"], work.log.answers, marks)
         items |= {each: replace(items[each], doubted=True) for each in _doubted_keys(work) if each in items}
         details, basis = gateway.teaching.course_details(), course.key + course.data_version
@@ -150,8 +153,19 @@ class Planning(Service):
         return paper.mark_sheet(handout, ids, time and time.tz_convert(self._course.zone))
 
     @requires(Right.STUDENTS)
+    def quiz_file_refusal(self, handout: Handout) -> str:
+        """Why there is no `quiz_file`, or "". Results for a question under its alias would not find it."""
+        if self._aliases.stand_for_any(item.question for items in handout.sets for item in items):
+            return (
+                "A question in this has a student's name, so its quiz can't be made while names are hidden."
+            )
+        return ""
+
+    @requires(Right.STUDENTS)
     def quiz_file(self, handout: Handout) -> bytes:
         """The file for Moodle or Canvas. Its quizzes are recorded, so that their results will be known."""
+        if fault := self.quiz_file_refusal(handout):
+            raise UserError(fault)
         keys = self._gateway.roster.set_index("student")["key"]
         given = {handout.quiz_of(items): keys[students].tolist() for items, students in handout.sets.items()}
         save_quizzes(*self._place, given)
@@ -161,13 +175,13 @@ class Planning(Service):
         return f"path_wishes {self._gateway.viewer.email}"
 
     def _still_there(self, saved: list[str]) -> list[str]:
-        questions = self.questions()["question"]
+        questions, saved = self.questions()["question"], list(map(self._aliases.shown, saved))
         there = set(questions[questions.isin(saved)]) if saved else set()
         return [question for question in saved if question in there]
 
-
-def _changed(saved: list[str], added: Sequence[str], removed: Collection[str]) -> list[str]:
-    return [question for question in dict.fromkeys([*saved, *added]) if question not in removed]
+    def _changed(self, added: Sequence[str], removed: Collection[str], saved: list[str]) -> list[str]:
+        added, removed = self._aliases.all_stored(added), self._aliases.all_stored(removed)
+        return [question for question in dict.fromkeys([*saved, *added]) if question not in removed]
 
 
 @cached(64, by=lambda view, name, *_: (view, name))

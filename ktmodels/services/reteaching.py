@@ -7,6 +7,7 @@ from sqlite_utils import Database
 
 from ktmodels.access.grants import confirm
 from ktmodels.access.roles import Right, refusal
+from ktmodels.data.aliases import renamed_mark
 from ktmodels.data.log import Reteaching
 from ktmodels.errors import NotFoundError, UserError
 from ktmodels.services.service import Service, requires
@@ -23,16 +24,16 @@ class ReteachingMarks(Service):
 
         The columns are `key`, the fields of `Reteaching`, and `author, created, removable`.
         """
-        gateway = self._gateway
+        gateway, aliases = self._gateway, self._aliases
         with self._workspace.reading() as db:
             stored = read_reteaching(db, self._course.key)
         rows = [
             (
                 key,
-                *vars(mark).values(),
+                *vars(renamed_mark(mark, aliases.shown)).values(),
                 author * gateway.may(Right.NAMES),
                 created,
-                gateway.may_mark(mark.class_name),
+                gateway.may_mark(mark.class_name and aliases.shown(mark.class_name)),
             )
             for key, mark, author, created in stored.itertuples(index=False)
             if gateway.sees_class(mark.class_name)
@@ -44,6 +45,7 @@ class ReteachingMarks(Service):
     def add(self, mark: Reteaching) -> str:
         """Store the `mark`, and return its key. If someone has made the same mark already, that one stands."""
         self._require_class(mark)
+        mark = renamed_mark(mark, self._aliases.stored)
         if (mark.day is None) == (not mark.after):
             raise UserError("Give either the day on which it was taught again, or the quiz that came before.")
         (workspace, course), viewer = self._place, self._gateway.viewer
@@ -74,12 +76,13 @@ class ReteachingMarks(Service):
     @requires(Right.RETEACH)
     def remove(self, key: str) -> None:
         """Remove the mark with this `key`. It is no error if someone else has just done so."""
+        aliases = self._aliases
         with changing(*self._place) as db:
             confirm(db, self._gateway.viewer)
             marks = read_reteaching(db, self._course.key).set_index("key")["mark"]
             if key not in marks.index:
                 return
-            self._require_class(marks[key])
+            self._require_class(renamed_mark(marks[key], aliases.shown))
             db.table("reteaching").delete(key)
         self._queue_refresh()
 

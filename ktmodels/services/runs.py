@@ -212,8 +212,7 @@ class Runs(Service):
     @requires(Right.RESEARCH)
     def download(self, run: StoredRun) -> bytes:
         """The `run` as one file, which holds no student's id or state."""
-        self._gateway.require_own(run.course)
-        return runs.open_run(self._workspace, run).to_bytes()
+        return self._gateway.opened(run).to_bytes()
 
     @requires(Right.PUBLISH)
     def publish(self, run: StoredRun | None) -> None:

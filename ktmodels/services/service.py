@@ -1,6 +1,7 @@
 """What a course's services share: the check of a right, and the way to the store behind it."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -8,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from ktmodels.access.grants import confirm_holder
 from ktmodels.access.roles import Right, Viewer
 from ktmodels.access.typed_text import Typed, require_shown_whole, shown_names
+from ktmodels.data.aliases import Aliases
+from ktmodels.errors import UserError
 from ktmodels.jobs import starting
 from ktmodels.models.registry import model_class, model_names
 from ktmodels.models.settings import DOWNLOAD_ENCODER
@@ -39,6 +42,10 @@ class Service:
         """The first two arguments of most store functions."""
         return self._workspace, self._course.key
 
+    @property
+    def _aliases(self) -> Aliases:
+        return self._gateway.aliases
+
     def _queue_refresh(self) -> None:
         starting.refresh_if_behind(*self._place)
 
@@ -66,11 +73,23 @@ def requires(*rights: Right) -> Callable[[Method], Method]:
             gateway.require(next(filter(gateway.may, rights), rights[0]))
             gateway.confirm()
             with checking_writer(lambda db: confirm_holder(db, gateway.viewer)):
-                return method(service, *arguments, **options)
+                try:
+                    return method(service, *arguments, **options)
+                except UserError as error:
+                    _without_names(gateway, error)
+                    raise
 
         return cast(Method, checked)
 
     return decorate
+
+
+def _without_names(gateway: "Gateway", error: UserError) -> None:
+    """The store quotes classes and questions as it has them."""
+    # The course itself may be what is gone, and then there is nothing to quote.
+    with suppress(UserError):
+        if aliases := gateway.aliases:
+            error.args = (aliases.in_sentence(str(error)),)
 
 
 def require_settings(viewer: Viewer, model: str, settings: Mapping[str, object]) -> None:

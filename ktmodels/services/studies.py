@@ -1,6 +1,6 @@
 """Comparing models on a course. As with runs, a researcher's study splits students by their keys."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -31,7 +31,7 @@ class Studies(Service):
     @requires(Right.RESEARCH)
     def all(self) -> list[StoredStudy]:
         """The course's studies, the newest first."""
-        return self._as_shown(studies.list_studies(*self._place))
+        return self._shown(studies.list_studies(*self._place))
 
     @requires(Right.RESEARCH)
     def called(self, text: str) -> StoredStudy:
@@ -41,7 +41,7 @@ class Studies(Service):
     @requires(Right.RESEARCH)
     def start(self, study: Study) -> StoredStudy:
         """Run or resume this `study` as a job, unless one is at it already."""
-        viewer = self._gateway.viewer
+        viewer, study = self._gateway.viewer, _with_concepts(study, self._aliases.stored)
         self._require_nobody_named(study)
         for entry in study.entries:
             for settings in (entry.settings, entry.search):
@@ -52,7 +52,7 @@ class Studies(Service):
         job = self.latest_job(stored)
         if job is None or job.status != jobs.RUNNING:
             starting.start_job(*self._place, jobs.STUDY, author=viewer.email, once=True, study=stored.key)
-        return self._as_shown([stored])[0]
+        return self._shown([stored])[0]
 
     @requires(Right.COMMAND)
     def run_now(
@@ -69,12 +69,16 @@ class Studies(Service):
         self._require_nobody_named(study)
         read = {label: self._read(study, label, files) for label, files in (imported or {}).items() if files}
         stored = studies.add_study(*self._place, study)
-        for label in imported or {}:
-            if label not in (*read, *studies.imported_labels(self._workspace, stored)):
-                raise NotFoundError(f"This study has no imported predictions labelled {quoted(label)}.")
-            with self._workspace.writing() as db:
-                studies.save_imported(db, stored, label, read.get(label))
-        run_stored_study(*self._place, stored.key, where=where, progress=progress)
+        try:
+            for label in imported or {}:
+                if label not in (*read, *studies.imported_labels(self._workspace, stored)):
+                    raise NotFoundError(f"This study has no imported predictions labelled {quoted(label)}.")
+                with self._workspace.writing() as db:
+                    studies.save_imported(db, stored, label, read.get(label))
+            run_stored_study(*self._place, stored.key, where=where, progress=progress)
+        except (NotFoundError, StudyError):
+            studies.discard_if_empty(self._workspace, stored)
+            raise
         return stored
 
     @requires(Right.RESEARCH)
@@ -120,6 +124,11 @@ class Studies(Service):
         results = studies.read_study_results(
             self._workspace, stored, [each for each in names if each != PREDICTIONS]
         )
+        if aliases := self._aliases:
+            tables = {
+                name: aliases.in_table(t) if name == "slices" else t for name, t in results.tables.items()
+            }
+            results = replace(results, tables=tables, protocol=aliases.in_sentence(results.protocol))
         if PREDICTIONS not in names:
             return results
         predictions = pd.concat(self.prediction_parts(stored), ignore_index=True)
@@ -130,13 +139,18 @@ class Studies(Service):
         """The `stored` study's predictions, as in its `results`, in parts that fit in memory."""
         self._gateway.require_own(stored.course)
         predictions = studies.StoredPredictions(self._workspace, stored)
-        return predictions.parts(self._gateway.visible_rows(predictions.spans, self._labels()))
+        parts = predictions.parts(self._gateway.visible_rows(predictions.spans, self._labels()))
+        return map(self._aliases.in_table, parts)
 
     @requires(Right.RESEARCH)
     def pykt_export(self, study: Study, file: BinaryIO, *, by_researcher: bool = False) -> None:
         """Write the answers to `file` as a zip for pyKT, split as this `study` is, or would be if `by_researcher`."""
         log, labels = self._as_studied(by_researcher)
-        write_pykt(file, study, log, labels if by_researcher or self._gateway.anonymous else None)
+        study, is_labelled = (
+            _with_concepts(study, self._aliases.stored),
+            by_researcher or self._gateway.anonymous,
+        )
+        write_pykt(file, study, log, labels if is_labelled else None, self._aliases)
 
     @requires(Right.RESEARCH)
     def rename(self, stored: StoredStudy, name: str) -> None:
@@ -150,6 +164,12 @@ class Studies(Service):
         """Stop and delete the `stored` study, which must be the viewer's own unless they are an owner."""
         self._require_author(stored, "delete")
         studies.delete_study(self._workspace, stored)
+
+    def _shown(self, kept: list[StoredStudy]) -> list[StoredStudy]:
+        return [
+            replace(each, study=_with_concepts(each.study, self._aliases.shown))
+            for each in self._as_shown(kept)
+        ]
 
     def _update_tables(self, stored: StoredStudy, imported: Mapping[str, np.ndarray | None]) -> None:
         """In one transaction, or a crash could leave tables that are out of date and no job that says so."""
@@ -177,7 +197,8 @@ class Studies(Service):
         checked_label(study, label)
         require_nobody_named(self._gateway, [label])
         log, labels = self._as_studied(by_researcher)
-        return read_predictions(study, log, list(files), labels)
+        study = _with_concepts(study, self._aliases.stored)
+        return read_predictions(study, log, list(files), labels, self._aliases)
 
     def _as_studied(self, by_researcher: bool) -> tuple[Log, pd.Series]:
         """The course's log with the students as a study knows them, and what each of those is exported as."""
@@ -192,3 +213,13 @@ class Studies(Service):
     def _labels(self) -> pd.Series:
         """What each student's key is exported as."""
         return self._gateway.roster.set_index("key")["student" if self._gateway.anonymous else "id"]
+
+
+def _with_concepts(study: Study, name_for: Callable[[str], str]) -> Study:
+    """A concept that it hides may be an untagged question."""
+    if (
+        isinstance(hidden := study.hide_concepts, int | float)
+        or (names := tuple(map(name_for, hidden))) == hidden
+    ):
+        return study
+    return replace(study, hide_concepts=names)

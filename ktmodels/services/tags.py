@@ -20,6 +20,7 @@ from ktmodels.services.proposals import Address
 from ktmodels.services.service import Service, requires
 from ktmodels.store import jobs, tags
 from ktmodels.store.editing import Edit
+from ktmodels.store.logs import course_log
 from ktmodels.store.proposals import Replies
 
 
@@ -32,19 +33,22 @@ class Tags(Service):
 
         A question that someone else has just tagged keeps both people's concepts, and is returned with them.
         """
-        combined = tags.tag_questions(*self._place, self._gateway.review(typed_name).author(), edits)
+        aliases, author = self._aliases, self._gateway.review(typed_name).author()
+        stored = {aliases.stored(question): edit for question, edit in edits.items()}
+        combined = tags.tag_questions(*self._place, author, stored)
         self._queue_refresh()
-        return combined
+        return {aliases.shown(question): concepts for question, concepts in combined.items()}
 
     @requires(Right.CURATE)
     def suggestions(self) -> pd.DataFrame:
         """`question, concept, confidence, reason, model`: up to three for each untagged question, the best first."""
-        return tags.read_suggestions(*self._place)
+        return self._aliases.in_table(tags.read_suggestions(*self._place))
 
     @requires(Right.CURATE)
     def accept(self, chosen: Mapping[str, str], typed_name: str = "") -> int:
         """Give each question its `chosen` concept, and count them. One that has been tagged meanwhile is left."""
-        accepted = tags.accept_suggestions(*self._place, self._gateway.review(typed_name).author(), chosen)
+        stored = {self._aliases.stored(question): concept for question, concept in chosen.items()}
+        accepted = tags.accept_suggestions(*self._place, self._gateway.review(typed_name).author(), stored)
         self._queue_refresh()
         return accepted
 
@@ -111,7 +115,7 @@ class Tags(Service):
 
     def _material(self) -> str:
         """A digest of the texts. Tags are left out, or each one that is typed would start a job."""
-        syllabus = self._gateway.syllabus
+        syllabus = course_log(self._workspace, self._course)
         texts = (
             syllabus.questions[["question", "text", "options"]],
             syllabus.concepts[["concept", "description"]],

@@ -134,7 +134,7 @@ class Teaching(Service):
             rows = db.execute(sql, [self._course.key]).fetchall()
         typed = [Typed(name, author == gateway.viewer.email) for *_, name, author in rows]
         return tuple(
-            Misconception(question, option, name)
+            Misconception(self._aliases.shown(question), self._aliases.shown(option), name)
             for (question, option, *_), name in zip(
                 rows, shown_names(gateway, typed, prose=True), strict=True
             )

@@ -15,9 +15,11 @@ from typing import Any
 import pandas as pd
 from sqlite_utils import Database
 
+from ktmodels.data.aliases import Aliases
 from ktmodels.data.coding import decoded
-from ktmodels.data.lists import split_list
+from ktmodels.data.lists import join_list, split_list
 from ktmodels.data.matching.quizzes import assignment_title, free_name, kept_apart
+from ktmodels.data.material_names import struck_material
 from ktmodels.data.mentions import (
     Mentions,
     Sureness,
@@ -26,14 +28,14 @@ from ktmodels.data.mentions import (
     mentions_in,
     without_names,
 )
-from ktmodels.data.readers.formats.quiz import file_stem, within_quiz
+from ktmodels.data.readers.formats.quiz import ending_of, file_stem, quiz_of, within_quiz
 from ktmodels.data.readers.formats.teacher.memory import Memory
 from ktmodels.errors import UnusableFileError
 from ktmodels.store import journal
 from ktmodels.store.answers import StoredFile, packed, read_imports, write_packed
 from ktmodels.store.curriculum import read_edges, with_typed_text
 from ktmodels.store.files import write_durably
-from ktmodels.store.logs import record_change
+from ktmodels.store.logs import read_course, record_change
 from ktmodels.store.people import STAFF_COLUMNS
 from ktmodels.store.runs import empty_damaged_rows
 from ktmodels.store.students import read_labels, read_students
@@ -46,13 +48,12 @@ _UNDONE = "An undone import."
 _OF_QUIZZES = ("assessment", "question", "after_quiz")
 _NO_QUIZZES = {"student", "name", "other_ids", "class", "concept", "domain", "text", "options", "answer_key"}
 _NO_QUIZZES |= {"old", "changes"}
+_OF_PEOPLE = ("student", "name", "other_ids")
 # Staff have addresses in the names of their preferences.
 _OF_STAFF = ("preferences", "name")
 _FIELD_NAME, _KEY = re.compile("[a-z][a-z0-9_.]*"), re.compile(r"[0-9a-f]{16,}(\.parquet| [0-9a-f]{16,})*")
 _NOTES = {("cases", "note"), ("decisions", "note"), ("misconceptions", "name")}
 _NOTES |= {("runs", "name"), ("studies", "name"), ("edges", "reason")}
-_WORDING = """SELECT text || ' | ' || options || ' | ' || answer_key FROM questions WHERE course = :course
-    UNION SELECT concept || ' | ' || domain || ' | ' || description FROM concepts WHERE course = :course"""
 # They are not the student's, whatever they spell: john.smith2 is not John Smith.
 _OTHERS = """SELECT student FROM students WHERE course = :course UNION SELECT name FROM students WHERE course = :course
     UNION SELECT other_ids FROM students WHERE course = :course"""
@@ -111,6 +112,8 @@ class Traces:
     mentions: Mentions
     quizzes: dict[str, str]
     summaries: dict[str, str]
+    classes: dict[str, str]
+    questions: dict[str, str]
 
     @classmethod
     def of(cls, workspace: Workspace, db: Database, course: str, keys: Collection[str]) -> "Traces":
@@ -128,7 +131,8 @@ class Traces:
                     in_file.setdefault(action, set()).add(id_of.get(change.key, change.key))
                     if change.key in keys:
                         labels += [*_labels(change.before or {}), *_labels(change.after)]
-        mentions = Mentions(labels, others, _column(db, _WORDING, course))
+        classes, questions, wording = _in_material(workspace, db, course, labels)
+        mentions = Mentions(labels, others, wording)
 
         def least(students: Collection[str]) -> Sureness:
             is_theirs = is_about(len(students), len(rows)) and not ids.isdisjoint(students)
@@ -156,7 +160,7 @@ class Traces:
                 summaries[key] = _OF_A_DELETED_STUDENT
             else:
                 summaries[key] = mentions.struck(name, least(students)) + colon + rest
-        return cls(labels, mentions, _apart(db, course, wanted, sitters), summaries)
+        return cls(labels, mentions, _apart(db, course, wanted, sitters), summaries, classes, questions)
 
     def strike(self, workspace: Workspace, db: Database, course: str) -> None:
         for key, summary in self.summaries.items():
@@ -169,7 +173,9 @@ class Traces:
         for each in (course, *heirs):
             taken = {*_column(db, _IDS, each), *self.quizzes.values()}
             kept = _column(db, _OTHERS, each) | _column(db, _SUBJECTS, each)
-            _Rewriting(dict(self.quizzes), self.mentions, taken, kept).apply(workspace, db, each)
+            classes = self.classes if each == course else {}
+            rewriting = _Rewriting(dict(self.quizzes), self.mentions, taken, kept, classes, self.questions)
+            rewriting.apply(workspace, db, each)
         for heir in heirs:
             record_change(db, heir)
 
@@ -186,6 +192,7 @@ class Traces:
             for other, question in db.execute(sql, [course])
             if question.startswith(starts)
             or question in self.quizzes
+            or question in self.questions
             or self.mentions.may_be_in(question, Sureness.FULL_NAME)
         ]
         sql = """SELECT other.course, name FROM misconceptions own JOIN misconceptions other USING (question, name)
@@ -201,16 +208,58 @@ class Traces:
         return heirs
 
 
+def _in_material(
+    workspace: Workspace, db: Database, course: str, leavers: list[str]
+) -> tuple[dict[str, str], dict[str, str], list[str]]:
+    """New names for classes, and for questions' ids, texts and options; and the course's wording after that.
+
+    Hiding names finds only those on the list of students, so what it has hidden of the `leavers` must go with them.
+    """
+    log, labels = read_course(workspace, db, course), read_labels(db, course)
+    struck = struck_material(log, labels, leavers={*filter(None, leavers)})
+    classmates = mentions_in(
+        [option for cell in log.questions["options"] for option in split_list(cell)]
+        if struck.options
+        else [],
+        tuple(label for label, _ in labels if label not in leavers),
+    )
+    texts, wording = (
+        dict[str, str](),
+        log.concepts[["concept", "domain", "description"]].to_numpy().ravel().tolist(),
+    )
+    for question, text, cell, key in log.questions[["question", "text", "options", "key"]].to_numpy():
+        ending = ending_of(question)
+        texts[question] = question.removesuffix(ending) + struck.headings.get(ending, ending)
+        texts[text] = struck.headings.get(text, text) if text != question else texts[question]
+        # A lone Isaac Newton among the options is the subject. A list of classmates is not.
+        options = split_list(cell)
+        if not struck.options.keys().isdisjoint(options) and any(
+            classmates.struck(option, Sureness.WORD) != option for option in {*options} - {*struck.options}
+        ):
+            texts |= {option: struck.options.get(option, option) for option in options}
+        wording += [texts[text], *(texts.get(option, option) for option in (*options, key))]
+    subjects = _column(db, _SUBJECTS, course)
+    texts = kept_apart({old: old if old in subjects else new for old, new in texts.items()})
+    for cell in log.questions["options"]:
+        if any(texts.get(option, option) != option for option in split_list(cell)):
+            texts[cell] = join_list(texts.get(option, option) for option in split_list(cell))
+    classes = kept_apart({name: struck.classes.get(name, name) for _, name in labels})
+    changed = ({old: new for old, new in each.items() if new != old} for each in (classes, texts))
+    return next(changed), next(changed), wording
+
+
 @dataclass
 class _Rewriting:
-    """Gives `quizzes` their new names, and strikes out the `mentions`: any word of a name in a note, and the whole
-    name elsewhere, but for texts that are `kept`. No id becomes one that is `taken`.
+    """Gives `quizzes`, `classes` and the texts of `questions` their new names, and strikes out the `mentions`: any word
+    of a name in a note, and the whole name elsewhere, but for texts that are `kept`. No id becomes one that is `taken`.
     """
 
     quizzes: dict[str, str]
     mentions: Mentions | None = None
     taken: set[str] = field(default_factory=set)
     kept: set[str] = field(default_factory=set)
+    classes: dict[str, str] = field(default_factory=dict)
+    questions: dict[str, str] = field(default_factory=dict)
     _struck: dict[str, str] = field(default_factory=dict)
     _runs: dict[str, str] = field(default_factory=dict)
 
@@ -290,7 +339,7 @@ class _Rewriting:
             return self._text(part, name, name not in _NO_QUIZZES)
 
         whole = json.dumps(value, ensure_ascii=False).replace('\\"', '"')
-        if not (self._may_change(whole) or self._has_reason(whole)):
+        if not (self.questions or self._may_change(whole) or self._has_reason(whole)):
             return value
         return value if (changed := walked(value, name)) == value else changed
 
@@ -309,7 +358,8 @@ class _Rewriting:
 
     def _may_change(self, text: str) -> bool:
         is_named = self.mentions is not None and self.mentions.may_be_in(text, Sureness.FULL_NAME)
-        return is_named or any(old in text for old in (*self.quizzes, *self._titles, *self._runs))
+        olds = (*self.quizzes, *self._titles, *self._runs, *self.classes, *self.questions)
+        return is_named or any(old in text for old in olds)
 
     def _text(self, text: str, column: str, may_be_a_quiz: bool = False) -> str:
         if column in STAFF_COLUMNS or not self._may_change(text):
@@ -321,6 +371,12 @@ class _Rewriting:
         if text in self.quizzes and (may_be_a_quiz or column in _OF_QUIZZES):
             return self.quizzes[text]
         is_kept = text in self.kept or _KEY.fullmatch(text)
+        if column == "class":
+            text = self.classes.get(text, text)
+        elif column == "summary":
+            text = Aliases(self.questions).in_sentence(text)
+        elif column not in _OF_PEOPLE:
+            text = self.questions.get(text, text)
         for old, new in self.quizzes.items():
             if text.startswith(within_quiz(old, "")):
                 text = new + text.removeprefix(old)
@@ -394,7 +450,7 @@ def _apart(db: Database, course: str, wanted: Mapping[str, str], quizzes: Iterab
         return {}
     ids, subjects, names = _column(db, _IDS, course), _column(db, _SUBJECTS, course), {}
     # Questions stay when their quiz has no answers left, and no other quiz may take their ids.
-    taken = {*quizzes, *ids, *subjects, *(each.rpartition(within_quiz("", ""))[0] for each in ids)}
+    taken = {*quizzes, *ids, *subjects, *map(quiz_of, ids)}
     for old in new:
         if old not in subjects:
             names[old] = free_name(new[old], taken)

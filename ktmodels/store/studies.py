@@ -167,6 +167,15 @@ def delete_study(workspace: Workspace, stored: StoredStudy) -> None:
         db.execute("DELETE FROM studies WHERE key = ?", [stored.key])
 
 
+def discard_if_empty(workspace: Workspace, stored: StoredStudy) -> None:
+    """Delete a study that was refused before its first fit, unless a page has started it or it has a name."""
+    if stored.name or latest_job(workspace, stored):
+        return
+    with workspace.writing() as db:
+        if not db.table("study_results").count_where("study = ? AND name != ?", [stored.key, _STARTED]):
+            db.execute("DELETE FROM studies WHERE key = ?", [stored.key])
+
+
 @dataclass(frozen=True)
 class Checkpoints:
     """The finished fits of a study under way, from which it can resume, and at last its results."""

@@ -85,21 +85,8 @@ class Run:
 
         A GPU is tried first. If it fails or differs from the CPU, the run stays on the CPU and logs a warning.
         """
-        device = device_for(type(self.model), device)
-        if device == self.model.device or not self.model.uses_device:
-            return self
-        moved = copy_on(self.model, device)
-        if device != "cpu":
-            from ktmodels.training.trial_prediction import require_same_predictions  # It imports this module.
-
-            try:
-                require_same_predictions(moved)
-            except DeviceError as error:
-                logging.getLogger(__name__).warning(
-                    "%s So it predicts on the CPU. `masterylens doctor` tells more.", error
-                )
-                return self.on("cpu")
-        return replace(self, model=moved)
+        moved, _ = move(self.model, device)
+        return self if moved is self.model else replace(self, model=moved)
 
     def to_bytes(self) -> bytes:
         """The contents of the file that `save` writes."""
@@ -164,6 +151,25 @@ class Run:
                 f"{self.report.model} predicts answers but gives no mastery. Train another model."
             )
         return self.model
+
+
+def move(model: Model, device: str) -> tuple[Model, str]:
+    """Return the `model` as `Run.on` puts it on `device`, and the fault that kept it from a GPU, if any."""
+    device = device_for(type(model), device)
+    if device == model.device or not model.uses_device:
+        return model, ""
+    moved = copy_on(model, device)
+    if device != "cpu":
+        from ktmodels.training.trial_prediction import require_same_predictions  # It imports this module.
+
+        try:
+            require_same_predictions(moved)
+        except DeviceError as error:
+            logging.getLogger(__name__).warning(
+                "%s So it predicts on the CPU. `masterylens doctor` tells more.", error
+            )
+            return move(model, "cpu")[0], str(error)
+    return moved, ""
 
 
 def require_sound(run: Run, log: Log) -> None:

@@ -67,6 +67,28 @@ def test_mistakes_name_their_cure(study):
         assert said in study(*arguments, status=2).stderr
 
 
+def test_a_device_or_a_cluster_is_refused_before_anything_is_stored(masterylens, study, tmp_path):
+    mine = masterylens.file("mine.py", "raise SystemExit('It was loaded.')")
+    files = ("--model", f"{mine}:Mine", "--out", tmp_path / "out", "--pykt", tmp_path / "pykt.zip")
+    assert "no device 'cuda:99'" in study(*files, "--device", "cuda:99", status=2).stderr
+    cluster = (
+        "--scheduler",
+        "tls://127.0.0.1:1",
+        "--tls-ca-file",
+        tmp_path / "no",
+        "--tls-cert",
+        tmp_path / "no",
+    )
+    assert "can't be used" in study(*files, *cluster, status=2).stderr
+    for command in (("train", "Maths"), ("predict", "Maths", tmp_path / "quiz.csv")):
+        refused = masterylens(*command, *files[:2], "--device", "cuda:99", status=2)
+        assert "no device 'cuda:99'" in refused.stderr
+    study(*OPTIONS, "--device", "cuda:99", status=2)
+    study(*OPTIONS, "--test-domain", "Elsewhere", status=2)
+    assert len(masterylens("studies", "list", "Maths").stdout.splitlines()) == 1
+    assert not any((tmp_path / name).exists() for name in ("out", "pykt.zip"))
+
+
 def test_every_protocol_has_an_option(study):
     options = (
         "--shares",

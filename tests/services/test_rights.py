@@ -145,8 +145,8 @@ def test_a_view_shows_no_student_without_the_right(former_owner, monkeypatch):
     account, gateway = former_owner
     monkeypatch.setattr(Viewer, "rights", lambda *_: frozenset({Right.GRAPH}))
     view = CourseView(account._workspace, gateway.course)
-    of_no_student = """anonymous confirm later_check may may_cancel may_discard may_mark may_undo naming require
-        require_own sees_class syllabus viewer visible_rows"""
+    of_no_student = """aliases anonymous confirm later_check may may_cancel may_discard may_mark may_undo naming
+        own_classes require require_own sees_class syllabus viewer visible_rows"""
     for name in {*public(CourseView)} - {*of_no_student.split()}:
         with pytest.raises(ForbiddenError, match=r"see students|inspect models"):
             use(view, name, course=gateway.course.key)

@@ -17,7 +17,7 @@ from ktmodels.data.matching.answers import ANOTHER_QUIZ, NEW, REGRADE, REPEATS
 from ktmodels.data.mentions import STRUCK, without_names
 from ktmodels.data.readers import Reading
 from ktmodels.data.readers.containers.cells import keyword
-from ktmodels.data.readers.formats.quiz import within_quiz
+from ktmodels.data.readers.formats.quiz import ending_of, quiz_of, within_quiz
 from ktmodels.data.readers.values.results import full_credit
 from ktmodels.errors import AmbiguityError
 from ktmodels.wording import counted, listed, quoted
@@ -69,11 +69,6 @@ def _could_be_repeated(stored: pd.DataFrame, answers: pd.DataFrame) -> pd.Series
             [q for q in known.tolist() if ending_of(q) in endings]
         )
     return is_then & stored["student"].isin(answers["student"].unique())
-
-
-def ending_of(question: str) -> str:
-    """Return the last part of a `question`'s id, which is all of it where no quiz's name comes first."""
-    return question.rpartition(within_quiz("", ""))[2]
 
 
 def _as_finished(stored: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
@@ -204,7 +199,7 @@ def without_student_names(
     people = pd.concat([roster, unnamed if reading.students is None else reading.students])
     if (struck := without_names(name, people, sitters)) == name:
         return reading
-    taken, sat = {question.rpartition(within_quiz("", ""))[0] for question in questions()["question"]}, []
+    taken, sat = {*map(quiz_of, questions()["question"])}, []
     if stored is not None and "assessment" in stored:
         taken.update(stored["assessment"].cat.categories)
         sat = stored.loc[stored["student"].isin(sitters), "assessment"].dropna().unique().tolist()

@@ -13,14 +13,13 @@ from ktmodels.data.matching.answers import ANOTHER_QUIZ, NEW, REGRADE, REPEATS
 from ktmodels.data.matching.quizzes import (
     SHARE_THAT_AGREES,
     as_quiz,
-    ending_of,
     has_clock,
     is_one_export,
     times_of,
 )
 from ktmodels.data.mentions import STRUCK
 from ktmodels.data.readers import Reading
-from ktmodels.data.readers.formats.quiz import within_quiz
+from ktmodels.data.readers.formats.quiz import ending_of, within_quiz
 from ktmodels.errors import AmbiguityError
 from ktmodels.wording import quoted
 

@@ -11,7 +11,7 @@ import pandas as pd
 from ktmodels.data.cognitive_load import HIGH
 from ktmodels.data.log import Log, some_students
 from ktmodels.insights.research.maps import ANSWER_COLUMNS, LEAST_POINTS, MOST_POINTS, lay_out, shuffled_rows
-from ktmodels.insights.research.runs import held_out_students, model_with, whose_answers
+from ktmodels.insights.research.runs import held_out_students, model_with, noting_device, whose_answers
 from ktmodels.models.abilities.states import StatesUnderLoad
 from ktmodels.models.contract import Model
 from ktmodels.progress import Progress, Step, silent, stage
@@ -94,11 +94,13 @@ def analyse_twin(
     validation = students[::_VALIDATION_ONE_IN] if len(students) >= _LEAST_TO_VALIDATE else students[:0]
     twin = model.twin(reads_load=not model.reads_load)
     assert isinstance(twin, Model)
-    training = log.of_students(students.difference(validation, sort=False))
+    training, asked = log.of_students(students.difference(validation, sort=False)), twin.device
     fit_soundly(
         twin, training, log.of_students(validation) if len(validation) else None, stage(progress, 0, 0.8)
     )
     tables = _maps(twin, model, mapped, layers, stage(progress, 0.8, 1), quick=False)
+    if twin.device != asked:
+        tables |= noting_device(f"The twin: {twin.notes[-1]}")
     return tables | {
         "twin": pd.DataFrame(
             [{"students": len(students), "saw_mapped": students.isin(mapped.students).any()}]

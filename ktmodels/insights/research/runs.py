@@ -17,6 +17,7 @@ from ktmodels.wording import counted, listed
 Ability = TypeVar("Ability")
 
 UNKNOWN_SPLIT = "unknown_split"
+DEVICE_NOTE = "device_note"
 _SAME_SCORE = 1e-4  # A GPU and a CPU round differently.
 BASELINE = "Each question's success rate"
 METRICS = {
@@ -89,6 +90,16 @@ def recognised_held_out(run: Run, log: Log) -> list[str] | None:
 def split_is_unknown(tables: Mapping[str, pd.DataFrame]) -> bool:
     """Whether a stored analysis, with these `tables`, is of a run whose training students could not be told."""
     return UNKNOWN_SPLIT in tables
+
+
+def noting_device(note: str) -> dict[str, pd.DataFrame]:
+    """The table by which an analysis keeps its `note` on why it was not made on the GPU. None for an empty one."""
+    return {DEVICE_NOTE: pd.DataFrame({"note": [note]})} if note else {}
+
+
+def device_note(tables: Mapping[str, pd.DataFrame]) -> str:
+    """What `noting_device` kept among the `tables` of an analysis, or ""."""
+    return tables[DEVICE_NOTE]["note"].item() if DEVICE_NOTE in tables else ""
 
 
 def whose_answers(tables: Mapping[str, pd.DataFrame]) -> str:

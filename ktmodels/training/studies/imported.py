@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from ktmodels.data.aliases import NO_ALIASES, Aliases
 from ktmodels.data.log import Log
 from ktmodels.data.readers import Sheet, Source, read_sheet
 from ktmodels.data.readers.containers.cells import tidy
@@ -23,15 +24,21 @@ _NEEDED = ("student", "step", "question", "p")
 
 
 def read_predictions(
-    study: Study, log: Log, files: File | Sequence[File], labels: pd.Series | None = None
+    study: Study,
+    log: Log,
+    files: File | Sequence[File],
+    labels: pd.Series | None = None,
+    aliases: Aliases = NO_ALIASES,
 ) -> np.ndarray:
     """Read one model's chances of the answers that `study` scores in `log`, as (seeds, scored answers).
 
     Each of `files` is pyKT's output or a table, with whole folds of one seed or more. Every student's first answer
-    may be left out, and is then NaN. `labels`, indexed by id, are what a table calls the students.
+    may be left out, and is then NaN. `labels`, indexed by id, are what a table calls the students, and `aliases`
+    the questions.
     """
     roles = plan_folds(study, log).roles
     scored = scored_answers(log if labels is None else log.relabelled(labels), roles)
+    scored["question"] = aliases.in_column(scored["question"])
     by_fold: dict[int, list[tuple[str, np.ndarray]]] = {fold: [] for fold in range(1, len(roles) + 1)}
     for file in files if isinstance(files, list | tuple) else [files]:
         name, seeds = _read(file, study, log, roles, scored)

@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from ktmodels.data.aliases import NO_ALIASES, Aliases
 from ktmodels.data.log import Log
 from ktmodels.data.readers import Source
 from ktmodels.data.readers.containers.source import decode
@@ -39,8 +40,13 @@ _OUTPUT_LINE = re.compile(r"\[(?:\[[^][]*\], ){4}\[[^][]*\]")
 _Steps = tuple[tuple[int, ...], ...]
 
 
-def write_pykt(file: BinaryIO, study: Study, log: Log, labels: pd.Series | None = None) -> None:
-    """Write a zip with a folder for each fold. `labels`, indexed by id, stand for students in `keyid2idx.json`."""
+def write_pykt(
+    file: BinaryIO, study: Study, log: Log, labels: pd.Series | None = None, aliases: Aliases = NO_ALIASES
+) -> None:
+    """Write a zip with a folder for each fold.
+
+    In `keyid2idx.json`, `labels`, indexed by id, stand for students, and `aliases` for questions.
+    """
     if study.ahead > 1:
         raise StudyError("pyKT's files are scored one step ahead. Export the same study without `ahead`.")
     # pyKT can't train without validation students.
@@ -83,7 +89,7 @@ def write_pykt(file: BinaryIO, study: Study, log: Log, labels: pd.Series | None 
                     "folds": [_FOLDS[VALIDATION], _FOLDS[TRAIN]],
                 }
         archive.writestr("data_config.json", json.dumps(config, indent=2))
-        archive.writestr("keyid2idx.json", json.dumps(numbers, indent=2))
+        archive.writestr("keyid2idx.json", json.dumps(aliases.in_json(numbers), indent=2))
 
 
 def _write_csv(file: IO[bytes], parts: Iterator[pa.Table]) -> None:

@@ -18,6 +18,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
+from ktmodels.devices import require_device
 from ktmodels.diagnostics import bug_report
 from ktmodels.errors import UserError
 from ktmodels.locations import is_loopback
@@ -70,6 +71,16 @@ class Where:
                 f"Give the scheduler as tls://HOST:PORT, with --tls-ca-file, --tls-cert and --tls-key. {_TO_ACCEPT}"
             )
 
+    def check(self) -> None:
+        """Refuse a device or a cluster on which no fit could run. No answer is sent."""
+        if not self.scheduler:
+            require_device(self.device)
+            return
+        with _cluster(self) as client:
+            for worker, refusal in client.run(device_refusal, self.device).items():
+                if refusal:
+                    raise StudyError(f"On the worker {worker}: {refusal}")
+
     def runner(self, worker_data: WorkerData) -> AbstractContextManager[Runner]:
         if self.scheduler:
             return _on_cluster(worker_data, self)
@@ -105,13 +116,6 @@ def _in_processes(worker_data: WorkerData, workers: int) -> Iterator[Runner]:
 
 @contextmanager
 def _on_cluster(worker_data: WorkerData, where: Where) -> Iterator[Runner]:
-    try:
-        import dask
-        import distributed
-    except ImportError as error:
-        raise StudyError("A scheduler needs Dask. Install it: pip install 'dask[distributed]'") from error
-    client = _connect(where)
-
     def fetched(task: Task) -> Future[Outcome | StudyError]:
         """Done once the outcome is here. Dask's own future is done while a worker can still lose it."""
         fetching = client.gather(client.submit(perform_on_worker, sent, task, pure=False), asynchronous=True)
@@ -128,15 +132,28 @@ def _on_cluster(worker_data: WorkerData, where: Where) -> Iterator[Runner]:
                     raise outcome
                 yield futures.pop(future), outcome
 
-    with client:
+    with _cluster(where, _RESUME) as client:
+        import dask
+
+        # As a task, which the scheduler can repeat. Scattered data is lost with the worker that holds it,
+        # even if broadcast: Dask drops spare copies every few seconds.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+            sent = client.compute(dask.delayed(worker_data, traverse=False))
+        yield run
+
+
+@contextmanager
+def _cluster(where: Where, if_lost: str = "Nothing was sent.") -> Iterator["distributed.Client"]:
+    """One that has a worker, and to which answers may go."""
+    try:
+        import distributed
+    except ImportError as error:
+        raise StudyError("A scheduler needs Dask. Install it: pip install 'dask[distributed]'") from error
+    with _connect(where) as client:
         try:
             client.wait_for_workers(1, timeout=_SECONDS_WITHOUT_A_WORKER)
             _require_private(client, where, "Nothing was sent.")
-            # As a task, which the scheduler can repeat. Scattered data is lost with the worker that holds it,
-            # even if broadcast: Dask drops spare copies every few seconds.
-            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-                sent = client.compute(dask.delayed(worker_data, traverse=False))
-            yield run
+            yield client
         except (
             CancelledError,
             TimeoutError,
@@ -145,8 +162,17 @@ def _on_cluster(worker_data: WorkerData, where: Where) -> Iterator[Runner]:
         ) as error:
             raise StudyError(
                 f"The cluster has no worker that can go on ({type(error).__name__}). Check that its workers "
-                f"run and have the same Mastery Lens. {_RESUME}"
+                f"run and have the same Mastery Lens. {if_lost}"
             ) from error
+
+
+def device_refusal(device: str) -> str:
+    """Why the worker that calls this can't use `device`, or ""."""
+    try:
+        require_device(device)
+    except UserError as error:
+        return str(error)
+    return ""
 
 
 def perform_on_worker(worker_data: WorkerData, task: Task) -> Outcome | StudyError:

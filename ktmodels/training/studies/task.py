@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from ktmodels.data.form import EDGE_COLUMNS
 from ktmodels.data.log import Log, some_students
+from ktmodels.devices import why_no_gpu
 from ktmodels.errors import TrainingError
 from ktmodels.models.attributes import UnsavableError
 from ktmodels.models.contract import FollowsClasses, Model, TracesMastery, device_for
@@ -96,14 +97,18 @@ def perform(worker_data: WorkerData, task: Task, progress: Progress = silent) ->
     """Fit and score the model of `task` on `worker_data`. A failure of training is returned, not raised."""
     kind = worker_data.models[task.code].unpacked()
     model = kind(parse_settings(kind, task.settings), seed=task.seed, device=device_for(kind, task.device))
+    found_no_gpu = task.device == "auto" and kind.uses_device and model.device == "cpu"
     log = replace(worker_data.log, edges=pd.DataFrame(task.edges, columns=list(EDGE_COLUMNS), dtype="str"))
     try:
         with _ONE_AT_A_TIME, _one_thread(model):
-            return _fit_and_predict(
+            outcome = _fit_and_predict(
                 model, log, worker_data.roles[task.fold], worker_data.ahead, task.is_trial, progress
             )
     except TrainingError as error:
         return Outcome(failure=str(error))
+    if found_no_gpu:
+        outcome.facts["notes"].append(f"It was trained on the CPU. {why_no_gpu()}")
+    return outcome
 
 
 @contextmanager

@@ -344,6 +344,16 @@ def within_quiz(quiz: str, position: str) -> str:
     return f"{quiz} / {position}"
 
 
+def quiz_of(question: str) -> str:
+    """Return the quiz whose name a `question`'s id starts with, or "" where it has none."""
+    return question.rpartition(within_quiz("", ""))[0]
+
+
+def ending_of(question: str) -> str:
+    """Return the last part of a `question`'s id, which is all of it where no quiz's name comes first."""
+    return question.rpartition(within_quiz("", ""))[2]
+
+
 def worded_ids(quiz: str, texts: Sequence[str]) -> list[str]:
     """A question is its text, unless that only gives its place ("Question 3"), or others share it."""
     counts = Counter(texts)

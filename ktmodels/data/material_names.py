@@ -1,0 +1,207 @@
+"""Students' names in a course's material: the names of its classes and quizzes, and the wording of its questions.
+
+Many names are ordinary words, and a district has a student for most of them. So one word of a name counts only among
+the few whom a text concerns, and where it reads as a name. A full name counts whoever has it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import pandas as pd
+
+from ktmodels.caches import cached
+from ktmodels.data.lists import split_list
+from ktmodels.data.log import Log
+from ktmodels.data.mentions import Mentions, Sureness, is_about, is_ordinary, words_among, words_of
+from ktmodels.data.readers.formats.quiz import ending_of, quiz_of
+
+# Among more students, some have Newton's name.
+MOST_STUDENTS = 500
+_WORDS_OF_A_TITLE = 4
+_BEFORE_A_PERSON = re.compile(r"\b(?:for|by|from|with|without|ask|except) $", re.IGNORECASE)
+_POSSESSIVE = re.compile(r"['’]s\b")
+_CLASS, _QUIZ, _HEADING, _OPTION = "class", "assessment", "question", "option"
+
+
+@dataclass(frozen=True)
+class StruckMaterial:
+    """The texts that name a student, each with what is left of it. Two may have become the same.
+
+    `headings` are questions' texts, and their ids without their quiz's name.
+    """
+
+    classes: dict[str, str]
+    quizzes: dict[str, str]
+    headings: dict[str, str]
+    options: dict[str, str]
+
+
+def struck_material(
+    log: Log, labels: Sequence[tuple[str, str]], *, leavers: Collection[str] | None = None
+) -> StruckMaterial:
+    """Find the students with these `labels`, each given with its class, in the material of a stored course's `log`.
+
+    With the labels of some `leavers`, find only those, for a change that can't be undone. A word that anyone else has
+    then stays, and so does one that a sentence does not use for a person.
+    """
+    finder = _Finder(log, tuple(labels), None if leavers is None else tuple(leavers))
+    return StruckMaterial(*(finder.struck(kind) for kind in (_CLASS, _QUIZ, _HEADING, _OPTION)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Finder:
+    log: Log
+    labels: tuple[tuple[str, str], ...]
+    leavers: tuple[str, ...] | None
+
+    def struck(self, kind: str) -> dict[str, str]:
+        by_word, texts = self._by_word, self._texts[kind]
+        tokens = {*" ".join(texts).split()}
+        found = {token: words for token in tokens if (words := words_among(token, by_word))}
+        named = {
+            text: {word for token in text.split() for word in found.get(token, ())}
+            for text in (texts if found else ())
+            if not found.keys().isdisjoint(text.split())
+        }
+        groups = self._groups(kind, {text: texts[text] for text in named})
+        struck = {text: self._struck(kind, text, words, *groups[text]) for text, words in named.items()}
+        return {text: new for text, new in struck.items() if new != text}
+
+    def _struck(self, kind: str, text: str, words: set[str], classes: Collection[str], theirs: bool) -> str:
+        by_word = self._by_word
+        own = {label for word in words for name in classes for label in by_word[word].get(name, ())}
+        if kind in (_HEADING, _OPTION):  # A number there is as often a sum's, or the question's own.
+            own = {label for label in own if "@" in label or not any(map(str.isdigit, label))}
+        if len(words) > 1 or "@" in text or not text.isascii():
+            anyone = Counter(chain.from_iterable(self._with_word(word) for word in words))
+            whole = {each for each, count in anyone.items() if count > 1 or len(words_of(each)) == 1} - own
+            text = _mentions(frozenset(whole)).struck_where(text, _is_full_name)
+        is_title = kind in (_CLASS, _QUIZ) or (kind == _HEADING and len(text.split()) <= _WORDS_OF_A_TITLE)
+
+        def counts(before: str, said: str, after: str, sureness: Sureness) -> bool:
+            if sureness >= Sureness.ID:
+                return True
+            spelled = {*words_of(said)}
+            if not self._not_theirs.isdisjoint(spelled | {word.removesuffix("s") for word in spelled}):
+                return False
+            if theirs and (kind in (_CLASS, _QUIZ)) and not is_ordinary(said):
+                return True
+            if not said.isalpha() and sureness == Sureness.HINT:
+                return False
+            is_a_word = not spelled.isdisjoint(self._everyday) or is_ordinary(said.lower())
+            is_a_person = (
+                _POSSESSIVE.match(after)
+                or _BEFORE_A_PERSON.search(before)
+                or (before[-1:], after[:1]) == ("(", ")")
+            )
+            if said.islower():
+                return not is_a_word and bool(is_title or _POSSESSIVE.match(after))
+            if is_a_person or (theirs and is_title):
+                return not is_ordinary(said)
+            return not is_a_word and (is_title or self.leavers is None)
+
+        return _mentions(frozenset(own)).struck_where(text, counts)
+
+    def _groups(self, kind: str, named: Mapping[str, list[str]]) -> dict[str, tuple[Collection[str], bool]]:
+        """For each text, the classes whose single words count in it, and whether it is about its few students."""
+        roster, answers, sizes = self._roster, self.log.answers, self._roster.value_counts().to_dict()
+        if kind == _CLASS:
+            return {
+                name: ([name] * (sizes[name] <= MOST_STUDENTS), is_about(sizes[name], len(roster)))
+                for name in named
+            }
+        column, sitters = _QUIZ if kind == _QUIZ else _HEADING, dict[str, list[str]]()
+        if named and column in answers:
+            rows = answers.loc[answers[column].isin([*chain(*named.values())]), [column, "student"]]
+            pairs = rows.drop_duplicates()
+            classes = roster.reindex(pairs["student"]).fillna("").set_axis(pairs.index)
+            for (each, name), count in pairs.groupby([column, classes], sort=False).size().items():
+                sitters.setdefault(each, []).extend([name] * min(count, MOST_STUDENTS))
+        groups: dict[str, tuple[Collection[str], bool]] = {}
+        for text, ids in named.items():
+            sat = [name for each in ids for name in sitters.get(each, ())]
+            among = sum(sizes.get(name, 0) for name in {*sat})
+            near = sizes if len(roster) <= MOST_STUDENTS else {*sat} if among <= MOST_STUDENTS else ()
+            groups[text] = near, bool(sat) and is_about(len(sat), among)
+        return groups
+
+    @cached_property
+    def _roster(self) -> pd.Series:
+        return self.log.classes if self.log.roster is None else self.log.roster
+
+    @cached_property
+    def _texts(self) -> dict[str, dict[str, list[str]]]:
+        """By kind, each text with the quizzes or questions that have it."""
+        answers, questions = self.log.answers, self.log.questions
+        quizzes = answers[_QUIZ].dropna().unique().tolist() if _QUIZ in answers else []
+        headings, options = dict[str, list[str]](), dict[str, list[str]]()
+        columns = (questions[column].tolist() for column in ("question", "text", "options", "key"))
+        for question, text, listed, key in zip(*columns, strict=True):
+            for each in {ending_of(question), text}:
+                headings.setdefault(each, []).append(question)
+            for each in {*split_list(listed), key} if listed or key else ():
+                options.setdefault(each, []).append(question)
+        quizzes += {*map(quiz_of, questions["question"].tolist())}
+        quizzes += [mark.after for mark in self.log.retaught]
+        return {
+            _CLASS: {name: [] for name in self._roster.unique().tolist()},
+            _QUIZ: {quiz: [quiz] for quiz in quizzes},
+            _HEADING: headings,
+            _OPTION: options,
+        }
+
+    @cached_property
+    def _by_word(self) -> dict[str, dict[str, list[str]]]:
+        if self.leavers is None:
+            return _by_word_and_class(self.labels)
+        # An earlier name of theirs is not among the labels.
+        classes = {name for label, name in self.labels if label in self.leavers}
+        return _by_word_and_class(tuple((label, name) for label in self.leavers for name in classes))
+
+    def _with_word(self, word: str) -> set[str]:
+        if word not in self._anyone:
+            self._anyone[word] = {*chain.from_iterable(self._by_word[word].values())}
+        return self._anyone[word]
+
+    @cached_property
+    def _anyone(self) -> dict[str, set[str]]:
+        return {}
+
+    @cached_property
+    def _not_theirs(self) -> set[str]:
+        """The words of concepts and domains, which are shown anyway, and of students who stay."""
+        subjects = self.log.concepts[["concept", "domain"]].to_numpy().ravel().tolist()
+        staying = (label for label, _ in self.labels if label not in self.leavers) if self.leavers else ()
+        words = (words_of(re.sub("['’/]", " ", text)) for text in subjects)
+        return {*chain.from_iterable(words), *chain.from_iterable(map(words_of, staying))}
+
+    @cached_property
+    def _everyday(self) -> set[str]:
+        """What the course's own sentences write in lower case."""
+        sentences = (
+            words for text in self._texts[_HEADING] if len(words := text.split()) > _WORDS_OF_A_TITLE
+        )
+        return {word.strip(".,;:?!") for word in {*chain.from_iterable(sentences)} if word.islower()}
+
+
+def _is_full_name(before: str, said: str, after: str, sureness: Sureness) -> bool:
+    """In a district, somebody is called Rose Long."""
+    return sureness == Sureness.FULL_NAME and not (said.islower() and " " in said)
+
+
+@cached(4)
+def _by_word_and_class(labels: Iterable[tuple[str, str]]) -> dict[str, dict[str, list[str]]]:
+    found: dict[str, dict[str, list[str]]] = {}
+    for label, name in labels:
+        for word in words_of(label):
+            found.setdefault(word, {}).setdefault(name, []).append(label)
+    return found
+
+
+@cached(256)
+def _mentions(labels: frozenset[str]) -> Mentions:
+    return Mentions(labels)
