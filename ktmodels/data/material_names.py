@@ -5,12 +5,13 @@ the few whom a text concerns, and where it reads as a name. A full name counts w
 """
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, combinations
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ktmodels.caches import cached
@@ -52,6 +53,14 @@ def struck_material(
     return StruckMaterial(*(finder.struck(kind) for kind in (_CLASS, _QUIZ, _HEADING, _OPTION)))
 
 
+class _Having(NamedTuple):
+    """The labels that have some word. In those that are `alone`, it can be a full name or an address by itself."""
+
+    labels: set[str]
+    alone: set[str]
+    by_class: dict[str, list[str]]
+
+
 @dataclass(frozen=True, eq=False)
 class _Finder:
     log: Log
@@ -59,9 +68,7 @@ class _Finder:
     leavers: tuple[str, ...] | None
 
     def struck(self, kind: str) -> dict[str, str]:
-        by_word, texts = self._by_word, self._texts[kind]
-        tokens = {*" ".join(texts).split()}
-        found = {token: words for token in tokens if (words := words_among(token, by_word))}
+        texts, found = self._texts[kind], self._words_by_token
         named = {
             text: {word for token in text.split() for word in found.get(token, ())}
             for text in (texts if found else ())
@@ -72,14 +79,15 @@ class _Finder:
         return {text: new for text, new in struck.items() if new != text}
 
     def _struck(self, kind: str, text: str, words: set[str], classes: Collection[str], theirs: bool) -> str:
-        by_word = self._by_word
-        own = {label for word in words for name in classes for label in by_word[word].get(name, ())}
+        having = [self._having[word] for word in words]
+        own = {label for each in having for name in classes for label in each.by_class.get(name, ())}
         if kind in (_HEADING, _OPTION):  # A number there is as often a sum's, or the question's own.
             own = {label for label in own if "@" in label or not any(map(str.isdigit, label))}
-        if len(words) > 1 or "@" in text or not text.isascii():
-            anyone = Counter(chain.from_iterable(self._with_word(word) for word in words))
-            whole = {each for each, count in anyone.items() if count > 1 or len(words_of(each)) == 1} - own
-            text = _mentions(frozenset(whole)).struck_where(text, _is_full_name)
+        pairs = (one.labels & other.labels for one, other in combinations(having, 2))
+        if whole := frozenset().union(*pairs, *(each.alone for each in having)) - own:
+            text = _mentions(whole).struck_where(text, _is_full_name)
+        if not own:
+            return text
         is_title = kind in (_CLASS, _QUIZ) or (kind == _HEADING and len(text.split()) <= _WORDS_OF_A_TITLE)
 
         def counts(before: str, said: str, after: str, sureness: Sureness) -> bool:
@@ -108,26 +116,50 @@ class _Finder:
 
     def _groups(self, kind: str, named: Mapping[str, list[str]]) -> dict[str, tuple[Collection[str], bool]]:
         """For each text, the classes whose single words count in it, and whether it is about its few students."""
-        roster, answers, sizes = self._roster, self.log.answers, self._roster.value_counts().to_dict()
+        roster, sizes = self._roster, self._roster.value_counts().to_dict()
         if kind == _CLASS:
             return {
                 name: ([name] * (sizes[name] <= MOST_STUDENTS), is_about(sizes[name], len(roster)))
                 for name in named
             }
-        column, sitters = _QUIZ if kind == _QUIZ else _HEADING, dict[str, list[str]]()
-        if named and column in answers:
-            rows = answers.loc[answers[column].isin([*chain(*named.values())]), [column, "student"]]
-            pairs = rows.drop_duplicates()
-            classes = roster.reindex(pairs["student"]).fillna("").set_axis(pairs.index)
-            for (each, name), count in pairs.groupby([column, classes], sort=False).size().items():
-                sitters.setdefault(each, []).extend([name] * min(count, MOST_STUDENTS))
+        sat = self._sitters(_QUIZ if kind == _QUIZ else _HEADING, [*chain(*named.values())])
         groups: dict[str, tuple[Collection[str], bool]] = {}
         for text, ids in named.items():
-            sat = [name for each in ids for name in sitters.get(each, ())]
-            among = sum(sizes.get(name, 0) for name in {*sat})
-            near = sizes if len(roster) <= MOST_STUDENTS else {*sat} if among <= MOST_STUDENTS else ()
-            groups[text] = near, bool(sat) and is_about(len(sat), among)
+            sitters = [sat.get(each, {}) for each in ids]
+            near = {name for each in sitters for name in each or ()}
+            among, count = (
+                sum(sizes.get(name, 0) for name in near),
+                sum(sum(each.values()) for each in sitters if each),
+            )
+            if None in sitters or among > MOST_STUDENTS:
+                groups[text] = (), False
+            else:
+                groups[text] = (
+                    sizes if len(roster) <= MOST_STUDENTS else near,
+                    bool(count) and is_about(count, among),
+                )
         return groups
+
+    def _sitters(self, column: str, ids: list[str]) -> dict[str, dict[str, int] | None]:
+        """For these quizzes or questions, how many of each class answered. None where the classes are too many."""
+        answers, roster = self.log.answers, self._roster
+        if not ids or column not in answers:
+            return {}
+        rows = answers.loc[answers[column].isin(ids), [column, "student"]]
+        (asked, names), (student, students) = (pd.factorize(rows[name]) for name in rows)
+        class_of, classes = pd.factorize(roster.reindex(students).fillna(""))
+        sizes = roster.value_counts().reindex(classes, fill_value=0).to_numpy()
+        answered = np.sort(asked * len(students) + student)  # Far quicker than a hash table of so many.
+        asked, student = np.divmod(answered[np.diff(answered, prepend=-1) > 0], len(students) or 1)
+        pairs, counts = np.unique(asked * len(classes) + class_of[student], return_counts=True)
+        asked, in_class = np.divmod(pairs, len(classes) or 1)
+        few = (np.bincount(asked, sizes[in_class]) <= MOST_STUDENTS)[asked]
+        found = dict[str, dict[str, int]]()
+        for each, name, count in zip(
+            names[asked[few]], classes[in_class[few]], counts[few].tolist(), strict=True
+        ):
+            found.setdefault(each, {})[name] = count
+        return {each: found.get(each) for each in names.tolist()}
 
     @cached_property
     def _roster(self) -> pd.Series:
@@ -155,21 +187,32 @@ class _Finder:
         }
 
     @cached_property
-    def _by_word(self) -> dict[str, dict[str, list[str]]]:
+    def _sought(self) -> Sequence[tuple[str, str]]:
         if self.leavers is None:
-            return _by_word_and_class(self.labels)
+            return self.labels
         # An earlier name of theirs is not among the labels.
         classes = {name for label, name in self.labels if label in self.leavers}
-        return _by_word_and_class(tuple((label, name) for label in self.leavers for name in classes))
-
-    def _with_word(self, word: str) -> set[str]:
-        if word not in self._anyone:
-            self._anyone[word] = {*chain.from_iterable(self._by_word[word].values())}
-        return self._anyone[word]
+        return [(label, name) for label in self.leavers for name in classes]
 
     @cached_property
-    def _anyone(self) -> dict[str, set[str]]:
-        return {}
+    def _words_by_token(self) -> dict[str, set[str]]:
+        """Of the texts' parts between spaces, those that spell a word of a label. Most courses have none."""
+        known = {*chain.from_iterable(map(words_of, {label for label, _ in self._sought}))}
+        tokens = {*" ".join(chain.from_iterable(self._texts.values())).split()}
+        return {token: words for token in tokens if (words := words_among(token, known))}
+
+    @cached_property
+    def _having(self) -> dict[str, _Having]:
+        having = {
+            word: _Having(set(), set(), {}) for words in self._words_by_token.values() for word in words
+        }
+        for label, name in self._sought:
+            for word in (words := words_of(label)) & having.keys():
+                having[word].labels.add(label)
+                having[word].by_class.setdefault(name, []).append(label)
+                if "@" in label or (len(words) == 1 and not label.isascii()):
+                    having[word].alone.add(label)
+        return having
 
     @cached_property
     def _not_theirs(self) -> set[str]:
@@ -191,15 +234,6 @@ class _Finder:
 def _is_full_name(before: str, said: str, after: str, sureness: Sureness) -> bool:
     """In a district, somebody is called Rose Long."""
     return sureness == Sureness.FULL_NAME and not (said.islower() and " " in said)
-
-
-@cached(4)
-def _by_word_and_class(labels: Iterable[tuple[str, str]]) -> dict[str, dict[str, list[str]]]:
-    found: dict[str, dict[str, list[str]]] = {}
-    for label, name in labels:
-        for word in words_of(label):
-            found.setdefault(word, {}).setdefault(name, []).append(label)
-    return found
 
 
 @cached(256)

@@ -179,7 +179,7 @@ def words_of(label: str) -> set[str]:
 
 def words_among(token: str, known: Container[str]) -> set[str]:
     """Those of the `known` words that this `token`, a text without spaces, spells in any part."""
-    token, found = composed(token), set()
+    token, found = composed(token), set[str]()
     atoms = [_folded(token[start:end]) for start, end in _atoms(token)]
     for first, atom in enumerate(atoms):
         runs = [

@@ -36,6 +36,7 @@ METHODS_BY_RIGHT = {
         Runs.old_default Runs.published Runs.refresh Runs.replace_old Teaching.course_details Teaching.thresholds""",
     Right.STUDENTS: """Load.table Marking.changes
         Planning.change_list Planning.class_plan Planning.handout Planning.load_estimator
+        Planning.quiz_file_refusal
         Planning.planner Planning.quiz_file Planning.request Planning.save_wishes Planning.start_class_plan
         Planning.wishes ReteachingMarks.all Runs.analyse Runs.analysis_job Teaching.alert_parts Teaching.briefing
         Teaching.briefings Teaching.classwork Teaching.level_parts Teaching.mastery_parts Teaching.warm_up""",
