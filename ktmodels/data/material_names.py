@@ -25,6 +25,7 @@ MOST_STUDENTS = 500
 _WORDS_OF_A_TITLE = 4
 _BEFORE_A_PERSON = re.compile(r"\b(?:for|by|from|with|without|ask|except) $", re.IGNORECASE)
 _POSSESSIVE = re.compile(r"['’]s\b")
+_A_WORD = re.compile(r"[^\W\d_]{3}")
 _CLASS, _QUIZ, _HEADING, _OPTION = "class", "assessment", "question", "option"
 
 
@@ -107,7 +108,9 @@ class _Finder:
                 or (before[-1:], after[:1]) == ("(", ")")
             )
             if said.islower():
-                return not is_a_word and bool(is_title or _POSSESSIVE.match(after))
+                is_alone = kind != _OPTION and not _A_WORD.search(f"{before} {after}")
+                is_clear = is_alone or kind in (_CLASS, _QUIZ) or (is_title and (is_a_person or "_" in text))
+                return not is_a_word and bool(is_clear or _POSSESSIVE.match(after))
             if is_a_person or (theirs and is_title):
                 return not is_ordinary(said)
             return not is_a_word and (is_title or self.leavers is None)

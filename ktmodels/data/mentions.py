@@ -143,6 +143,7 @@ def without_names(quiz: str, students: pd.DataFrame, sitters: Collection[str]) -
     """Return the name of a `quiz` without those of its `sitters` and their classmates, among these `students`.
 
     A lone word stays in the name of a whole class's quiz, which is far more often on King Lear than on a pupil.
+    It is only hidden, by `material_names`.
     """
     own = students[students["student"].isin(sitters)]
     # Not the whole course: a class's teacher must not learn who else is in it.

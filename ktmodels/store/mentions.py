@@ -18,15 +18,18 @@ from sqlite_utils import Database
 from ktmodels.data.aliases import Aliases
 from ktmodels.data.coding import decoded
 from ktmodels.data.lists import join_list, split_list
+from ktmodels.data.log import Log
 from ktmodels.data.matching.quizzes import assignment_title, free_name, kept_apart
-from ktmodels.data.material_names import struck_material
+from ktmodels.data.material_names import StruckMaterial, struck_material
 from ktmodels.data.mentions import (
     Mentions,
     Sureness,
     is_about,
+    is_ordinary,
     labels_of,
     mentions_in,
     without_names,
+    words_of,
 )
 from ktmodels.data.readers.formats.quiz import ending_of, file_stem, quiz_of, within_quiz
 from ktmodels.data.readers.formats.teacher.memory import Memory
@@ -121,7 +124,7 @@ class Traces:
         rows = list(db.query("SELECT key, student, name, other_ids FROM students WHERE course = ?", [course]))
         ids = {row["student"] for row in rows if row["key"] in keys}
         labels = [label for row in rows if row["key"] in keys for label in _labels(row)]
-        others = (label for row in rows if row["key"] not in keys for label in _labels(row))
+        others = tuple(label for row in rows if row["key"] not in keys for label in _labels(row))
         # By import, those whom it described and those whose answers it has.
         in_file = dict[str, set[str]]()
         id_of = {row["key"]: row["student"] for row in rows}
@@ -131,7 +134,16 @@ class Traces:
                     in_file.setdefault(action, set()).add(id_of.get(change.key, change.key))
                     if change.key in keys:
                         labels += [*_labels(change.before or {}), *_labels(change.after)]
-        classes, questions, wording = _in_material(workspace, db, course, labels)
+        log, present = read_course(workspace, db, course), read_labels(db, course)
+        struck = struck_material(log, present, leavers={*filter(None, labels)})
+        classes = _changed({name: struck.classes.get(name, name) for _, name in present})
+        questions, wording = _in_questions(log, struck, others, _column(db, _SUBJECTS, course))
+        # "Will's choice" is Will's, although the word alone is only a hint.
+        everyday = {
+            quiz: new
+            for quiz, new in struck.quizzes.items()
+            if all(map(is_ordinary, words_of(quiz) - words_of(new)))
+        }
         mentions = Mentions(labels, others, wording)
 
         def least(students: Collection[str]) -> Sureness:
@@ -147,7 +159,9 @@ class Traces:
                 sitters.setdefault(quiz, set()).update(students)
             elsewhere.update(_questions_that_are_no_quiz(answers))
         wanted = {
-            quiz: mentions.struck(quiz, Sureness.FULL_NAME if quiz in elsewhere else least(students))
+            quiz: mentions.struck(quiz, Sureness.FULL_NAME)
+            if quiz in elsewhere
+            else mentions.struck(everyday.get(quiz, quiz), least(students))
             for quiz, students in sitters.items()
         }
         summaries = {}
@@ -159,7 +173,9 @@ class Traces:
             elif students and students <= ids:
                 summaries[key] = _OF_A_DELETED_STUDENT
             else:
-                summaries[key] = mentions.struck(name, least(students)) + colon + rest
+                summaries[key] = (
+                    mentions.struck(Aliases(everyday).in_sentence(name), least(students)) + colon + rest
+                )
         return cls(labels, mentions, _apart(db, course, wanted, sitters), summaries, classes, questions)
 
     def strike(self, workspace: Workspace, db: Database, course: str) -> None:
@@ -208,44 +224,33 @@ class Traces:
         return heirs
 
 
-def _in_material(
-    workspace: Workspace, db: Database, course: str, leavers: list[str]
-) -> tuple[dict[str, str], dict[str, str], list[str]]:
-    """New names for classes, and for questions' ids, texts and options; and the course's wording after that.
+def _in_questions(
+    log: Log, struck: StruckMaterial, others: tuple[str, ...], subjects: Collection[str]
+) -> tuple[dict[str, str], list[str]]:
+    """What becomes of questions' ids, texts and options, and the course's wording after that.
 
-    Hiding names finds only those on the list of students, so what it has hidden of the `leavers` must go with them.
+    Hiding names finds only those on the list of students, so what it hid of a deleted one must go with them.
     """
-    log, labels = read_course(workspace, db, course), read_labels(db, course)
-    struck = struck_material(log, labels, leavers={*filter(None, leavers)})
-    classmates = mentions_in(
-        [option for cell in log.questions["options"] for option in split_list(cell)]
-        if struck.options
-        else [],
-        tuple(label for label, _ in labels if label not in leavers),
-    )
-    texts, wording = (
-        dict[str, str](),
-        log.concepts[["concept", "domain", "description"]].to_numpy().ravel().tolist(),
-    )
+    texts, lists = dict[str, str](), dict[str, list[str]]()
+    wording = log.concepts[["concept", "domain", "description"]].to_numpy().ravel().tolist()
     for question, text, cell, key in log.questions[["question", "text", "options", "key"]].to_numpy():
-        ending = ending_of(question)
+        ending, options = ending_of(question), split_list(cell)
+        texts[text] = struck.headings.get(text, text)
         texts[question] = question.removesuffix(ending) + struck.headings.get(ending, ending)
-        texts[text] = struck.headings.get(text, text) if text != question else texts[question]
         # A lone Isaac Newton among the options is the subject. A list of classmates is not.
-        options = split_list(cell)
-        if not struck.options.keys().isdisjoint(options) and any(
-            classmates.struck(option, Sureness.WORD) != option for option in {*options} - {*struck.options}
-        ):
-            texts |= {option: struck.options.get(option, option) for option in options}
+        if len(rest := [option for option in options if option not in struck.options]) < len(options):
+            classmates = mentions_in(rest, others)
+            if any(classmates.struck(option, Sureness.WORD) != option for option in rest):
+                texts |= {option: struck.options.get(option, option) for option in options}
+                lists[cell] = options
         wording += [texts[text], *(texts.get(option, option) for option in (*options, key))]
-    subjects = _column(db, _SUBJECTS, course)
-    texts = kept_apart({old: old if old in subjects else new for old, new in texts.items()})
-    for cell in log.questions["options"]:
-        if any(texts.get(option, option) != option for option in split_list(cell)):
-            texts[cell] = join_list(texts.get(option, option) for option in split_list(cell))
-    classes = kept_apart({name: struck.classes.get(name, name) for _, name in labels})
-    changed = ({old: new for old, new in each.items() if new != old} for each in (classes, texts))
-    return next(changed), next(changed), wording
+    texts = _changed({old: old if old in subjects else new for old, new in texts.items()})
+    return texts | {cell: join_list(texts.get(each, each) for each in lists[cell]) for cell in lists}, wording
+
+
+def _changed(names: Mapping[str, str]) -> dict[str, str]:
+    """Those of the new `names` that differ from their old ones, kept apart from all."""
+    return {old: new for old, new in kept_apart(names).items() if new != old}
 
 
 @dataclass

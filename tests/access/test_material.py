@@ -16,6 +16,7 @@ from ktmodels.errors import UserError
 from ktmodels.jobs.training import train_course
 from ktmodels.services.account import Account
 from ktmodels.store.editing import Edit
+from ktmodels.store.erasing import delete_student
 from ktmodels.training.run import Run
 from ktmodels.training.studies.designs import comparison
 from tests.access.school import email, seen_by
@@ -56,6 +57,7 @@ def found(text, kind="headings", size=30, **options):
         ("Green light has which wavelength?", None),
         ("What is Newton's second law?", None),
         ("Do fish lay roe in the spring?", None),
+        ("Q5 roe deer", None),
         ("Marianas Trench", None),
     ],
 )
@@ -145,6 +147,19 @@ def test_what_is_changed_under_an_alias_is_stored_under_the_name(workspace, run)
     assert at.log.retaught[1] == Reteaching("Sums", after="Maria chose these", class_name="Maria")
     assert at.syllabus.questions.set_index("question").at[question, "concepts"] == "Sums"
     assert seen_by(workspace, "expert").graph.read().actions["summary"].tolist() == [f"Tagged {shown}"]
+
+
+@pytest.mark.slow
+def test_so_does_one_that_is_an_everyday_word_where_it_stands_for_them(workspace):
+    rows = "\n".join(f"s{s},{name},1,{s % 2}" for s, name in enumerate(NAMES))
+    add(workspace, f"Student ID,Name,Will it float?,Q2 (Will)\n{rows}", name="Will's choice.csv")
+    at = now(workspace)
+    delete_student(workspace, at.course.key, at.roster.set_index("id")["key"]["s1"])
+    assert now(workspace).syllabus.questions["question"].tolist() == [
+        "[student]'s choice / Will it float?",
+        "[student]'s choice / Q2 ([student])",
+    ]
+    assert now(workspace).imports.all()["summary"][0].startswith("[student]'s choice.csv")
 
 
 @pytest.mark.slow

@@ -187,7 +187,7 @@ def _family(name: str, quizzes: Collection[str]) -> list[str]:
 def without_student_names(
     roster: pd.DataFrame, stored: pd.DataFrame | None, questions: Callable[[], pd.DataFrame], reading: Reading
 ) -> Reading:
-    """Return `reading`, an export of one quiz, with no student's name in that quiz's, which is never hidden.
+    """Return `reading`, an export of one quiz, with no student's name in that quiz's.
 
     roster: the course's `student, name, class`.
     stored: its coded answers, by which a later export finds the same quiz, and another student's file another.
@@ -208,7 +208,7 @@ def without_student_names(
     nameless = {
         each: within_quiz(new, each.removeprefix(prefix)) for each in sitters if each.startswith(prefix)
     }
-    note = f"A quiz's name shows while students' names are hidden, so this one is stored as {quoted(new)}."
+    note = f"A quiz is not named after a student, so this one is stored as {quoted(new)}."
     return as_quiz(reading.renamed(student=nameless), name, new, note)
 
 
