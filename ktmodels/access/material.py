@@ -7,7 +7,6 @@ import numpy as np
 from ktmodels.caches import COURSES_CACHED, cached
 from ktmodels.data.aliases import NO_ALIASES, Aliases
 from ktmodels.data.log import Log
-from ktmodels.models.filter.sittings import digests
 from ktmodels.store.courses import Course
 from ktmodels.store.logs import course_log
 from ktmodels.store.students import read_labels
@@ -68,6 +67,8 @@ def _aliases(course: Course, log: Log, labels: tuple[tuple[str, str], ...]) -> A
 @cached(COURSES_CACHED)
 def run_under(aliases: Aliases, run: Run) -> Run:
     """The same `run`, for a log that is under these `aliases`. It knows classes and quizzes by their digests."""
+    from ktmodels.models.filter.sittings import digests  # Numba is slow to import.
+
     description, arrays = run_file.unpack(run.to_bytes())
     renamed = dict(arrays)
     keys = dict(zip(digests(aliases.names).tolist(), digests(aliases.names.values()).tolist(), strict=True))

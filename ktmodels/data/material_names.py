@@ -180,7 +180,7 @@ class _Finder:
                 headings.setdefault(each, []).append(question)
             for each in {*split_list(listed), key} if listed or key else ():
                 options.setdefault(each, []).append(question)
-        quizzes += {*map(quiz_of, questions["question"].tolist())}
+        quizzes.extend(map(quiz_of, questions["question"].tolist()))
         quizzes += [mark.after for mark in self.log.retaught]
         return {
             _CLASS: {name: [] for name in self._roster.unique().tolist()},

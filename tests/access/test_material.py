@@ -13,6 +13,7 @@ from ktmodels.access.roles import EXPERT, RESEARCHER
 from ktmodels.data.log import Log, Reteaching
 from ktmodels.data.material_names import MOST_STUDENTS, struck_material
 from ktmodels.errors import UserError
+from ktmodels.jobs.planning import plan_class
 from ktmodels.jobs.training import train_course
 from ktmodels.services.account import Account
 from ktmodels.store.editing import Edit
@@ -142,6 +143,13 @@ def test_what_is_changed_under_an_alias_is_stored_under_the_name(workspace, run)
         hidden.marking.correct(hidden.roster["key"][0], shown, 9)
 
     at, hidden = now(workspace), now(workspace, naming=HIDDEN)
+    job = hidden.planning.planner(run).job_arguments(
+        hidden.roster["key"][:1], hidden.planning.request(steps=2)
+    )
+    plan_class(workspace, at.course.key, **job)
+    plan = hidden.results(run, job["name"])
+    assert len(plan["steps"]) == 2
+    assert not NAMED.search("".join(table.to_csv() for table in plan.values()))
     assert at.marking.changes()["question"].tolist() == at.planning.excluded_questions() == [question]
     assert hidden.marking.changes()["question"].tolist() == hidden.planning.excluded_questions() == [shown]
     assert at.log.retaught[1] == Reteaching("Sums", after="Maria chose these", class_name="Maria")
@@ -156,7 +164,7 @@ def test_so_does_one_that_is_an_everyday_word_where_it_stands_for_them(workspace
     at = now(workspace)
     delete_student(workspace, at.course.key, at.roster.set_index("id")["key"]["s1"])
     assert now(workspace).syllabus.questions["question"].tolist() == [
-        "[student]'s choice / Will it float?",
+        "Will it float?",
         "[student]'s choice / Q2 ([student])",
     ]
     assert now(workspace).imports.all()["summary"][0].startswith("[student]'s choice.csv")
