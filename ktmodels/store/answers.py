@@ -1,7 +1,7 @@
 """A course's answers: one immutable Parquet file an import."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -72,8 +72,7 @@ class Imports:
         rows, zone = read_imports(db, course), course_with_key(db, course).zone
         files = (StoredFile.of(workspace, row) for row in rows)
         local = (batch for batch, row in enumerate(rows) if not row["zoned"] and zone != UTC)
-        voided = frozenset(statement for row in rows for statement in row["voids"].splitlines())
-        return cls(tuple(files), tuple(merged_ids(db, course).items()), zone, tuple(local), voided)
+        return cls(tuple(files), tuple(merged_ids(db, course).items()), zone, tuple(local), _voided(rows))
 
     @property
     def merged(self) -> Mapping[str, str]:
@@ -81,31 +80,52 @@ class Imports:
 
     def answers(self) -> pd.DataFrame | None:
         """As one coded table, under the ids that their files gave, with `occurrence` and `batch`. None if empty."""
-        return AnswerReader().answers(self)
+        return _standing(_combined(None, self.files), self.voided, self.merged)
 
 
 class AnswerReader:
-    """Reads each file once, however often it is asked for a course's answers while further files are added."""
+    """A course's answers while further files are added in the transaction `db`. Each import is looked at once."""
 
-    def __init__(self) -> None:
-        self._files: tuple[StoredFile, ...] = ()
+    def __init__(self, workspace: Workspace, db: Database, course: str) -> None:
+        self._workspace, self._db, self._course = workspace, db, course
+        self._count = 0
         self._combined: pd.DataFrame | None = None
+        self.voided = set[str]()
 
-    def answers(self, imports: Imports) -> pd.DataFrame | None:
-        """As `Imports.answers`."""
-        if imports.files[: len(self._files)] != self._files:
-            self._files, self._combined = (), None
-        new = list(enumerate(imports.files))[len(self._files) :]
-        additions = ((batch, file.answers(), file.overlaps) for batch, file in new)
-        self._files, self._combined = imports.files, combine(self._combined, additions)
-        if self._combined is None or not len(answers := standing(self._combined, imports.voided)):
-            return None
-        return without_copies(answers, imports.merged)
+    def answers(self) -> pd.DataFrame | None:
+        """As `Imports.answers`. It brings the `voided` statements up to date too."""
+        rows = read_imports(self._db, self._course, skip=self._count)
+        files = [StoredFile.of(self._workspace, row) for row in rows]
+        self._combined = _combined(self._combined, files, self._count)
+        self._count += len(rows)
+        self.voided |= _voided(rows)
+        return _standing(self._combined, self.voided, merged_ids(self._db, self._course))
 
 
-def read_imports(db: Database, course: str) -> list[dict]:
+def _voided(rows: Iterable[Mapping[str, Any]]) -> frozenset[str]:
+    return frozenset(statement for row in rows for statement in row["voids"].splitlines())
+
+
+def _combined(
+    earlier: pd.DataFrame | None, files: Iterable[StoredFile], first: int = 0
+) -> pd.DataFrame | None:
+    return combine(
+        earlier, ((batch, file.answers(), file.overlaps) for batch, file in enumerate(files, first))
+    )
+
+
+def _standing(
+    combined: pd.DataFrame | None, voided: Collection[str], merged: Mapping[str, str]
+) -> pd.DataFrame | None:
+    if combined is None or not len(answers := standing(combined, voided)):
+        return None
+    return without_copies(answers, merged)
+
+
+def read_imports(db: Database, course: str, *, skip: int = 0) -> list[dict]:
     """The rows of the `course`'s imports, oldest first. An import has the key of the action that made it."""
-    return list(db.query("SELECT * FROM imports WHERE course = ? ORDER BY rowid", [course]))
+    sql = "SELECT * FROM imports WHERE course = ? ORDER BY rowid LIMIT -1 OFFSET ?"
+    return list(db.query(sql, [course, skip]))
 
 
 def stored_answers(workspace: Workspace, db: Database, course: str) -> pd.DataFrame | None:

@@ -12,7 +12,7 @@ from sqlite_utils import Database
 from ktmodels.data.form import ACCEPTED, PROPOSED, QUESTION_COLUMNS, REJECTED, SET_ASIDE
 from ktmodels.data.lists import join_list, split_list
 from ktmodels.graph.rules import edge_identity, with_statuses
-from ktmodels.store.journal import survivors
+from ktmodels.store.journal import question_rows, survivors
 from ktmodels.store.workspace import new_key, query_table
 
 IMPORTED, DRAWN, SIMULATOR = "import", "person", "simulator"
@@ -131,14 +131,17 @@ def save_concepts(db: Database, course: str, concepts: pd.DataFrame, *, firm: bo
 
 def save_questions(db: Database, course: str, questions: pd.DataFrame, *, firm: bool) -> None:
     """Given concepts replace a question's tags. An empty cell leaves what is stored."""
-    sql = "SELECT question, firm FROM questions WHERE course = ?"
-    is_firm = dict(db.execute(sql, [course]))
-    columns = questions.reindex(columns=list(QUESTION_COLUMNS), fill_value="")
+    columns = [
+        questions[name].tolist() if name in questions else [""] * len(questions) for name in QUESTION_COLUMNS
+    ]
+    is_firm = dict(question_rows(db, course, "question, firm", columns[0]))
     rows = [
         (question, *about, cell if firm or not is_firm.get(question) else "")
-        for question, cell, *about in zip(*(cells.tolist() for _, cells in columns.items()), strict=True)
+        for question, cell, *about in zip(*columns, strict=True)
         if cell or any(about) or question not in is_firm
     ]
+    if not rows:
+        return
     known = set(concept_names(db, course).values())
     names = {
         cell: [cell] if cell in known else split_list(cell) for cell in dict.fromkeys(row[-1] for row in rows)

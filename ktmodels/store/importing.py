@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import dropwhile
 from typing import Any
 
 import pandas as pd
@@ -37,7 +36,7 @@ from ktmodels.data.readers.formats.question_ids import asked_in, with_known_ques
 from ktmodels.data.readers.parts import letters
 from ktmodels.errors import AmbiguityError, UnusableFileError
 from ktmodels.store import journal
-from ktmodels.store.answers import AnswerReader, Imports, packed, read_imports, write_packed
+from ktmodels.store.answers import AnswerReader, packed, write_packed
 from ktmodels.store.banks import save_bank, with_bank_descriptions
 from ktmodels.store.curriculum import IMPORTED, read_questions, save_concepts, save_edges, save_questions
 from ktmodels.store.grading import Grading
@@ -125,7 +124,7 @@ def add_files(
     several = sum(reading.answers is not None for reading in readings) > 1
     # Among several files, a reply is for those that raise the question, not for known ones.
     at_first, receipts = replace(uploader, repeats=None, practice=None) if several else uploader, {}
-    reader = AnswerReader()
+    reader = AnswerReader(workspace, db, course)
     for reading in sorted(
         readings,
         key=lambda each: (isinstance(each, Bank), _ORDER.index(each.table), getattr(each, each.table).empty),
@@ -158,9 +157,8 @@ def _add_file(
     if reading.answers is not None:
         with ThreadPoolExecutor() as background:
             return _add_answers(workspace, db, course, reading, uploader, reader, background)
-    imports = Imports.of(workspace, db, course)
     if isinstance(reading, Bank):
-        return _add_bank(db, course, reader.answers(imports), reading, uploader)
+        return _add_bank(db, course, reader.answers(), reading, uploader)
     untouched = [table for table in ("questions", "edges", "students") if getattr(reading, table) is None]
     contents, warnings = counted(len(getattr(reading, reading.table)), reading.table.removesuffix("s")), []
     if reading.table == "students" and reading.students is not None:
@@ -176,7 +174,7 @@ def _add_file(
         _save_tables(db, course, reading)
         if reading.questions is not None:
             action.questions = reading.questions["question"].tolist()
-        if reading.table == "questions" and (stored := reader.answers(imports)) is not None:
+        if reading.table == "questions" and (stored := reader.answers()) is not None:
             warnings += _repeats_for_concepts(db, course, stored)
         return replace(_recorded(action, reading, contents), warnings=warnings)
 
@@ -205,25 +203,27 @@ def _add_answers(
     """The digest and the file are made in the `background`, beside the catalogue's work."""
     only_voids = reading.coded_answers.empty
     digest = background.submit(digest_of, reading)
-    imports = Imports.of(workspace, db, course)
-    # The imports since the first that had the same marks.
-    since = list(dropwhile(lambda row: not _has_marks(row, digest), read_imports(db, course)))
+    since = _since_same_marks(db, course, digest)
     if only_voids:
         since = [row for row in since if row["digest"] == digest.result()]
     elif uploader.repeats is not None:
         since = []
     if since and (receipt := _if_known(db, reading, since, digest)):
         return receipt
-    stored = reader.answers(imports)
-    with journal.journalled(db, course, journal.IMPORT, uploader.email) as action:
+    stored, untouched = reader.answers(), ["questions", *["edges"] * (reading.edges is None)]
+    with journal.journalled(db, course, journal.IMPORT, uploader.email, untouched=untouched) as action:
         reading, addition = _placed(db, course, stored, reading, uploader, only_details=bool(since))
-        addition, withdrawn = _with_voids(stored, reading, addition, imports.voided)
+        addition, withdrawn = _with_voids(stored, reading, addition, reader.voided)
         # Also if it adds nothing: its answers must stay when the file that first brought them is undone.
         content = background.submit(packed, addition.rows)
+        described = [] if reading.questions is None else reading.questions["question"].tolist()
+        action.watch_questions([*described, *addition.answers["question"].cat.categories.tolist()])
         _save_tables(db, course, reading, addition.answers)
         receipt = _recorded(action, reading, _describe(reading, addition, withdrawn))
     # A merge can hide a stored answer that this file has again.
-    overlaps = addition.new < len(addition.answers) or bool(withdrawn or imports.merges or imports.voided)
+    overlaps = addition.new < len(addition.answers) or bool(
+        withdrawn or merged_ids(db, course) or reader.voided
+    )
     is_news = addition.new or addition.updated or withdrawn or reading.voided
     versions = [] if is_news else data_versions(db, course)
     file = write_packed(workspace, content.result())
@@ -296,6 +296,16 @@ def _recorded(action: journal.Action, reading: Reading, contents: str) -> Receip
     return Receipt(reading.name, summary, reading.notes, _skipped(reading), table=reading.table)
 
 
+def _since_same_marks(db: Database, course: str, digest: Future[str]) -> list[dict]:
+    """The imports since the first that had the same marks. A course's first file need not wait for its `digest`."""
+    if not db.execute("SELECT 1 FROM imports WHERE course = ? LIMIT 1", [course]).fetchall():
+        return []
+    sql = """SELECT * FROM imports WHERE course = :course AND rowid >= (
+            SELECT min(rowid) FROM imports WHERE course = :course AND instr(digest || ' ', :marks || ' ') = 1
+        ) ORDER BY rowid"""
+    return list(db.query(sql, {"course": course, "marks": digest.result().partition(" ")[0]}))
+
+
 def _has_marks(row: Mapping[str, Any], digest: Future[str]) -> bool:
     return bool(row["digest"].partition(" ")[0] == digest.result().partition(" ")[0])
 
@@ -341,7 +351,7 @@ def _placed(
         # Its questions are earlier quizzes' too, but it can be a copy only of its own earlier export.
         related = related_answers(stored, own)
         reading = place_quiz(earlier_exports(related, own), own, repeats)
-    elif related is not None:
+    elif related is not None and len(related):
         reading = place_quiz(related, with_stored_questions(related, reading), repeats)
         reading = with_own_wordings(
             related, partial(read_questions, db, course), reading, uploader.same_words

@@ -1,9 +1,9 @@
 """What each action changed, who took it and when, so that it can be undone."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -17,8 +17,8 @@ IMPORT, GRAPH, ROSTER = "import", "graph", "roster"
 _CURRICULUM = ("concept_levels", "edges", "former_names", "questions", "concepts")
 # The tables that an action of each area can change.
 _TABLES = {IMPORT: (*_CURRICULUM, "students"), GRAPH: _CURRICULUM, ROSTER: ("students",)}
+_IDS_A_QUERY = 500
 Row = dict[str, Any]
-_Snapshot = dict[str, tuple[list[str], list[tuple]]]  # by table: its columns, and its rows
 
 
 class ChangedMeanwhileError(UserError):
@@ -34,37 +34,68 @@ class Change(NamedTuple):
     after: Row
 
 
-@dataclass
 class Action:
     """Set `summary` to have it recorded. `questions` are the ids of those that it describes, even if as they were."""
 
-    key: str
-    summary: str = ""
-    questions: Collection[str] = ()
+    def __init__(self, db: Database, course: str) -> None:
+        self.key, self.summary = new_key(), ""
+        self.questions: Collection[str] = ()
+        self._db, self._course = db, course
+        self._watched: dict[str, tuple[Callable[[], list[tuple]], list[tuple]]] = {}
+
+    def watch(self, table: str) -> None:
+        """Record what happens to the course's rows of `table` from now on."""
+        sql = f"SELECT * FROM {table} WHERE course = ?"
+        self._watch(table, lambda: self._db.execute(sql, [self._course]).fetchall())
+
+    def watch_questions(self, ids: Collection[str]) -> None:
+        """As `watch`, where only the questions with these `ids` can change or be added."""
+        self._watch("questions", partial(question_rows, self._db, self._course, "*", ids))
+
+    def _watch(self, table: str, read: Callable[[], list[tuple]]) -> None:
+        self._watched[table] = read, read()
+
+    def changes(self) -> Iterator[Change]:
+        for table in sorted(self._watched, key=_TABLES[IMPORT].index):
+            read, before = self._watched[table]
+            if (after := read()) != before:
+                yield from _differences(table, list(self._db.table(table).columns_dict), before, after)
 
 
 @contextmanager
 def journalled(
     db: Database, course: str, area: str, person: str = "", *, untouched: Collection[str] = ()
 ) -> Iterator[Action]:
-    """Tables that the action leaves `untouched` are not compared."""
-    tables = [table for table in _TABLES[area] if table not in untouched]
-    action = Action(new_key())
+    """Tables that the action leaves `untouched` are not compared, unless it is told to watch them later."""
+    action = Action(db, course)
     db.table("actions").insert(
         {"key": action.key, "course": course, "area": area, "person": person}
         | {"summary": "", "changes": "[]", "created": timestamp()}
     )
-    before = _snapshot(db, course, tables)
+    for table in _TABLES[area]:
+        if table not in untouched:
+            action.watch(table)
     yield action
     if action.summary:
-        changes = list(_differences(before, _snapshot(db, course, tables)))
-        if action.questions:
-            keys = dict(db.execute("SELECT question, key FROM questions WHERE course = ?", [course]))
-            same = {keys[question] for question in action.questions} - {change.key for change in changes}
-            changes += [Change("questions", key, {}, {}) for key in sorted(same)]
+        changes = list(action.changes())
+        keys = dict(question_rows(db, course, "question, key", action.questions))
+        same = {keys[question] for question in action.questions} - {change.key for change in changes}
+        changes += [Change("questions", key, {}, {}) for key in sorted(same)]
         db.table("actions").update(action.key, {"summary": action.summary, "changes": json.dumps(changes)})
     else:
         db.table("actions").delete(action.key)
+
+
+def question_rows(db: Database, course: str, columns: str, ids: Collection[str]) -> list[tuple]:
+    """These `columns` of the `course`'s questions that have one of these `ids`, in the order of their ids."""
+    ids, rows = sorted(set(ids)), list[tuple]()
+    for start in range(0, len(ids), _IDS_A_QUERY):
+        some = ids[start : start + _IDS_A_QUERY]
+        sql = (
+            f"SELECT {columns} FROM questions WHERE course = ? AND question IN ({', '.join('?' * len(some))})"
+        )
+        rows += db.execute(f"{sql} ORDER BY question", [course, *some])
+    return rows
 
 
 def read_actions(db: Database, course: str, area: str) -> pd.DataFrame:
@@ -174,22 +205,14 @@ def _still_holds(db: Database, change: Change) -> bool:
     return any(change.after.items() <= row.items() for row in rows)
 
 
-def _snapshot(db: Database, course: str, tables: list[str]) -> _Snapshot:
-    found = {table: db.execute(f"SELECT * FROM {table} WHERE course = ?", [course]) for table in tables}
-    return {
-        table: ([name for name, *_ in rows.description], rows.fetchall()) for table, rows in found.items()
-    }
-
-
-def _differences(before: _Snapshot, after: _Snapshot) -> Iterator[Change]:
-    for table, (columns, rows) in after.items():
-        place = columns.index("key")
-        earlier = {row[place]: row for row in before[table][1]}
-        for row in rows:
-            if (old := earlier.get(row[place])) is None:
-                yield Change(table, row[place], None, dict(zip(columns, row, strict=True)))
-            elif old != row:
-                changed = [cell for cell in zip(columns, old, row, strict=True) if cell[1] != cell[2]]
-                yield Change(
-                    table, row[place], {c: was for c, was, _ in changed}, {c: now for c, _, now in changed}
-                )
+def _differences(table: str, columns: list[str], before: list[tuple], after: list[tuple]) -> Iterator[Change]:
+    place = columns.index("key")
+    earlier = {row[place]: row for row in before}
+    for row in after:
+        if (old := earlier.get(row[place])) is None:
+            yield Change(table, row[place], None, dict(zip(columns, row, strict=True)))
+        elif old != row:
+            changed = [cell for cell in zip(columns, old, row, strict=True) if cell[1] != cell[2]]
+            yield Change(
+                table, row[place], {c: was for c, was, _ in changed}, {c: now for c, _, now in changed}
+            )

@@ -22,6 +22,8 @@ def read_students(db: Database, course: str) -> pd.DataFrame:
     """The `course`'s students, with or without answers, as `key, student, name, class`. A gap is empty text."""
     sql = "SELECT key, student, name, class FROM students WHERE course = ? ORDER BY merged_into != '', rowid"
     rows = query_table(db, sql, course).astype("str")
+    if not _anyone_has(db, course, "merged_into"):
+        return rows
     rows["key"] = rows["key"].map(survivors(db, "students", course)).astype("str")
     return rows.replace("", None).groupby("key", sort=False, as_index=False).first().fillna("")
 
@@ -43,11 +45,15 @@ def read_labels(db: Database, course: str) -> list[tuple[str, str]]:
 
 def merged_ids(db: Database, course: str) -> dict[str, str]:
     """Each id that was merged into another, and that other."""
-    sql = "SELECT key, student FROM students WHERE course = ?"
-    if not db.execute(f"{sql} AND merged_into != '' LIMIT 1", [course]).fetchall():
+    if not _anyone_has(db, course, "merged_into"):
         return {}
-    ids = dict(db.execute(sql, [course]))
+    ids = dict(db.execute("SELECT key, student FROM students WHERE course = ?", [course]))
     return {ids[key]: ids[other] for key, other in survivors(db, "students", course).items() if key != other}
+
+
+def _anyone_has(db: Database, course: str, column: str) -> bool:
+    sql = f"SELECT 1 FROM students WHERE course = ? AND {column} != '' LIMIT 1"
+    return bool(db.execute(sql, [course]).fetchall())
 
 
 def standing_merges(db: Database, course: str) -> pd.DataFrame:
@@ -96,6 +102,8 @@ def adopt_ids(db: Database, course: str, stored: pd.DataFrame | None, ids: pd.Se
 
     Returns how many students that concerns. `stored` has the course's answers.
     """
+    if not _anyone_has(db, course, "other_ids"):
+        return 0
     rows = query_table(db, "SELECT student, other_ids FROM students WHERE course = ?", course).astype("str")
     merged = merged_ids(db, course)
     answered = [] if stored is None else stored["student"].cat.categories
@@ -120,6 +128,8 @@ def stored_ids(db: Database, course: str, ids: pd.Series) -> dict[str, str]:
 
     That must be most of them: a few may be other students' numbers or names.
     """
+    if not _anyone_has(db, course, "other_ids"):
+        return {}
     rows = query_table(db, "SELECT student, other_ids FROM students WHERE course = ?", course).astype("str")
     absent = rows[(rows["other_ids"] != "") & ~rows["student"].isin(ids)]
     found = adopted_ids(absent, ids[~ids.isin(rows["student"])]) if len(absent) else {}

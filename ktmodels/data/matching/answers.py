@@ -90,14 +90,14 @@ def compare(
         incoming = _under_stored_ids(stored, incoming, merged, fresh=undated & (repeats == NEW))
         stood_in_for.update(given[given != incoming["student"]].unique())
     if undated.any():
-        occurrences = _occurrences(stored[_is_undated(stored)], incoming[undated], repeats)
+        alike = stored[_is_undated(stored) & _is_asked(stored, incoming)]
+        occurrences = _occurrences(alike, incoming[undated], repeats)
         incoming.loc[undated, "occurrence"] = occurrences
     places = _places(stored, incoming)
     known = places >= 0
     earlier, later = stored.iloc[places[known]], incoming[known]
-    if repeats not in (NEW, REGRADE) and _could_be_new(
-        stored, earlier[undated[known]], later[undated[known]]
-    ):
+    is_in_doubt = repeats not in (NEW, REGRADE) and undated[known].any()
+    if is_in_doubt and _could_be_new(stored, earlier[undated[known]], later[undated[known]]):
         raise AmbiguityError(
             f"{name} has {(known & undated).sum():,} undated answers to questions that the same students "
             "have already answered in this course. Are they new answers, or the same ones again?",
@@ -105,7 +105,8 @@ def compare(
             choices={reply: REPEATS[reply] for reply in (NEW, REGRADE)},
         )
     new, updated = ~known, np.zeros_like(known)
-    updated[known] = _differs(earlier, later, list(later))
+    if known.any():
+        updated[known] = _differs(earlier, later, list(later))
     if STARTED in incoming and new.any():
         finishes, is_outdated = _among_attempts(stored.drop(places[known]), incoming)
         new, updated = new & ~finishes & ~is_outdated, updated | (new & finishes)
@@ -256,6 +257,11 @@ def _is_undated(answers: pd.DataFrame) -> np.ndarray:
     return _numbers(answers, "timestamp") == _NO_TIME
 
 
+def _is_asked(stored: pd.DataFrame, incoming: pd.DataFrame) -> np.ndarray:
+    """Which `stored` answers are to a question that the `incoming` ones, which are coded alike, have too."""
+    return np.isin(_numbers(stored, "question"), _numbers(incoming, "question"))
+
+
 def _is_unnamed(answers: pd.DataFrame) -> np.ndarray:
     return _numbers(answers, "assessment") == _NO_NAME
 
@@ -338,9 +344,11 @@ def _places(stored: pd.DataFrame, incoming: pd.DataFrame) -> np.ndarray:
 def _sought(stored: pd.DataFrame, incoming: pd.DataFrame) -> np.ndarray:
     if incoming.empty:
         return np.zeros(0, dtype=np.int64)
-    # A week's answers can only repeat that week's.
+    # A week's answers can only repeat that week's, and undated ones only those to the same questions.
     times, wanted = _numbers(stored, "timestamp"), _numbers(incoming, "timestamp")
     in_period = (times >= wanted.min()) & (times <= wanted.max())
+    if wanted.min() == _NO_TIME:
+        in_period &= _is_asked(stored, incoming)
     rows = np.append(np.flatnonzero(in_period), -1)
     firsts = _firsts(stored.filter(SAME_ANSWER)[in_period], incoming, SAME_ANSWER)
     return rows.take(firsts[len(rows) - 1 :], mode="clip")

@@ -111,6 +111,8 @@ def with_label(student: str, label: str) -> str:
 
 def ids_apart(people: pd.DataFrame, apart: pd.DataFrame) -> pd.Series:
     """Return each of `people`'s id, with its label if it is among those to keep `apart`."""
+    if apart.empty:
+        return people["student"]
     labels = people[["student", "name", "class"]].merge(apart, how="left")["label"].set_axis(people.index)
     labels = labels.astype("str").fillna("")
     return people["student"].mask(labels != "", people["student"] + " (" + labels + ")")

@@ -48,7 +48,9 @@ NO_ANSWER_WORDS = GAP_WORDS | {
 # Sums of part marks, such as 0.1 + 0.2 + 0.7, fall just short of their maximum.
 ROUNDING = 1e-9
 _PART = re.compile("^(?:([0-9]{1,3}) ?)?([¼½¾])")
-_MARK = r"^(?P<score>.*?)(?: ?(?:/|out of| of ) ?(?P<maximum>.+)| ?(?P<percent>%)| ?(?:pts?|points?|marks?|\*+))?$"
+_MARK = re.compile(
+    r"^(?P<score>.*?)(?: ?(?:/|out of| of ) ?(?P<maximum>.+)| ?(?P<percent>%)| ?(?:pts?|points?|marks?|\*+))?$"
+)
 
 # In a column of right and wrong, numbers rarer than this are slips, not a scale of marks.
 _STRAY_SHARE = 0.01
@@ -58,13 +60,22 @@ _NO_RESULT = "It has no result, so it is not an answer."
 def parse_marks(values: pd.Series, numbers: Callable[[pd.Series], pd.Series]) -> pd.DataFrame:
     """For each value: its `number`, the `maximum` written in it, its `word`'s result, and if it's `blank`."""
     # An emoji keyboard adds an invisible selector to a tick.
-    words = values.map(_with_decimals).map(keyword).astype("str").str.replace("\ufe0f", "")
-    parts = words.str.extract(_MARK).fillna("").astype("str")
-    maximum = numbers(parts["maximum"]).mask(parts["percent"] != "", 100.0)
-    number = numbers(parts["score"]).mask((parts["maximum"] != "") & maximum.isna())
-    blank = words.isin(NO_ANSWER_WORDS) | (parts["score"].isin(GAP_WORDS) & maximum.notna())
-    word = words.map(RESULT_WORDS).astype(float)
-    return pd.DataFrame({"number": number, "maximum": maximum, "word": word, "blank": blank})
+    words = [keyword(_with_decimals(value)).replace("\ufe0f", "") for value in values.tolist()]
+    found = [match.groups("") for match in map(_MARK.match, words) if match]  # All match.
+    scores, maxima, percents = np.array(found, object).reshape(len(words), 3).T
+    maximum = np.full(len(words), np.nan)
+    if any(maxima):
+        maximum = numbers(pd.Series(maxima, values.index, "str")).to_numpy()
+    maximum = np.where(percents != "", 100.0, maximum)
+    number = numbers(pd.Series(scores, values.index, "str")).to_numpy()
+    is_gap = np.array([score in GAP_WORDS for score in scores], bool) & ~np.isnan(maximum)
+    columns = {
+        "number": np.where((maxima != "") & np.isnan(maximum), np.nan, number),
+        "maximum": maximum,
+        "word": np.array([RESULT_WORDS.get(word, np.nan) for word in words], float),
+        "blank": np.array([word in NO_ANSWER_WORDS for word in words], bool) | is_gap,
+    }
+    return pd.DataFrame(columns, values.index)
 
 
 def read_marks(cells: pd.Series) -> pd.DataFrame:

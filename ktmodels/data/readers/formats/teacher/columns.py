@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 
 from ktmodels.data.readers.containers.cells import keyword
 from ktmodels.data.readers.fields import key, keys
 from ktmodels.data.readers.formats.teacher import words
-from ktmodels.data.readers.formats.teacher.layout import Layout
+from ktmodels.data.readers.formats.teacher.layout import Layout, block
 from ktmodels.data.readers.formats.totals import heading_shape
 from ktmodels.data.readers.parts import (
     CLASS,
@@ -232,22 +233,22 @@ def serials(layout: Layout) -> list[int]:
 
 def _answer_columns(layout: Layout, places: pd.Index) -> pd.Index:
     cells, lines = layout.cells, layout.students[:SAMPLE]
-    return places.intersection(cells.columns_of(cells.mark | cells.choice, lines))
+    return places.intersection(cells.columns_of(cells.answer, lines))
 
 
 def numbered_columns(layout: Layout, places: pd.Index) -> pd.Index:
     """Return those of `places` whose headings number them, in any language: Q1, 3b, or one of a series."""
-    headings = layout.headings[places]
-    shapes = headings.map(heading_shape)
+    headings = layout.headings[places].tolist()
+    shapes = dict(zip(places, map(heading_shape, headings), strict=True))
     answers = _answer_columns(layout, places)
-    worded = layout.cells.text.loc[layout.students[:SAMPLE], places.difference(answers)]
-    worded = worded.loc[:, shapes[worded.columns].str.contains("0").to_numpy(dtype=bool)]
-    is_coded = [_are_codes(list(filter(None, cells))) for cells in worded.to_numpy().T]
-    counts = Counter(shapes[answers.union(worded.columns[is_coded])])
-    numbered = headings.map(words.is_numbered).astype(bool)
-    in_series = shapes.map(lambda shape: "0" in shape and counts[shape] > 1).astype(bool)
+    worded = pd.Index([place for place in places.difference(answers) if "0" in shapes[place]])
+    written = block(layout.cells.text, layout.students[:SAMPLE], worded)
+    is_coded = [_are_codes(list(filter(None, cells))) for cells in written.T]
+    counts = Counter(shapes[place] for place in (*answers, *worded[is_coded]))
+    numbered = np.array(list(map(words.is_numbered, headings)), bool)
+    in_series = np.array(["0" in shape and counts[shape] > 1 for shape in shapes.values()], bool)
     # Beside the questions, a column for each outcome sums some of them.
-    sums = headings.map(lambda heading: bool(words.OUTCOME.fullmatch(keyword(heading)))).astype(bool)
+    sums = np.array([bool(words.OUTCOME.fullmatch(keyword(heading))) for heading in headings], bool)
     return places[numbered | (in_series & ~(sums & numbered.any()))]
 
 
@@ -348,16 +349,17 @@ def find_questions(layout: Layout) -> None:
     questions = numbered.difference(beside).union(described)
     others = with_marks.union(lettered if len(lettered) >= _LEAST_LETTERED else [])
     # Of "Sí" and "No", only one is known for a mark.
-    written = set(cells.text.loc[lines, others].to_numpy().ravel()) | {""}
-    alike = [place for place in free if {""} != set(cells.text.loc[lines, place]) <= written]
+    written = {*block(cells.text, lines, others).ravel(), ""}
+    held = zip(free, map(set, block(cells.text, lines, free).T), strict=True)
+    alike = [place for place, own in held if {""} != own <= written]
     others = others.union(alike if len(written) <= _LEAST_LETTERED + 1 else [])
     others = others[layout.headings[others] != ""] if layout.has_headings else others
     # "Quiz 1" and "Quiz 2" say nothing about "Homework", as Q1 and Q2 do.
+    tops = block(cells.text, layout.rows_of(HEADING), numbered).T
     codes = [
         heading
-        for place, heading in layout.headings[numbered].items()
-        if any(map(words.is_numbered, cells.text.loc[layout.rows_of(HEADING), place]))
-        or not _WORD.search(heading)
+        for heading, top in zip(layout.headings[numbered], tops, strict=True)
+        if any(map(words.is_numbered, top)) or not _WORD.search(heading)
     ]
     if len(described) and not codes:
         # A maximum may have been forgotten.

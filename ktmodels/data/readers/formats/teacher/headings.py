@@ -7,7 +7,7 @@ import pandas as pd
 from ktmodels.data.readers.containers.cells import keyword
 from ktmodels.data.readers.containers.sheet import HEADER_SEARCH_ROWS
 from ktmodels.data.readers.formats.teacher import words
-from ktmodels.data.readers.formats.teacher.layout import Cells, Layout
+from ktmodels.data.readers.formats.teacher.layout import Cells, Layout, block
 from ktmodels.data.readers.parts import HEADING, KEY, LEFT_OUT, MAXIMA, STUDENT, TOPIC
 
 _SAMPLE = 200
@@ -79,8 +79,11 @@ def _main_row(cells: Cells, lines: list[int], odd: pd.DataFrame) -> int | None:
     """The row that numbers most questions, or else the fullest row of words over the marks."""
     best, best_rank, under_words = None, (0, 0, 0), False
     is_marked = 2 * cells.mark.loc[odd.index, odd.columns].sum(axis="columns") > odd.shape[1]
-    for line in lines:
-        row = list(filter(None, cells.text.loc[line]))
+    usual_length = cells.filled.iloc[:_SAMPLE].sum(axis="columns").median()
+    top = pd.Index(lines)
+    texts, is_odd = block(cells.text, top, cells.text.columns), block(odd, top, odd.columns)
+    for line, text, own_odd in zip(lines, texts, is_odd, strict=True):
+        row = list(filter(None, text))
         has_person = words.has_person(row)
         labelled, bare = list(filter(words.is_labelled, row)), list(filter(words.is_bare, row))
         # A student may have earned 1, 2 and 3 marks.
@@ -95,21 +98,21 @@ def _main_row(cells: Cells, lines: list[int], odd: pd.DataFrame) -> int | None:
         if counting and best is None and line != lines[0] and not has_person and odd.shape[1]:
             counting *= cells.mark.loc[: line - 1, odd.columns].mean(axis="columns").gt(0.5).sum() < 2
         # Under the class there may be a table of grades, from 1 to 6.
-        counting *= bool(is_marked.loc[: line - 1].sum() <= max(is_marked.loc[line:].sum(), _SURELY_COUNTING))
-        worded = cells.text.loc[line, odd.columns][odd.loc[line]]
-        is_worded = 2 * len(worded) > odd.shape[1] and worded.nunique() >= min(2, odd.shape[1])
+        if counting and is_marked.loc[: line - 1].sum() > max(is_marked.loc[line:].sum(), _SURELY_COUNTING):
+            counting = 0
+        worded = text[cells.text.columns.get_indexer(odd.columns)][own_odd].tolist()
+        is_worded = 2 * len(worded) > odd.shape[1] and len(set(worded)) >= min(2, odd.shape[1])
         if (len(labelled) + has_person > 1 and labelled) or counting:
             rank = (2, len(labelled) + counting, len(labelled))
         elif is_worded or has_person:
-            own = [cell for cell in worded.unique() if not words.OUTCOME.fullmatch(keyword(cell))]
+            own = [cell for cell in set(worded) if not words.OUTCOME.fullmatch(keyword(cell))]
             is_early = cells.mark.loc[: line - 1, odd.columns].any(axis="columns").sum() <= len(lines) / 2
             rank = (int(is_early), len(own) + has_person, len(row))
         else:
             continue
         if rank[0] and rank > best_rank:
             best, best_rank = line, rank
-        is_whole = len(row) >= cells.filled.iloc[:_SAMPLE].sum(axis="columns").median()
-        under_words |= is_worded and is_whole and worded.is_unique
+        under_words |= is_worded and len(row) >= usual_length and len(set(worded)) == len(worded)
     if best is None and lines and odd.shape[1] == 0:
         return int(cells.filled.loc[lines].sum(axis="columns").idxmax())
     return best

@@ -20,6 +20,11 @@ BRACKETED = re.compile(r"([^()\[\]]{0,12}?) ?[(\[]([^()\[\]\d]{1,9})[)\]]")
 _CHOICE = re.compile(rf"{LETTERS}|[○◯〇+]|(?:[A-Za-z]|-*) ?[(\[][^()\[\]\d]{{1,9}}[)\]]")
 
 
+def block(kind: pd.DataFrame, lines: pd.Index, places: pd.Index) -> np.ndarray:
+    """Return `kind.loc[lines, places]` as an array. On a class's sheet, each pandas call costs more than its work."""
+    return kind.to_numpy()[np.ix_(kind.index.get_indexer(lines), kind.columns.get_indexer(places))]
+
+
 @dataclass(frozen=True, eq=False)
 class Cells:
     """Tables of one shape, whose rows and columns are numbered as in the file.
@@ -64,6 +69,11 @@ class Cells:
     def worded(self) -> pd.DataFrame:
         """Whether each cell holds text that is no number, mark or letter."""
         return ~(self.blank | self.mark | self.choice | self.number.notna())
+
+    @cached_property
+    def answer(self) -> pd.DataFrame:
+        """Whether each cell could be a mark or a letter."""
+        return self.mark | self.choice
 
     def columns_of(self, kind: pd.DataFrame, lines: pd.Index) -> pd.Index:
         """Return the columns in which at least half of the answers on these `lines` are of this `kind`."""
@@ -125,7 +135,7 @@ class Layout:
     def answering(self) -> pd.Index:
         """Return the students' rows that hold something under a question, as a template's spare rows don't."""
         lines = self.students
-        return lines[~self.cells.blank.loc[lines, self.columns_of(QUESTION)].to_numpy(dtype=bool).all(axis=1)]
+        return lines[~block(self.cells.blank, lines, self.columns_of(QUESTION)).all(axis=1)]
 
     @property
     def has_headings(self) -> bool:

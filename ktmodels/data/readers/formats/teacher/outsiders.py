@@ -3,13 +3,15 @@
 The students stand together. What describes the questions is above them, and what sums up the class is below.
 """
 
+import re
 from itertools import takewhile
 
+import numpy as np
 import pandas as pd
 
 from ktmodels.data.readers.formats.people import is_summary
 from ktmodels.data.readers.formats.teacher.columns import SAMPLE, numbered_columns
-from ktmodels.data.readers.formats.teacher.layout import Layout
+from ktmodels.data.readers.formats.teacher.layout import Layout, block
 from ktmodels.data.readers.formats.teacher.words import could_be_name, without_remark
 from ktmodels.data.readers.parts import CLASS, IDENTITY, KEY, LEFT_OUT, MAXIMA, QUESTION, STUDENT, TOPIC
 
@@ -60,78 +62,71 @@ def _signs(layout: Layout) -> pd.DataFrame:
     start, end = min(_MOST_ABOVE, len(lines) // 4), max(len(lines) // 2 + 2, len(lines) - _MOST_BELOW)
     usual = lines[start:end][:SAMPLE]
     lines = lines[: start + SAMPLE].union(lines[-_MOST_BELOW - 1 :])
+    is_usual = lines.isin(usual)
 
-    def all_have(flags: pd.DataFrame) -> pd.DataFrame:
-        return flags.loc[lines, _nearly_all(flags.loc[usual])]
+    def all_have(flags: np.ndarray) -> np.ndarray:
+        return flags[:, _nearly_all(flags[is_usual])]
 
     before = cells.text.columns[cells.text.columns < questions[0]].union(layout.columns_of(*IDENTITY, CLASS))
-    text = cells.text.loc[lines, before]
-    digits = all_have(text.map(lambda cell: any(map(str.isdecimal, cell))).astype(bool))
-    numbers = all_have(cells.number.loc[lines, before].notna())
-    lacks_detail = ~pd.concat([all_have(text != ""), digits, numbers], axis="columns").all(axis="columns")
-    has_id = (digits.shape[1] > 0) & ~lacks_detail & cells.worded.loc[lines, before].any(axis="columns")
+    text = block(cells.text, lines, before)
+    digits = all_have(np.vectorize(lambda cell: any(map(str.isdecimal, cell)), [bool])(text))
+    numbers = all_have(~np.isnan(block(cells.number, lines, before)))
+    lacks_detail = ~np.hstack([all_have(text != ""), digits, numbers]).all(axis=1)
+    has_id = (digits.shape[1] > 0) & ~lacks_detail & block(cells.worded, lines, before).any(axis=1)
     has_id &= len(before) > 1
     # A total with an unknown heading is still among the questions.
     numbered = numbered_columns(layout, questions)
     questions = questions[questions <= numbered[-1]] if 2 * len(numbered) > len(questions) else questions
-    after = cells.text.columns[cells.text.columns > questions[-1]].difference(before)
-    totals = all_have(cells.number.loc[lines, after].notna())
-    lacks_total = (totals.shape[1] > 0) & ~totals.any(axis="columns")
-
-    answers = (~cells.blank.loc[lines, questions]).sum(axis="columns")
-    is_sparse = 2 * answers < answers[usual].min()
-    worded = layout.columns_of(*IDENTITY).intersection(cells.columns_of(cells.worded, usual))
-    labels = pd.Series(
-        [without_remark(" ".join(row).strip()) for row in text[worded].to_numpy()], lines, "str"
+    after = block(
+        cells.number, lines, cells.text.columns[cells.text.columns > questions[-1]].difference(before)
     )
-    is_named, is_misnamed = _named_alike(labels, usual)
-    is_statistic = labels.map(lambda label: any(map(is_summary, label.split()))).astype(bool)
-    misfits = _misfits(layout, lines, usual)
+    totals = all_have(~np.isnan(after))
+    lacks_total = (totals.shape[1] > 0) & ~totals.any(axis=1)
+
+    answers = (~block(cells.blank, lines, questions)).sum(axis=1)
+    is_sparse = 2 * answers < answers[is_usual].min()
+    worded = layout.columns_of(*IDENTITY).intersection(cells.columns_of(cells.worded, usual))
+    labels = [without_remark(" ".join(row).strip()) for row in block(cells.text, lines, worded)]
+    is_named, is_misnamed = _named_alike(labels, is_usual)
+    is_statistic = np.array([any(map(is_summary, label.split())) for label in labels])
+    misfits = _misfits(layout, lines, is_usual)
     signs = (*[misfits] * _ENOUGH, lacks_detail, lacks_total, is_sparse, is_misnamed, is_statistic)
     # Someone who joined late may have neither a class nor a surname here, but has a total.
-    sums = cells.number.loc[lines, questions].sum(axis="columns")
-    adds_up = cells.number.loc[lines, after].eq(sums, axis="index").any(axis="columns") & ~misfits
-    count = sum(sign.astype(int) for sign in signs) - 2 * (has_id | adds_up)
-    count = count.mask(lines.isin(list(layout.given_rows)), 0)
-    return pd.DataFrame({"count": count, "needed": _ENOUGH + is_named.astype(int)})
+    sums = cells.number.loc[lines, questions].sum(axis="columns").to_numpy()
+    adds_up = (after == sums[:, None]).any(axis=1) & ~misfits
+    count = np.sum(signs, axis=0) - 2 * (has_id | adds_up)
+    count[lines.isin(list(layout.given_rows))] = 0
+    return pd.DataFrame({"count": count, "needed": _ENOUGH + is_named}, lines)
 
 
-def _nearly_all(flags: pd.DataFrame) -> pd.Series:
-    return (~flags).sum() <= max(len(flags) // 20, int(len(flags) >= _ONE_MAY_DIFFER))
+def _nearly_all(flags: np.ndarray) -> np.ndarray:
+    return (~flags).sum(axis=0) <= max(len(flags) // 20, int(len(flags) >= _ONE_MAY_DIFFER))
 
 
-def _misfits(layout: Layout, lines: pd.Index, usual: pd.Index) -> pd.Series:
+def _misfits(layout: Layout, lines: pd.Index, is_usual: np.ndarray) -> np.ndarray:
     """Whether half of a row's numbers are ones that no student could have scored."""
     questions = layout.columns_of(QUESTION)
-    numbers = layout.cells.number.loc[lines, questions]
-    own = numbers.loc[usual]
-    is_binary = (own > 1).any(axis="columns").sum() <= 1
-    highest = layout.maxima()[questions].fillna(1 if is_binary else 2 * own.max().clip(lower=1) + 1)
-    unlike = (numbers > highest) & ((own > highest).mean(axis=None) < 0.15)
-    if not (own % 0.25 > 0).any(axis=None):
+    numbers = block(layout.cells.number, lines, questions)
+    own, maxima = numbers[is_usual], layout.maxima()[questions].to_numpy()
+    is_binary = (own > 1).any(axis=1).sum() <= 1
+    highest = np.where(np.isnan(maxima), 1 if is_binary else 2 * np.fmax.reduce(own).clip(min=1) + 1, maxima)
+    unlike = (numbers > highest) & ((own > highest).mean() < 0.15)
+    if not (own % 0.25 > 0).any():
         thirds = abs(numbers - (3 * numbers).round() / 3) < 0.005
         unlike |= (numbers % 0.25 > 0) & ~thirds
-    if not (own < 0).any(axis=None):
+    if not (own < 0).any():
         unlike |= numbers < 0
     # An answer that is a number may be any number.
-    unlike &= layout.row(KEY)[questions] == ""
-    return (unlike.sum(axis="columns") >= 2) & (
-        2 * unlike.sum(axis="columns") >= numbers.count(axis="columns")
-    )
+    count = (unlike & (layout.row(KEY)[questions].to_numpy() == "")).sum(axis=1)
+    return (count >= 2) & (2 * count >= (~np.isnan(numbers)).sum(axis=1))
 
 
-def _named_alike(labels: pd.Series, usual: pd.Index) -> tuple[pd.Series, pd.Series]:
+def _named_alike(labels: list[str], is_usual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Whether each row has a full name as the students do, and whether its label is plainly none of theirs."""
-    traits = pd.DataFrame(
-        {
-            "several words": labels.str.contains(" "),
-            "capitals": labels.map(
-                lambda label: not label[:1].islower() and not label.rpartition(" ")[2].islower()
-            ),
-            "letters": ~labels.str.contains("[0-9%:#=<>]"),
-        }
-    ).astype(bool)
-    shared = traits.loc[:, _nearly_all(traits.loc[usual])]
-    is_alike = shared.all(axis="columns")
-    is_named = labels.map(could_be_name).astype(bool) & ("several words" in shared)
+    several_words = np.array([" " in label for label in labels])
+    capitals = [not label[:1].islower() and not label.rpartition(" ")[2].islower() for label in labels]
+    letters = [not re.search("[0-9%:#=<>]", label) for label in labels]
+    traits = np.column_stack([several_words, capitals, letters])
+    is_alike = traits[:, _nearly_all(traits[is_usual])].all(axis=1)
+    is_named = np.array(list(map(could_be_name, labels))) & _nearly_all(several_words[is_usual])
     return is_named, ~is_alike & ~is_named
