@@ -284,3 +284,20 @@ def test_files_that_come_at_once_give_what_they_would_one_by_one_and_are_read_on
     assert [(each.summary, each.notes) for each in together] == [(each.summary, each.notes) for each in apart]
     assert "1 updated" in together[4].summary
     assert to_csv(now(workspace).answers()) == to_csv(now(workspace, "Apart").answers())
+
+
+def test_an_undo_takes_back_what_a_file_of_answers_did_to_each_of_many_questions(workspace):
+    def log(student, questions, concept):
+        rows = (f"{student},q{n},1,{concept}" for n in questions)
+        return "\n".join(["student,question,correct,concepts", *rows])
+
+    add(workspace, log("a", range(1200), "Sums"), name="first.csv")
+    before = now(workspace).log.questions
+    add(workspace, log("b", range(100, 1300), "Shapes"), name="second.csv")
+    assert now(workspace).log.questions["concepts"].value_counts().to_dict() == {
+        "Shapes": 1200,
+        "Sums": 100,
+    }
+    key = now(workspace).course.key
+    undo_import(workspace, key, list_imports(workspace, key)["key"].iloc[0])
+    assert now(workspace).log.questions.equals(before)

@@ -81,7 +81,7 @@ def _main_row(cells: Cells, lines: list[int], odd: pd.DataFrame) -> int | None:
     is_marked = 2 * cells.mark.loc[odd.index, odd.columns].sum(axis="columns") > odd.shape[1]
     usual_length = cells.filled.iloc[:_SAMPLE].sum(axis="columns").median()
     top = pd.Index(lines)
-    texts, is_odd = block(cells.text, top, cells.text.columns), block(odd, top, odd.columns)
+    texts, is_odd = block(cells.text, top, cells.text.columns), block(odd, top, odd.columns).astype(bool)
     for line, text, own_odd in zip(lines, texts, is_odd, strict=True):
         row = list(filter(None, text))
         has_person = words.has_person(row)

@@ -10,7 +10,7 @@ from ktmodels.data.readers.containers.cells import keyword
 from ktmodels.data.readers.formats.teacher import words
 from ktmodels.data.readers.formats.teacher.codes import ALL_ANSWERS
 from ktmodels.data.readers.formats.teacher.columns import SAMPLE, numbered_columns
-from ktmodels.data.readers.formats.teacher.layout import Layout
+from ktmodels.data.readers.formats.teacher.layout import Layout, block
 from ktmodels.data.readers.formats.teacher.marking import marks_of
 from ktmodels.data.readers.formats.totals import compare
 from ktmodels.data.readers.parts import (
@@ -51,14 +51,14 @@ def labels_of(layout: Layout, lines: pd.Index) -> pd.Series:
     """
     cells = layout.cells
     answers = layout.columns_of("", QUESTION).intersection(
-        cells.columns_of(cells.mark | cells.choice, layout.students[:SAMPLE])
+        cells.columns_of(cells.answer, layout.students[:SAMPLE])
     )
     # A question that the user leaves out does not become part of the label.
     dropped = [place for place, part in layout.given_columns.items() if part == LEFT_OUT]
     numbered = numbered_columns(layout, layout.columns_of("", QUESTION).union(dropped))
     first = min(numbered if len(numbered) else answers, default=cells.text.columns[0] + 1)
     named, leading = (
-        [" ".join(filter(None, row)) for row in cells.text.loc[lines, places].to_numpy()]
+        [" ".join(filter(None, row)) for row in block(cells.text, lines, places)]
         for places in (layout.columns_of(*IDENTITY), cells.text.columns[cells.text.columns < first])
     )
     return pd.Series([own or other for own, other in zip(named, leading, strict=True)], lines, object)
