@@ -19,7 +19,8 @@ from components.widgets import analysis
 from ktmodels.cli import main
 from ktmodels.data.simulator import SimulationSettings
 from ktmodels.locations import APP_FOLDER
-from ktmodels.models.registry import model_class
+from ktmodels.models.registry import MODEL_NAMES, model_class
+from ktmodels.models.settings import parse_settings
 from ktmodels.progress import silent
 from ktmodels.services.account import Account
 from ktmodels.services.gateway import Gateway
@@ -72,13 +73,15 @@ def _all_files(course: Course) -> list[object]:
     return [*course.answer_files, *(f"--{table}={file}" for table, file in course.other_files.items())]
 
 
-def _training(model: str) -> Work:
+def _quick_settings(model: str) -> dict[str, object]:
     """A network is small and has one epoch, since the number of epochs has nothing to do with the shape."""
+    kind = model_class(model)
+    return {**kind.quick_settings, "epochs": 1} if kind.uses_device else {}
 
+
+def _training(model: str) -> Work:
     def quickly(_: Course) -> list[object]:
-        kind = model_class(model)
-        settings = {**kind.quick_settings, "epochs": 1} if kind.uses_device else {}
-        return [f"--set={name}={value}" for name, value in settings.items()]
+        return [f"--set={name}={value}" for name, value in _quick_settings(model).items()]
 
     return _command("train", NAME, f"--model={model}", "--device=cpu", quickly, name=f"train {model}")
 
@@ -90,6 +93,23 @@ def _trained(model: str) -> str:
 def _predicting(model: str) -> Work:
     words = NAME, "{course.folder}/open.csv", f"--model={model}"
     return _command("predict", *words, name=f"predict {model}", after=_trained(model))
+
+
+def _fitting(model: str) -> Work:
+    """A model alone, and only once: on a small course, `train` fits it six times. Other models time the commands."""
+
+    def steps(course: Course) -> Steps:
+        tables: dict[str, Any] = course.other_files
+        log = ktmodels.read_log(course.folder / "answers.csv", **tables)
+        validation = log.students[::5]
+        training = log.of_students(log.students.difference(validation))
+        kind = model_class(model)
+        fitted = kind(parse_settings(kind, _quick_settings(model)))
+        yield "fit", partial(fitted.fit, training, log.of_students(validation))
+        yield "predict", partial(fitted.predict, log)
+
+    not_on = _LIKE_WIDE | (_ALL_STATES if model in ("gkt", "lpkt") else {})
+    return Work(f"model {model}", (), steps, None, not_on)
 
 
 def _backup_and_restore(course: Course) -> Steps:
@@ -228,6 +248,10 @@ _ANALYSED = {
     "load_estimate": "dkt-cle",
 }
 _ALL_CELLS = {"sparse": "It goes through every student's mastery of every concept, and both numbers grow."}
+_ALL_STATES = dict.fromkeys(
+    ("sparse", "wide"), "Each answer updates every concept's state, and both numbers grow."
+)
+_LIKE_WIDE = dict.fromkeys(("files", "deep"), "To a baseline, it grows as the wide course does.")
 _NOT_SIMULATED = dict.fromkeys(
     ("sparse", "wide", "files", "dense", "deep"), "It makes no course of this shape."
 )
@@ -241,6 +265,7 @@ WORK = {
         Work("undo an import", (), _undoing, IMPORT),
         *map(_training, _MODELS),
         *map(_predicting, ("lens", *_MODELS)),
+        *(_fitting(model) for model in MODEL_NAMES if model not in ("lens", *_MODELS)),
         *map(_export, _EXPORTS),
         *(_export(table, not_on=_ALL_CELLS) for table in ("mastery", "levels", "alerts")),
         _export("mastery", "--student", FIRST_STUDENT),
