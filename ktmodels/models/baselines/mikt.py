@@ -107,8 +107,9 @@ class MIKTNetwork(nn.Module):
         domain = unrolled(self.domain_step, self.initial_domain, gain, piece=piece)  # H̃_t
 
         gain, tagged = self.concept_gain(self.dropout(answered)).tanh(), concepts >= 0
-        given = concepts.clamp(min=0), tagged, batch["gaps"], domain, gain
-        states = unrolled(self.concept_step, self._initial(batch), *given, piece=piece)
+        initial, places = self._initial(batch)
+        given = places, tagged, batch["gaps"], domain, gain
+        states = unrolled(self.concept_step, initial, *given, piece=piece, each_own=True)
         focused = (shares(asked, states, tagged, asked.shape[-1]) * states).sum(-2)  # FHS_t
 
         # A gate weighs the two scales, and item response theory sets ability against difficulty.
@@ -139,10 +140,20 @@ class MIKTNetwork(nn.Module):
         change = (after - before) * tagged.unsqueeze(-1)
         return faded, flat.index_add(0, rows, change.flatten(0, 1)).view_as(state)
 
-    def _initial(self, batch: Batch) -> Tensor:
-        """(concepts, width). A concept that training never met starts from the others' mean."""
+    def _initial(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Each student's first states, (students, concepts, width), and the place there of each of `batch.concepts`.
+
+        A concept that training never met starts from the others' mean. Every step copies the states, so short
+        histories in a large course have only those of their own concepts.
+        """
         new = len(batch.tables["concepts"]) - len(self.initial_concepts)
-        return torch.cat([self.initial_concepts, self.initial_concepts.mean(0).expand(new, -1)])
+        every = torch.cat([self.initial_concepts, self.initial_concepts.mean(0).expand(new, -1)])
+        concepts = batch.concepts.clamp(min=0)
+        if len(every) <= concepts[0].numel():
+            return every.expand(len(concepts), -1, -1), concepts
+        own = concepts.flatten(1).sort().values
+        places = torch.searchsorted(own, concepts.flatten(1)).view_as(concepts)
+        return nn.functional.embedding(own, every), places
 
 
 class MIKT(NeuralModel):

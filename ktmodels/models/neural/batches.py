@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,6 +22,9 @@ _BLUR = 0.1
 
 _TIMES_A_CPU_S_READING = {"cuda": 16, "mps": 4}
 _CURE = "Close other programs that use the GPU, make the model narrower, or choose the device cpu."
+
+# Set by each layer that loops along a history. A turn of that loop costs about as much for one student as for many.
+LOOPS_OVER_STEPS = ContextVar("loops_over_steps", default=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,15 +80,23 @@ class Batches:
         return np.isin(np.arange(len(self.lengths)), students).repeat(self.lengths)
 
     def groups(
-        self, students: np.ndarray, answers: int, random: np.random.Generator | None = None
+        self,
+        students: np.ndarray,
+        answers: int,
+        random: np.random.Generator | None = None,
+        *,
+        abreast: int = 1,
     ) -> list[np.ndarray]:
-        """Students for each batch: at most `answers` with padding, unless one history alone is longer."""
+        """Students for each batch: at most `answers` with padding, unless one history alone is longer.
+
+        A batch of up to `abreast` students may have that many times the `answers`.
+        """
         blur = 1 if random is None else random.uniform(1 - _BLUR, 1 + _BLUR, len(students))
         ordered = students[np.argsort(self.lengths[students] * blur, kind="stable")]
         cuts, size, longest = [], 0, 0
         for place, length in enumerate(self.lengths[ordered].tolist()):
             size, longest = size + 1, max(longest, length)
-            if size > 1 and size * longest > answers:
+            if not _fits(size, longest, answers, abreast):
                 cuts.append(place)
                 size, longest = 1, length
         groups = np.split(ordered, cuts) if len(ordered) else []
@@ -99,6 +111,10 @@ class Batches:
             yield Batch(
                 self.columns, self.tables, send(rows, self.device), send(host.mask, self.device), host
             )
+
+
+def _fits(students: int, longest: int, answers: int, abreast: int) -> bool:
+    return students == 1 or students * longest <= answers * (abreast if students <= abreast else 1)
 
 
 def send(values: Tensor, device: torch.device) -> Tensor:
@@ -117,12 +133,13 @@ def _tensor(values: np.ndarray) -> Tensor:
 class BatchLimit:
     """The most answers in a batch. It halves whenever memory runs out, and stays there.
 
-    `announce` is told each time.
+    `announce` is told each time. `abreast` is as in `Batches.groups`.
     """
 
     answers: int
     announce: Callable[[str], None] = logging.getLogger(__name__).warning
     notes: tuple[str, ...] = ()
+    abreast: int = 1
 
     @classmethod
     def for_reading(cls, answers: int, batches: Batches) -> Self:
@@ -137,8 +154,9 @@ class BatchLimit:
         waiting = groups[::-1]
         while waiting:
             students = waiting.pop()
-            size = len(students) * int(batches.lengths[students].max())
-            if size > self.answers and len(students) > 1:
+            longest = int(batches.lengths[students].max())
+            size = len(students) * longest
+            if not _fits(len(students), longest, self.answers, self.abreast):
                 waiting += batches.groups(students, self.answers)[::-1]
                 continue
             try:
@@ -150,7 +168,7 @@ class BatchLimit:
                     raise TrainingError(
                         f"Memory ran out on one student's {size:,} answers, the smallest batch there is. {_CURE}"
                     ) from None
-                self.answers = size // 2
+                self.answers, self.abreast = size // 2, 1
                 self.notes = (f"Memory ran out, so batches were cut to {self.answers:,} answers.",)
                 self.announce(self.notes[0])
                 waiting.append(students)

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ktmodels.models.neural.batches import Batch
+from ktmodels.models.neural.batches import LOOPS_OVER_STEPS, Batch
 from ktmodels.models.neural.model import Inputs
 
 # Takes a state and (students, steps, ...) inputs. Gives the steps' outputs and the last state.
@@ -66,6 +66,7 @@ def blocks(like: Tensor, size: int, reach: int) -> Iterator[tuple[slice, slice, 
     `like` is (students, steps, ...). The last is (queries, keys), or with open rows (students, 1, queries, keys).
     """
     steps, answered = torch.arange(like.shape[1], device=like.device), moments()
+    LOOPS_OVER_STEPS.set(True)
     for start in range(0, len(steps), size):
         block = slice(start, start + size)
         if answered is None:

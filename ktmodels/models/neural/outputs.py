@@ -5,17 +5,20 @@ number that training adds to the log loss. Anything else is (students, steps, ..
 """
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import nn
 
 from ktmodels.errors import UnusableFileError
-from ktmodels.models.neural.batches import Batch, Batches, BatchLimit, enough_memory
+from ktmodels.models.neural.batches import LOOPS_OVER_STEPS, Batch, Batches, BatchLimit, enough_memory
 from ktmodels.models.neural.model import Inputs
 from ktmodels.models.neural.open_rows import at_their_moments, behind_the_answers
 
 LOGIT, EXTRA_LOSS = "logit", "extra_loss"
+# Without gradients, a batch needs a small part of the memory that it did in training.
+_STUDENTS_ABREAST = 16
 
 
 def outputs(
@@ -52,9 +55,19 @@ def outputs_of(
                 gathered[name] = found[name].new_empty(spare + 1, *found[name].shape[2:])
             gathered[name].index_copy_(0, rows, found[name].flatten(0, 1))
 
-    limit.work_through(batches, batches.groups(students, limit.answers), gather)
+    are_long = batches.lengths[students].max() * min(len(students), _STUDENTS_ABREAST) > limit.answers
+    if are_long and batches.device.type == "cpu" and _loops_over_steps(network, batches):
+        limit = replace(limit, abreast=_STUDENTS_ABREAST)
+    limit.work_through(batches, batches.groups(students, limit.answers, abreast=limit.abreast), gather)
     wanted = slice(None) if len(students) == len(batches.students) else batches.rows_of(students)
     return {name: values[:spare].cpu().numpy()[wanted] for name, values in gathered.items()}
+
+
+def _loops_over_steps(network: nn.Module, batches: Batches) -> bool:
+    """Tried on one answer. With fewer students in a batch as histories grow, its time would grow with their square."""
+    LOOPS_OVER_STEPS.set(False)
+    network(Batch(batches.columns, batches.tables, torch.zeros(1, 1).long(), torch.ones(1, 1).bool()))
+    return LOOPS_OVER_STEPS.get()
 
 
 def weights_of(network: nn.Module) -> dict[str, np.ndarray]:

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from ktmodels.models.neural.batches import send
+from ktmodels.models.neural.batches import LOOPS_OVER_STEPS, send
 from ktmodels.models.neural.layers import previous
 from ktmodels.models.neural.open_rows import branching, moments
 from ktmodels.models.neural.precision import in_float32
@@ -53,6 +53,7 @@ class GRU(nn.GRU):
     def forward(self, inputs: Tensor) -> Tensor:  # type: ignore[override]
         """(students, steps, inputs) -> (students, steps, width)"""
         students, steps, _ = inputs.shape
+        LOOPS_OVER_STEPS.set(True)
         if moments() is not None:  # Every step is taken again, from the state of its moment.
             before = previous(super().forward(inputs)[0]).flatten(0, 1)
             return super().forward(inputs.flatten(0, 1)[:, None], before[None])[0].view(students, steps, -1)

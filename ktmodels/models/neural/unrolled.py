@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ktmodels.errors import TrainingError
 from ktmodels.models.histories import Histories
+from ktmodels.models.neural.batches import LOOPS_OVER_STEPS
 from ktmodels.models.neural.open_rows import branching
 from ktmodels.models.neural.precision import in_float32
 
@@ -19,8 +20,12 @@ _MOST_GIGABYTES = 8
 
 
 @in_float32
-def unrolled(cell: Cell, initial: Tensor, *inputs: Tensor, piece: int | None = None) -> Tensor:
+def unrolled(
+    cell: Cell, initial: Tensor, *inputs: Tensor, piece: int | None = None, each_own: bool = False
+) -> Tensor:
     """Each of `inputs`, and the result, is (students, steps, ...). `initial` is one student's first state.
+
+    With `each_own`, it has a row for each student.
 
     With `piece`, the batch is cut into equal pieces of at most that many steps. Each starts from `initial`,
     and all run side by side, which is how these networks' authors train them.
@@ -28,7 +33,8 @@ def unrolled(cell: Cell, initial: Tensor, *inputs: Tensor, piece: int | None = N
     students, steps = inputs[0].shape[:2]
     count = -(-steps // piece) if piece else 1
     cut = [in_pieces(values, -(-steps // count)) for values in inputs]
-    state = initial.expand(len(cut[0]), *initial.shape)
+    state = initial.repeat_interleave(count, 0) if each_own else initial.expand(len(cut[0]), *initial.shape)
+    LOOPS_OVER_STEPS.set(True)
     return joined(branching(partial(_step_by_step, cell), state, *cut), students, steps)
 
 

@@ -1,6 +1,8 @@
 import math
 
+import numpy as np
 import pandas as pd
+import pytest
 import torch
 from torch import nn
 from torch.testing import assert_close
@@ -9,6 +11,7 @@ from ktmodels.data.log import Log
 from ktmodels.models.baselines.mikt import ExtendedRasch, MIKTNetwork, MIKTSettings, gaps_of
 from ktmodels.models.curriculum import Curriculum
 from ktmodels.models.histories import Histories
+from tests.models.baselines.small import batch_of, histories_of, log_of
 
 
 def zeroed(network):
@@ -47,3 +50,17 @@ def test_a_gap_counts_one_students_steps_since_that_concept():
     log = Log.build(answers, pd.DataFrame({"question": list("xyz"), "concepts": ["A", "B", "B|A"]}))
     gaps = gaps_of(Histories.of(log, Curriculum.of(log)))
     assert gaps.tolist() == [[0, 0], [1, 0], [1, 2], [1, 0], [0, 0], [1, 0]]
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_a_short_history_has_only_its_own_concepts_states_and_is_predicted_as_with_all(training):
+    def logits(questions, students):
+        log = log_of(questions, 1, list(students))
+        batch = batch_of(log, {"gaps": gaps_of(histories_of(log))}, {"concepts": np.arange(9)})
+        return network(batch)["logit"][:2, :4], network._initial(batch)[0].shape[1]
+
+    network = MIKTNetwork(4, 9, MIKTSettings(width=4, dropout=0, piece=2)).train(training)
+    few, states = logits("cadcbdba", "sssstttt")
+    every, all_states = logits("cadcbdbaaaaaaa", "ssssttttuuuuuu")
+    assert (states, all_states) == (8, 9)
+    assert_close(few, every)

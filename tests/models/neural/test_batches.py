@@ -10,6 +10,7 @@ from ktmodels.models.histories import Histories
 from ktmodels.models.lt_mkt.model import LTMKT
 from ktmodels.models.neural.batches import Batch, Batches, BatchLimit
 from ktmodels.models.neural.model import Inputs
+from ktmodels.models.registry import model_class
 from ktmodels.models.settings import parse_settings
 from ktmodels.training.checks.courses import course
 from ktmodels.training.trainer import train
@@ -92,3 +93,24 @@ def test_a_network_that_does_not_fit_is_refused_with_a_cure():
 
     with pytest.raises(TrainingError, match=r"don't fit .* device cpu"):
         Huge().fit(FEW)
+
+
+@pytest.mark.parametrize(
+    ("name", "length", "students"),
+    [
+        ("dimkt", 2, 20),
+        ("dimkt", 30, 16),
+        ("dimkt", 80, 8),
+        ("sinkt", 30, 16),
+        ("prompt-kt", 30, 16),
+        ("dkt", 30, 1),
+    ],
+)
+def test_a_network_that_loops_over_steps_reads_long_histories_side_by_side(name, length, students):
+    log, kind, sizes = course(32, lengths=(length, length + 1)), model_class(name), []
+    settings = {**kind.quick_settings, "epochs": 1, "batch_answers": 40}
+    few = log.of_students(log.students[:2])
+    model = kind(parse_settings(kind, settings)).fit(few, few)
+    model.network.register_forward_pre_hook(lambda _, given: sizes.append(len(given[0].rows)))
+    assert_allclose(model.predict(log)[: 2 * length], model.predict(few), atol=1e-5)
+    assert max(sizes) == students
