@@ -1,9 +1,10 @@
 """The dashboard at a district's size, in Chromium, with sign-in: one person's waits, then ten people's.
 
-    python -m benchmarks.browsing [--workspace FOLDER] [--share 0.1] [--pause 0] [--no-crowd]
+    python -m benchmarks.browsing [--workspace FOLDER] [--share 0.1] [--pause 0] [--only-switches] [--no-crowd]
 
 A workspace that has the course "district" is used as it is, and gains roles and a run. Otherwise the simulated
-district is imported and trained first. A wait lasts from the click until the browser has drawn the page.
+district is imported and trained first. A wait lasts from the click until the browser has drawn the page. On a
+busy machine, go by the CPU seconds.
 """
 
 import argparse
@@ -11,7 +12,7 @@ import random
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,7 @@ PAGES_OF = {
 _ROLES = (*[TEACHER] * 6, RESEARCHER, RESEARCHER, EXPERT, OWNER)
 CROWD = {f"{role}-{place}@example.org": role for place, role in enumerate(_ROLES)}
 _REPEATS = 5
+_IDLE_SECONDS = 0.1
 _DRAWN = (
     "new Promise(done => requestIdleCallback(() => requestAnimationFrame(() => requestIdleCallback(done))))"
 )
@@ -124,36 +126,53 @@ def prepare(workspace: Workspace, share: float) -> Gateway:
     return Gateway(workspace, find_course(workspace, COURSE))
 
 
-def alone(visitor: Visitor, gateway: Gateway) -> Iterator[list[str]]:
-    def row(name: str, first: float, later: list[float]) -> list[str]:
+def server_process() -> psutil.Process:
+    (server,) = (child for child in psutil.Process().children() if "serve" in child.cmdline())
+    return server
+
+
+def server_seconds() -> float:
+    return sum(server_process().cpu_times()[:2])
+
+
+def alone(visitor: Visitor, gateway: Gateway, opened: Sequence[str]) -> Iterator[list[str]]:
+    def click(target: Any) -> tuple[float, float]:
+        """The wait, and the server's CPU seconds."""
+        before = server_seconds()
+        return visitor.click(target)(), server_seconds() - before
+
+    def row(name: str, steps: list[tuple[float, float]]) -> list[str]:
+        (first, *later), (_, *cpu) = zip(*steps, strict=True)
         figures = (
             f"{first:.1f}",
             f"{statistics.median(later):.1f}",
             f"{max(later):.1f}",
+            f"{statistics.median(cpu):.2f}",
+            f"{max(cpu):.2f}",
             f"{visitor.largest / 1e6:.2f}",
         )
         visitor.largest = 0
         return [name, *figures]
 
     groups, chance = gateway.groups, random.Random(0)
-    for title in PAGES_OF[OWNER][1:]:
-        waits = []
+    for title in opened:
+        steps = []
         for _ in range(3):
-            waits.append(visitor.click(visitor.link(title))())
+            steps.append(click(visitor.link(title)))
             largest = visitor.largest
             visitor.click(visitor.link("People"))()
             visitor.largest = largest
-        yield row(f"Open {title}", waits[0], waits[1:])
+        yield row(f"Open {title}", steps)
     for title in TEACHING:
         visitor.click(visitor.link(title))()
         names = chance.sample(groups.names[1:], _REPEATS + 1)
-        waits = [visitor.click(visitor.option("Class", name))() for name in names]
-        yield row(f"Another class, on {title}", waits[0], waits[1:])
+        yield row(f"Another class, on {title}", [click(visitor.option("Class", name)) for name in names])
         if title in ("Student", "Learning path"):
             students = groups.students.loc[groups.students["group"] == names[-1], "student"].tolist()
             others = chance.sample(students[1:], _REPEATS + 1)
-            waits = [visitor.click(visitor.option("Student", name))() for name in others]
-            yield row(f"Another student, on {title}", waits[0], waits[1:])
+            yield row(
+                f"Another student, on {title}", [click(visitor.option("Student", name)) for name in others]
+            )
 
 
 def together(visitors: list[tuple[str, Visitor]], workspace: Workspace, course: str) -> list[str]:
@@ -180,16 +199,25 @@ def together(visitors: list[tuple[str, Visitor]], workspace: Workspace, course: 
     return [status, str(during), str(len(errors)), f"{statistics.median(waits):.1f}", f"{max(waits):.1f}"]
 
 
-def server_gigabytes() -> float:
-    servers = [child for child in psutil.Process().children() if "serve" in child.cmdline()]
-    return sum(server.memory_info().rss for server in servers) / 1e9
+def read_first_page(visitor: Visitor, seconds: float | None) -> None:
+    """For so many `seconds`, or until the server has done what other pages need."""
+    if seconds is not None:
+        visitor.page.wait_for_timeout(1000 * seconds)
+        return
+    before = 0.0
+    while (now := server_seconds()) - before > _IDLE_SECONDS:
+        visitor.page.wait_for_timeout(5000)
+        before = now
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workspace", type=Path)
     parser.add_argument("--share", type=float, default=1.0)
-    parser.add_argument("--pause", type=float, default=30, help="seconds spent reading the first page")
+    parser.add_argument(
+        "--pause", type=float, help="seconds on the first page; default: until the server is idle"
+    )
+    parser.add_argument("--only-switches", action="store_true", help="of the class and the student")
     parser.add_argument("--no-crowd", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
@@ -206,16 +234,20 @@ def main() -> None:
             print(
                 f"Signing in to a new server, up to the first heat map: {time.perf_counter() - began:.1f} s"
             )
-            owner.page.wait_for_timeout(1000 * options.pause)
-            columns = ("Step", "First time, s", "Then: median, s", "Longest, s", "Largest element, MB")
-            print_markdown(columns, alone(owner, gateway))
+            read_first_page(owner, options.pause)
+            columns: tuple[str, ...] = ("Step", "First time, s", "Then: median, s", "Longest, s")
+            columns += ("Server's CPU: median, s", "Most, s", "Largest element, MB")
+            print_markdown(
+                columns, alone(owner, gateway, () if options.only_switches else PAGES_OF[OWNER][1:])
+            )
             if not options.no_crowd:
                 others = [(role, Visitor(server.stranger())) for role in _ROLES[:-1]]
                 for email, (_, visitor) in zip(CROWD, others, strict=False):
                     server.sign_in(email, tab=visitor.tab)
                 columns = ("Training", "Pages opened during it", "Errors", "Median wait, s", "Longest, s")
                 print_markdown(columns, [together([*others, (OWNER, owner)], workspace, gateway.course.key)])
-            print(f"\nThe server holds {server_gigabytes():.1f} GB. Errors alone: {owner.errors}")
+            gigabytes = server_process().memory_info().rss / 1e9
+            print(f"\nThe server holds {gigabytes:.1f} GB. Errors alone: {owner.errors}")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from typing import Any
 
 import psutil
 
-from benchmarks.browsing import Visitor, prepare
+from benchmarks.browsing import Visitor, prepare, server_process, server_seconds
 from benchmarks.costs import print_markdown
 from harness.browser import chromium, free_port, serving
 from harness.school import School, provider_for
@@ -31,7 +31,7 @@ PAGES = ("class", "student", "questions")
 EMAILS = {TEACHER: "first-teacher@example.org", OWNER: "first-owner@example.org"}
 _FIGURES_DRAWN = """() => {
     const charts = [...document.querySelectorAll('[data-testid=stPlotlyChart]')];
-    return charts.length && charts.every(chart => chart.querySelector('.js-plotly-plot')?._fullData?.length);
+    return charts.length && charts.every(chart => chart.querySelector('.main-svg .cartesianlayer .subplot'));
 }"""
 
 
@@ -53,19 +53,18 @@ def visits(browser: Any, workspace: Workspace, options: argparse.Namespace) -> I
             visitor, commanded = Visitor(tab), time.perf_counter()
             with serving(workspace, port=port, options=sign_in):
                 opened = time.perf_counter()
-                (server,) = (child for child in psutil.Process().children() if "serve" in child.cmdline())
-                at_start = sum(server.cpu_times()[:2])
+                at_start = server_seconds()
                 browser_before = _browser_seconds()
                 visitor.open(page)()
                 tab.page.wait_for_function(_FIGURES_DRAWN, timeout=15_000)
-                wait, cpu = time.perf_counter() - opened, sum(server.cpu_times()[:2])
+                wait, cpu = time.perf_counter() - opened, server_seconds()
                 figures = (
                     opened - commanded,
                     at_start,
                     wait,
                     cpu - at_start,
                     _browser_seconds() - browser_before,
-                    server.memory_info().rss / 1e9,
+                    server_process().memory_info().rss / 1e9,
                 )
                 if visitor.errors:
                     raise SystemExit(visitor.errors[0])

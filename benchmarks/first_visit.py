@@ -17,9 +17,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import psutil
-
-from benchmarks.browsing import PAGES_OF, Visitor
+from benchmarks.browsing import PAGES_OF, Visitor, server_seconds
 from benchmarks.costs import print_markdown
 from harness.browser import Tab, chromium, serving
 from ktmodels.access.roles import OWNER
@@ -68,14 +66,13 @@ def visits(
 ) -> Iterator[list[str]]:
     """To a new server. The first page is opened by its link, and the others from the navigation."""
     with serving(workspace, port=port) as address, closing(Tab(browser, address, height=768)) as tab:
-        (server,) = (child for child in psutil.Process().children() if "serve" in child.cmdline())
         visitor = Visitor(tab)
         time.sleep(pause)
 
         def row(title: str, begin: Callable[[], Callable[[], float]]) -> list[str]:
-            before = sum(server.cpu_times()[:2])
+            before = server_seconds()
             wait = begin()()
-            return [title, f"{wait:.1f}", f"{sum(server.cpu_times()[:2]) - before:.1f}"]
+            return [title, f"{wait:.1f}", f"{server_seconds() - before:.1f}"]
 
         yield row(titles[0], partial(visitor.open, _LINKS[titles[0]]))
         for title in titles[1:]:

@@ -30,18 +30,22 @@ if (/^\/(class|student|questions)?$/.test(location.pathname)) {
   }).observe(document, { childList: true, subtree: true });
 }
 
-// Streamlit draws each figure twice: hidden while its width is unknown, and then to be seen. The first can be a blank.
+// Streamlit draws each figure twice: hidden while its width is unknown, and then to be seen. The first is left out.
+// Streamlit then reads the figure back from its element and adds listeners, which have to wait for the drawing.
 Object.defineProperty(window, "Plotly", {
   configurable: true,
   set(Plotly) {
     Object.defineProperty(window, "Plotly", { value: Plotly, writable: true });
     const { react } = Plotly;
     Plotly.react = async (plot, figure, ...rest) => {
-      if (plot._fullData?.length || figure.layout?.width !== undefined) return react(plot, figure, ...rest);
-      const { data, layout, config } = figure;
-      const blank = { height: layout.height, xaxis: { visible: false }, yaxis: { visible: false } };
-      await react(plot, { data: [], layout: blank, config });
-      return Object.assign(plot, { data, layout }); // Streamlit reads them back, for the second drawing.
+      if (!plot._fullLayout && figure.layout && figure.layout.width === undefined) {
+        const later = (name) => (...given) => (plot.waiting ??= []).push(() => plot[name](...given));
+        const { data, layout } = figure;
+        return Object.assign(plot, { data, layout, on: later("on"), removeListener: later("removeListener") });
+      }
+      await react(plot, figure, ...rest);
+      if (plot._fullLayout) for (const call of plot.waiting?.splice(0) ?? []) call();
+      return plot;
     };
   },
 });

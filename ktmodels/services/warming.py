@@ -10,7 +10,10 @@ from ktmodels.access.pseudonyms import NAMES
 from ktmodels.caches import COURSES_CACHED, cached
 from ktmodels.insights.teaching.class_mastery import concept_averages
 from ktmodels.insights.teaching.differences import with_reasons
+from ktmodels.insights.teaching.student_mastery import answer_trail, mastery_over_time
 from ktmodels.plots.classes import class_heatmap
+from ktmodels.plots.load import with_strip
+from ktmodels.plots.students import history_heatmap, mastery_intervals
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.teaching import LEAST_ANSWERS_TO_WARM_UP
 from ktmodels.store.courses import Course, list_courses
@@ -32,12 +35,17 @@ def warm_first_pages(gateway: Gateway, run: StoredRun) -> None:
     """Work out one class and one student. That reads the course and the `run`, and loads the compiled loops."""
     gateway.runs.damage(run)
     briefing = gateway.teaching.briefing(run, frozenset(gateway.groups.names[:1]), None)
-    _, students = briefing.alerts, briefing.work.log.students[:1].tolist()
+    students = briefing.work.log.students[:1].tolist()
+    _ = briefing.alerts, briefing.trends
     cells = with_reasons(briefing, briefing.mastery[briefing.mastery["student"].isin(students)])
     class_heatmap(cells, concept_averages(cells), students).to_json()  # Plotly loads its parts on first use.
-    gateway.tracer(run).timeline(gateway.log_for(students))
-    gateway.history(run, students)
-    gateway.load.table(students)
+    mastery_intervals(cells[cells["answers"] > 0])
+    log = gateway.log_for(students)
+    timeline = gateway.tracer(run).timeline(log)
+    trail = answer_trail(gateway.history(run, students), timeline, log)
+    with_strip(
+        history_heatmap(mastery_over_time(timeline, trail, log, range(1, 2))), gateway.load.table(students)
+    )
 
 
 def _watch(workspace: Workspace) -> None:
