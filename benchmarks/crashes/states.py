@@ -14,7 +14,7 @@ import pyarrow.parquet
 
 from benchmarks.crashes.scenarios import LEAVER, LEAVER_NAME, NEW_BACKUP, REPORT
 from ktmodels.store import jobs
-from ktmodels.store.backup import restore
+from ktmodels.store.restoring import restore
 from ktmodels.store.workspace import Workspace
 from ktmodels.training import run_file
 

@@ -20,8 +20,8 @@ from ktmodels.store.workspace import Workspace
 if TYPE_CHECKING:  # Slow to import, and not every command needs them.
     from ktmodels.data.readers import Reading
     from ktmodels.services.gateway import Gateway
-    from ktmodels.store.backup import Restored
     from ktmodels.store.importing import Receipt
+    from ktmodels.store.restoring import Restored
 
 
 @dataclass(frozen=True)
@@ -201,12 +201,12 @@ class Account:
         deletions_from: Sequence[str | Path] = (),
         skip_damaged: bool = False,
     ) -> "Restored":
-        """Make the workspace hold the backup in `file`. `store.backup.restore` explains most other parameters.
+        """Make the workspace hold the backup in `file`. `store.restoring.restore` explains most other parameters.
 
         A backup with records that can't be read is refused, unless `skip_damaged` leaves those out.
         """
         from ktmodels.services.vetting import vet
-        from ktmodels.store.backup import restore
+        from ktmodels.store.restoring import restore
 
         self._require_owner("restore a backup")
         return restore(
@@ -216,7 +216,7 @@ class Account:
             keep=keep,
             discard=discard,
             deletions_from=deletions_from,
-            vet=lambda backup: vet(backup, skip_damaged=skip_damaged),
+            vet=lambda backup, verdicts: vet(backup, verdicts, skip_damaged=skip_damaged),
         )
 
     def _require_owner(self, wish: str) -> None:

@@ -20,21 +20,23 @@ from ktmodels.data.form import EDGE_KINDS, EDGE_STATUSES
 from ktmodels.data.readers.formats.teacher.memory import Memory
 from ktmodels.errors import UnusableFileError, UserError, is_lack_of_room
 from ktmodels.graph.concept_levels import LEVELS
-from ktmodels.models.registry import MODEL_NAMES, imports_torch
+from ktmodels.models.registry import MODEL_NAMES
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.proposals import Address
 from ktmodels.store import jobs, journal, runs
 from ktmodels.store.answers import StoredFile, read_imports
+from ktmodels.store.checksums import Verdicts
 from ktmodels.store.courses import course_with_key
 from ktmodels.store.files import DamagedError, DiskFullError
 from ktmodels.store.logs import record_change
 from ktmodels.store.practice import read_quizzes
-from ktmodels.store.results import read_results
+from ktmodels.store.runs import StoredRun
 from ktmodels.store.undoing import list_imports, undo_import
 from ktmodels.store.workspace import Workspace
+from ktmodels.training.run import require_sound
 from ktmodels.training.soundness import UnsoundRunError
 from ktmodels.training.studies.results import PREDICTIONS, TABLES
-from ktmodels.wording import quoted
+from ktmodels.wording import counted, quoted
 
 _KINDS = {"TEXT": str, "INTEGER": int, "REAL": float, "BLOB": bytes}
 _TIMES = ("created", "started", "updated", "undone", "decided")
@@ -48,16 +50,15 @@ _MEANINGFUL: dict[tuple[str, str], Callable[[Any], bool]] = {
     ("corrections", "credit"): lambda share: 0 <= share <= 1,
     ("grants", "role"): lambda role: role in ROLES,
 }
-_STUDENTS_TRIED = 12
 
 
-def vet(backup: Workspace, *, skip_damaged: bool = False) -> list[str]:
+def vet(backup: Workspace, verdicts: Verdicts, *, skip_damaged: bool = False) -> list[str]:
     """Make the `backup` one that opens, and return a sentence for each thing in it that is damaged.
 
     A damaged run stays, since it harms nothing else, and a damaged import is undone. Records that can't be read
     are left out if `skip_damaged` says so, and are otherwise a reason to refuse it.
     """
-    trial = _Trial(backup)
+    trial = _Trial(backup, verdicts)
     with backup.reading() as db:
         courses = db.execute("SELECT rowid, key, CAST(name AS BLOB) FROM courses").fetchall()
     for row, key, name in courses:
@@ -81,6 +82,7 @@ def vet(backup: Workspace, *, skip_damaged: bool = False) -> list[str]:
 @dataclass
 class _Trial:
     backup: Workspace
+    verdicts: Verdicts
     left_out: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -129,6 +131,7 @@ class _Trial:
             db.rollback()
         _read_the_rest(gateway, backup)
         self._try_runs(gateway, name)
+        self._drop_doubted_analyses(key, name)
         for part, (tables, read) in _PARTS.items():
             self.try_part(f"the {part} of {name}", tables, partial(read, gateway, backup), key)
 
@@ -154,25 +157,43 @@ class _Trial:
             raise LookupError("no standing action made this import")
 
     def _try_runs(self, gateway: Gateway, name: str) -> None:
-        """Only teachers' run is put to work, and no network: loading all would take many times the restore's time."""
-        few = gateway.log.of_students(gateway.log.students[:_STUDENTS_TRIED])
-        while (run := gateway.runs.published()) and len(few.answers):
-            if run.report.model not in MODEL_NAMES or imports_torch(run.report.model):
-                break
-            try:
-                runs.open_run(self.backup, run).mastery(few)
-            except UnsoundRunError:
+        """Only those that no checksum vouches for are put to work, since loading a network takes seconds."""
+        for run in gateway.runs.all():
+            row, file = f"runs {run.key}", f"runs/{run.key}.zip"
+            if self.verdicts.is_intact(row, file) or gateway.runs.damage(run):
+                is_unsound = self.verdicts.is_edited(row)
+            else:
+                is_unsound = self.verdicts.is_edited(row, file) or _fails(partial(self._use, gateway, run))
+            if is_unsound:
                 with self.backup.writing() as db:
                     runs.mark_damaged(db, run.key)
-                continue
-            except UserError:  # It says the same whenever it is used.
-                pass
-            break
         with_damaged_file = [run.id for run in gateway.runs.all() if gateway.runs.damage(run)]
         for run_id in (*with_damaged_file, *(run.id for run in gateway.runs.damaged())):
             self.notes.append(
                 f"The run {run_id} of {name} is damaged in the backup. Train it again, and then delete it on the "
                 "Models page or with `masterylens runs delete`."
+            )
+
+    def _use(self, gateway: Gateway, run: StoredRun) -> None:
+        if run.report.model in MODEL_NAMES:  # A backup must not set a researcher's code going.
+            try:
+                require_sound(runs.open_run(self.backup, run), gateway.log)
+            except (DamagedError, UnsoundRunError):
+                raise
+            except (UserError, ImportError):  # It says the same whenever it is used.
+                pass
+
+    def _drop_doubted_analyses(self, course: str, name: str) -> None:
+        """Only the pages know what makes sense in an analysis, and it can be worked out again."""
+        with self.backup.writing() as db:
+            sql = "SELECT DISTINCT run FROM results WHERE course = ?"
+            keys = [key for (key,) in db.execute(sql, [course])]
+            doubted = [(key,) for key in keys if not self.verdicts.is_intact(f"results {key}")]
+            db.conn.executemany("DELETE FROM results WHERE run = ?", doubted)
+        if doubted:
+            self.notes.append(
+                f"The analyses of {counted(len(doubted), 'run')} of {name} were edited, or have no checksum in the "
+                "backup. They are left out, and are worked out again when a page or a command needs them."
             )
 
 
@@ -262,15 +283,6 @@ def _read_jobs(gateway: Gateway, backup: Workspace) -> None:
         )
 
 
-def _read_analyses(gateway: Gateway, backup: Workspace) -> None:
-    with backup.reading() as db:
-        made = db.execute("SELECT DISTINCT run, analysis FROM results").fetchall()
-    stored = {run.key: run for run in gateway.runs.all()}
-    for run, analysis in made:
-        if run in stored:
-            read_results(backup, stored[run], analysis, pd.Index([]))
-
-
 def _read_studies(gateway: Gateway, backup: Workspace) -> None:
     for stored in gateway.studies.all():
         _ = stored.label, stored.changes_since(gateway.course)
@@ -294,7 +306,7 @@ def _read_addresses(backup: Workspace) -> None:
 _PARTS: dict[str, tuple[tuple[str, ...], Callable[[Gateway, Workspace], object]]] = {
     "settings": (("preferences",), _read_settings),
     "record of jobs": (("jobs",), _read_jobs),
-    "analyses": (("results",), _read_analyses),
+    "analyses": (("results",), lambda *_: None),
     "studies": (("study_results", "studies"), _read_studies),
     "saved cases": (("cases",), lambda gateway, _: gateway.cases.all()),
     "practice quizzes": (("practice_students", "practice_quizzes"), _read_quizzes),

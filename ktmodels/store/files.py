@@ -110,6 +110,17 @@ def needing_sound_file(path: Path) -> Iterator[None]:
 
 
 @contextmanager
+def needing_sound_results(fault: str) -> Iterator[None]:
+    """Around the decoding of tables that the catalogue holds. `fault` names them, with the cure."""
+    try:
+        yield
+    except (OSError, LookupError, TypeError, ValueError, pa.ArrowException) as error:
+        if isinstance(error, MemoryError):
+            raise
+        raise DamagedError(fault) from error
+
+
+@contextmanager
 def needing_sound_catalogue(folder: Path) -> Iterator[None]:
     try:
         yield

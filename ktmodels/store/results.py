@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 import pandas as pd
 import pyarrow.compute as pc
@@ -9,6 +10,7 @@ from sqlite_utils import Database
 
 from ktmodels.data.coding import arrow_text
 from ktmodels.store.courses import Course, course_with_key
+from ktmodels.store.files import DamagedError, DiskFullError, needing_sound_results
 from ktmodels.store.runs import StoredRun, require_run
 from ktmodels.store.workspace import Workspace
 
@@ -66,11 +68,16 @@ def read_results(
         parts = read(name + _CONTENTS)["part"].unique().tolist() or [name]
         return pd.concat(map(read, parts), ignore_index=True)
 
-    with workspace.reading() as db:
-        names = [
-            name for (name,) in db.execute(f"SELECT name {of_analysis} AND {current}", [run.key, analysis])
-        ]
-        return {name: whole(name) for name in names if _PART not in name}
+    fault = f"A stored analysis of the run {run.id} was damaged. Try again, and it is worked out anew."
+    try:
+        with workspace.reading() as db, needing_sound_results(fault):
+            rows = db.execute(f"SELECT name {of_analysis} AND {current}", [run.key, analysis])
+            names = [name for (name,) in rows]
+            return {name: whole(name) for name in names if _PART not in name}
+    except DamagedError:
+        with suppress(DiskFullError), workspace.writing() as db:
+            db.execute(f"DELETE {of_analysis}", [run.key, analysis])
+        raise
 
 
 def _parts(name: str, table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:

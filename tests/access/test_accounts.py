@@ -12,7 +12,8 @@ from ktmodels.jobs import worker
 from ktmodels.services.account import Account
 from ktmodels.services.server import Server
 from ktmodels.store import jobs
-from ktmodels.store.backup import back_up, restore
+from ktmodels.store.backup import back_up
+from ktmodels.store.restoring import restore
 from ktmodels.training import trainer
 
 ADDRESS, OTHER = "head@example.org", "xhead@example.org"

@@ -11,7 +11,8 @@ from ktmodels.errors import UserError
 from ktmodels.jobs import starting
 from ktmodels.jobs.training import refresh_course
 from ktmodels.store import editing
-from ktmodels.store.backup import back_up, restore
+from ktmodels.store.backup import back_up
+from ktmodels.store.restoring import restore
 from ktmodels.store.reviewing import read_graph
 from ktmodels.store.runs import is_behind
 from ktmodels.store.undoing import list_imports, undo_import

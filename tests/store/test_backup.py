@@ -20,9 +20,10 @@ from ktmodels.errors import UnusableFileError, UserError
 from ktmodels.jobs import starting
 from ktmodels.jobs.training import train_course
 from ktmodels.store import backup, editing, jobs
-from ktmodels.store.backup import back_up, restore
+from ktmodels.store.backup import back_up
 from ktmodels.store.courses import list_courses
 from ktmodels.store.erasing import delete_course, delete_student
+from ktmodels.store.restoring import restore
 from ktmodels.store.runs import list_runs
 from ktmodels.store.undoing import list_imports, undo_import
 from ktmodels.store.workspace import Workspace
@@ -68,7 +69,12 @@ def test_a_backup_restores_whole_into_a_new_folder_and_holds_nothing_else(worksp
     back_up(workspace, file := tmp_path / "saved.zip")
 
     with zipfile.ZipFile(file) as packed:
-        assert {name.split("/")[0] for name in packed.namelist()} == {"catalogue.sqlite", "imports", "runs"}
+        assert {name.split("/")[0] for name in packed.namelist()} == {
+            "catalogue.sqlite",
+            "checksums.json",
+            "imports",
+            "runs",
+        }
     done = restore(file, tmp_path / "new" / "place")
     copy = Workspace(done.folder)
     assert now(copy).answers().equals(now(workspace).answers())

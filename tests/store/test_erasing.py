@@ -17,10 +17,11 @@ from ktmodels.access.roles import Person
 from ktmodels.errors import AmbiguityError, UnusableFileError, UserError
 from ktmodels.jobs.training import train_course
 from ktmodels.services.account import Account
-from ktmodels.store import backup, editing, importing
-from ktmodels.store.backup import back_up, restore
+from ktmodels.store import editing, importing, restoring
+from ktmodels.store.backup import back_up
 from ktmodels.store.courses import read_preference, save_preference
 from ktmodels.store.erasing import delete_course, delete_student
+from ktmodels.store.restoring import restore
 from ktmodels.store.runs import list_runs, open_run
 from ktmodels.store.students import digest
 from ktmodels.store.studies import add_study
@@ -315,7 +316,7 @@ def test_they_are_not_back_at_any_moment_of_a_restore_that_is_cut_short(workspac
 
     for step in ("_take_rows", "wipe_traces"):
         with monkeypatch.context() as patch:
-            patch.setattr(backup, step, stop)
+            patch.setattr(restoring, step, stop)
             with pytest.raises(KeyboardInterrupt):
                 put_back(workspace, saved)
         assert named_in(workspace) == []

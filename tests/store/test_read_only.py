@@ -13,8 +13,8 @@ from ktmodels.caches import forget_cached_data
 from ktmodels.errors import UserError
 from ktmodels.services.account import Account
 from ktmodels.store import catalogue
-from ktmodels.store.backup import restore
 from ktmodels.store.files import DiskFullError, ReadOnlyError
+from ktmodels.store.restoring import restore
 from ktmodels.store.workspace import Workspace
 from tests.store.folders import bound_by_permissions, every_byte
 
