@@ -30,7 +30,7 @@ from ktmodels.services.gateway import Gateway
 from ktmodels.services.sample import mark_sample_installed
 from ktmodels.store import jobs
 from ktmodels.store.courses import find_course, list_courses
-from ktmodels.store.runs import published_run
+from ktmodels.store.shown_runs import published_run
 from ktmodels.store.workspace import Workspace
 
 COURSE = "district"

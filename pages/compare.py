@@ -6,12 +6,12 @@ from components.research.study_form import NEW_STUDY, RESULTS
 from components.shell import text
 from components.widgets import pickers
 from ktmodels.access.roles import Right
-from ktmodels.training.studies.results import PREDICTIONS, TABLES
 
 text.heading("Compare", "Which model predicts best on this course, and is the difference more than chance?")
 gateway = pickers.course_with_answers(Right.RESEARCH)
 show_leaks(gateway, only_harmful=True)
 stored = study_view.pick_study(gateway)
+study_view.show_damaged_studies(gateway)
 
 results_tab, form_tab = forms.tabs("compare", [RESULTS, NEW_STUDY], RESULTS if stored else NEW_STUDY)
 if form_tab.open:
@@ -32,10 +32,7 @@ with results_tab:
         st.stop()
     with st.container():
         study_form.show(gateway, stored)
-    if not stored.finished:
-        study_view.actions(gateway, stored)
-        st.stop()
-    results = gateway.studies.results(stored, [name for name in TABLES if name != PREDICTIONS])
+    results = study_view.stored_results(gateway, stored)
     study_view.scores(gateway, stored, results)
     study_view.details(gateway, stored, results)
     study_view.exports(gateway, stored, results)

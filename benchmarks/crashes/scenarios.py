@@ -43,7 +43,7 @@ from ktmodels.store.practice import save_quizzes
 from ktmodels.store.proposals import save_proposed_levels
 from ktmodels.store.results import save_results
 from ktmodels.store.reviewing import StoredGraph
-from ktmodels.store.runs import StoredRun
+from ktmodels.store.run_rows import StoredRun
 from ktmodels.store.studies import StoredStudy
 from ktmodels.store.tags import forget_suggestions, save_suggestions
 from ktmodels.store.workspace import Workspace, new_key

@@ -161,8 +161,8 @@ def main(out: Path, minutes: float, seed: int, files: tuple[Path, ...], only: tu
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         targets = Targets(scratch := Path(folder), files or [_SHARED / "formats", _SHARED / "awkward"])
-        targets.warm_up()
         targets.wanted = list(only) or targets.wanted
+        targets.warm_up()
         again = [Case.load(file) for file in sorted(out.glob("*.json"))]
         for file in out.glob("*.json"):
             file.rename(file.with_suffix(".earlier"))

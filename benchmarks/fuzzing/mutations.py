@@ -315,7 +315,8 @@ class Mutator:
             lambda _: self._one_of([None, *_CELLS]),
         ]
         table[column] = self._one_of(changes)(table[column])
-        return self._one_of([table, table, table, table.set_index(column), table[:0]]).to_parquet()
+        shapes = [table, table, table, table.set_index(column), table[:0], table.drop(columns=column)]
+        return self._one_of(shapes).to_parquet()
 
     def _weights(self, content: bytes) -> bytes:
         arrays = safetensors.numpy.load(content)
@@ -337,12 +338,17 @@ class Mutator:
             # SQLite opens no image in memory that says it has a log.
             db.deserialize(content[:18] + b"\x01\x01" + content[20:])
             tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+            tables += 3 * ["studies", "study_results", "results"]
             table = self._one_of([name for name in tables if db.execute(f"SELECT 1 FROM {name}").fetchall()])
             column = self._one_of([row[1] for row in db.execute(f"PRAGMA table_info({table})")])
+            if "results" in table and self._chance.random() < 0.7:
+                column = "content"
             row, old = self._one_of(db.execute(f"SELECT rowid, {column} FROM {table}").fetchall())
             new = self._one_of(
                 [None, -1, 2**62, b"\xff", self._text(), self.mutated(str(old).encode()).decode()]
             )
+            if isinstance(old, bytes) and self._chance.random() < 0.8:
+                new = self.mutated(old)
             statements = [
                 *[f"UPDATE {table} SET {column} = :new WHERE rowid = {row}"] * 6,
                 *[f"DELETE FROM {table} WHERE rowid = {row}"] * 2,

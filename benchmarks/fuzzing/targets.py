@@ -3,10 +3,11 @@
 import io
 import os
 import shutil
+import sqlite3
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
@@ -15,6 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 from click.testing import CliRunner
+from sqlite_utils import Database
 
 from harness.files import as_zip
 from harness.public_files import lt_mkt_files
@@ -28,16 +30,25 @@ from ktmodels.data.readers.course import log_of
 from ktmodels.data.spreadsheet import to_csv
 from ktmodels.errors import AmbiguityError, UserError
 from ktmodels.graph.files.graphml import to_graphml
-from ktmodels.insights.research.cases import View
+from ktmodels.insights.research import gates, load_estimate
+from ktmodels.insights.research.cases import View, found_cases
 from ktmodels.insights.research.runs import score_table
 from ktmodels.insights.teaching.overview import describe_answers
-from ktmodels.models.contract import TracesMastery
+from ktmodels.models.abilities.attention import AttendsToEdges
+from ktmodels.models.abilities.gates import WeighsModalities
+from ktmodels.models.abilities.hierarchy import LearnsHierarchy
+from ktmodels.models.abilities.load import EstimatesLoad
+from ktmodels.models.contract import Model, TracesMastery
+from ktmodels.plots.hierarchy import disk_figure
 from ktmodels.services.account import Account
 from ktmodels.services.data import read_upload
 from ktmodels.services.gateway import Gateway
 from ktmodels.store import jobs
 from ktmodels.store.backup import back_up
+from ktmodels.store.checksums import CHECKSUMS
 from ktmodels.store.erasing import delete_student
+from ktmodels.store.files import stored_files
+from ktmodels.store.run_rows import StoredRun
 from ktmodels.store.runs import delete_run
 from ktmodels.store.undoing import undo_import
 from ktmodels.store.workspace import Workspace
@@ -46,6 +57,7 @@ from ktmodels.training.run import Run
 from ktmodels.training.studies.folds import plan_folds, scored_answers
 from ktmodels.training.studies.imported import read_predictions
 from ktmodels.training.studies.pykt import write_pykt
+from ktmodels.training.studies.results import about, conclusion, readable_scores
 from ktmodels.training.studies.study import Entry, Study
 from ktmodels.training.studies.study_file import parse_study, to_toml
 
@@ -77,6 +89,7 @@ _COMMANDS = [
             "edges",
             "votes",
             "graphml",
+            "load",
         )
     ),
     ("runs", "list", "{0}"),
@@ -88,6 +101,7 @@ _COMMANDS = [
     ("next-year", "{0}", "Next"),
 ]
 _COMMANDS_TRIED = 2
+_ANALYSED = {"lt-mkt": "cases", "cahf-lg": "gates", "dkt-cle": "load_estimate", "l-hakt": ""}
 _PASTES = (
     "Quiz 3\n1. What is 1/2 + 1/4?\nA) 2/6\n*B) 3/4\n\n2) Solve 2x = 10.\na. 5 b. 20\nAnswer: A\nQ3: List:\n1. a\n2. b",
     "Name a prime.\n(a) 4 (b) 5\nKey = b\n\nWhat is half of 14?\nAnswer: 7",
@@ -115,14 +129,13 @@ class Targets:
         for fixture in sorted((_CHECKOUT / "tests/store/formats").glob("*.zip")):
             shutil.unpack_archive(fixture, folder / fixture.stem)
             workspace = Workspace(folder / fixture.stem / "workspace")
-            files = [path for path in sorted(workspace.folder.rglob("*.*")) if path.suffix != ".lock"]
-            backups.append(
-                as_zip({str(path.relative_to(workspace.folder)): path.read_bytes() for path in files})
-            )
-            runs += [Source.from_path(path) for path in files if path.suffix == ".zip"]
+            runs += map(Source.from_path, sorted(workspace.folder.glob("runs/*.zip")))
+            backups.append(_as_released(workspace))
         gateway = now(Workspace.open(workspace.folder))
         self._log = gateway.log
-        backups += 3 * [_backup_in_use(workspace)]
+        self._with_network = _backups_with_networks(workspace)
+        backups += 3 * [_backup_in_use(workspace)] + [*self._with_network.values()]
+        networks = [Source(name, _members(each)[name]) for name, each in self._with_network.items()]
         uploads = [*_files_in(seed_folders), *_exports(gateway), Source("lt.zip", as_zip(lt_mkt_files()))]
         self._by_format: dict[str, list[Source]] = {}
         for source in uploads:
@@ -139,6 +152,7 @@ class Targets:
             "Study file": Target([Source("study", text.encode()) for text in _STUDY_FILES], _study, 3, False),
             "Imported predictions": Target(list(_prediction_files()), _predictions, 5),
             "Run file": Target(runs, self._run, 20, False),
+            "Network in a backup": Target(networks, self._network, 20, False),
             "Backup": Target([Source("backup.zip", each) for each in backups], self._restore, 40, False),
         }
         self.wanted = list(self.by_name)
@@ -146,8 +160,10 @@ class Targets:
 
     def warm_up(self) -> None:
         """Import and compile what the inputs will need, so that it does not count against their time."""
-        for source in self.by_name["Run file"].seeds:
+        for source in self.by_name["Run file"].seeds if "Run file" in self.wanted else ():
             self._run(source, Random(0))
+        for source in self.by_name["Network in a backup"].seeds:
+            self._network(source, Random(0))
         with self._workspace() as workspace:
             add(workspace, quiz(30), quiz(30, day=9))
             now(workspace).runs.refresh_now()
@@ -217,7 +233,14 @@ class Targets:
         run.to_bytes()
         return run.report.model
 
-    def _restore(self, source: Source, chance: Random) -> str:
+    def _network(self, source: Source, chance: Random) -> str:
+        """Mostly as in an earlier release's backup, where no checksum gives it away."""
+        members = _members(self._with_network[source.name]) | {source.name: source.content}
+        if chance.random() < 0.9:
+            del members[CHECKSUMS]
+        return self._restore(Source("backup.zip", as_zip(members)), chance, commands_tried=0)
+
+    def _restore(self, source: Source, chance: Random, commands_tried: int = _COMMANDS_TRIED) -> str:
         """What is restored must open, and may refuse only what is asked of it next."""
         with self._workspace() as workspace:
             (file := workspace.folder.with_name("backup.zip")).write_bytes(source.content)
@@ -226,8 +249,9 @@ class Targets:
             account.grants()
             for each in account.courses():
                 assert not _command(workspace, "export", "--", each.name, "answers"), "A course does not open"
-                for words in chance.sample(_COMMANDS, _COMMANDS_TRIED):
+                for words in chance.sample(_COMMANDS, commands_tried):
                     _command(workspace, *(word.format(each.name, workspace.folder.parent) for word in words))
+                _research(account.open(each))
                 with suppress(UserError):
                     _change(workspace, account.open(each), chance)
             back_up(workspace, file, overwrite=True)
@@ -240,6 +264,73 @@ class Targets:
                 yield Workspace(Path(shutil.copytree(self._folder / "empty", Path(folder, "workspace"))))
             finally:
                 forget_cached_data()
+
+
+def _members(content: bytes) -> dict[str, bytes]:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def _as_released(workspace: Workspace) -> bytes:
+    """A backup in its own format, without checksums. Its networks would each be tried, and take all the time."""
+    with closing(sqlite3.connect(workspace.catalogue)) as stored, closing(sqlite3.connect(":memory:")) as db:
+        stored.backup(db)
+        db.execute("DELETE FROM runs WHERE json_extract(report, '$.model') NOT IN ('lens', 'bkt')")
+        db.commit()
+        catalogue, names = db.serialize(), stored_files(Database(db))
+    return as_zip(
+        {workspace.catalogue.name: catalogue}
+        | {name: (workspace.folder / name).read_bytes() for name in names}
+    )
+
+
+def _backups_with_networks(workspace: Workspace) -> dict[str, bytes]:
+    """By the name of its file, a backup with one network and that one's analysis."""
+    backups = {}
+    for model, analysis in _ANALYSED.items():
+        own = Workspace(Path(shutil.copytree(workspace.folder, workspace.folder.with_name(model))))
+        run = (gateway := now(own)).runs.choose(model)
+        for other in gateway.runs.all():
+            if other not in (run, gateway.runs.published()):
+                delete_run(own, other)
+        if analysis:
+            gateway.runs.analyse_now(run, analysis)
+        back_up(own, file := workspace.folder.with_name(f"{model}.zip"))
+        backups[f"runs/{run.key}.zip"] = file.read_bytes()
+    return backups
+
+
+def _research(gateway: Gateway) -> None:
+    """What the research pages ask of each study, and of each network and its analysis."""
+    for stored in gateway.studies.all():
+        with suppress(UserError):
+            results = gateway.studies.results(stored)
+            _ = conclusion(results), readable_scores(results), about(results)
+    for run in gateway.runs.all() if len(gateway.log.answers) else ():
+        with suppress(UserError):
+            _study_run(gateway, run, gateway.log.students[0])
+
+
+def _study_run(gateway: Gateway, run: StoredRun, student: str) -> None:
+    if run.report.model not in _ANALYSED:
+        return
+    if (analysis := _ANALYSED[run.report.model]) and not gateway.results(run, analysis):
+        gateway.runs.analyse_now(run, analysis)
+    tables = gateway.results(run, analysis)
+    if run.offers(TracesMastery):
+        gateway.mastery(run)
+        gateway.history(run)
+    if run.offers(AttendsToEdges):
+        found_cases(gateway.model(run, Model), tables, gateway.graph.read().edges)
+        gateway.cases.what_if(run, student, replace(View(1, 1, 1), flipped=[1])).table()
+    if run.offers(WeighsModalities):
+        _ = gates.basis_sentence(tables), gates.exported(tables)
+    if run.offers(EstimatesLoad):
+        load_estimate.source_note(load_estimate.scale_of(tables))
+        load_estimate.stretches(load_estimate.over_time(tables["answers"], gateway.log_of(student)))
+    if run.offers(LearnsHierarchy):
+        places = gateway.model(run, LearnsHierarchy).hierarchy().places
+        disk_figure(places, gateway.graph.read().edges, curved=True, names=True)
 
 
 def _backup_in_use(workspace: Workspace) -> bytes:

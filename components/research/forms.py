@@ -1,6 +1,6 @@
 """What Models and Compare share: tabs, forms that keep what was entered, and naming and deleting."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date
 from typing import Any
 
@@ -12,7 +12,7 @@ from components.widgets.editing import attempt, edits_saved, saving, when_presse
 from ktmodels.errors import UserError
 from ktmodels.models.registry import READING_TEXT
 from ktmodels.services.gateway import Gateway
-from ktmodels.services.values import LONGEST_NAME, DamagedRun, StoredRun, StoredStudy
+from ktmodels.services.values import LONGEST_NAME, Damaged, StoredRun, StoredStudy
 
 
 def tabs(page: str, titles: Sequence[str], first: str) -> Sequence[Any]:
@@ -133,10 +133,20 @@ def name_button(kept: StoredRun | StoredStudy, noun: str, rename: Callable[[str]
         st.form_submit_button("Save the name", on_click=saving(rename, key, done="Saved."))
 
 
-def delete_button(
-    kept: StoredRun | DamagedRun | StoredStudy, noun: str, delete: Callable[[], None], loses: str
+def show_damaged(
+    gateway: Gateway, damaged: Iterable[Damaged], offer_deleting: Callable[[Damaged], None]
 ) -> None:
-    label = "Delete the damaged run" if isinstance(kept, DamagedRun) else "Delete"
+    for each in damaged:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show_error(each.fault)
+            if gateway.may_discard(each.author):
+                offer_deleting(each)
+
+
+def delete_button(
+    kept: StoredRun | Damaged | StoredStudy, noun: str, delete: Callable[[], None], loses: str
+) -> None:
+    label = f"Delete the damaged {noun}" if isinstance(kept, Damaged) else "Delete"
     with st.popover(label, icon=":material/delete:", key=f"delete_{kept.key}"):
         st.markdown(f"{plain(loses)} This can't be undone.")
         deleting = saving(delete, done=f"The {noun} is deleted.")

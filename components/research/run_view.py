@@ -32,7 +32,7 @@ from ktmodels.plots import runs
 from ktmodels.plots.captions import noted
 from ktmodels.services.account import Account
 from ktmodels.services.gateway import Gateway
-from ktmodels.services.values import LOADED, RUNNING, TRAIN, DamagedRun, Job, StoredRun
+from ktmodels.services.values import LOADED, RUNNING, TRAIN, Damaged, Job, StoredRun
 from ktmodels.training.report import Report
 from ktmodels.training.splits import with_pooling
 from ktmodels.wording import counted, duration
@@ -70,11 +70,7 @@ def pick_run(gateway: Gateway) -> tuple[StoredRun | None, bool]:
 
 
 def show_damaged_runs(gateway: Gateway) -> None:
-    for run in gateway.runs.damaged():
-        with st.container(horizontal=True, vertical_alignment="center"):
-            show_error(run.fault(gateway.course.name))
-            if gateway.may_discard(run.author):
-                _delete_button(gateway, run, is_published=False)
+    forms.show_damaged(gateway, gateway.runs.damaged(), partial(_delete_button, gateway, is_published=False))
 
 
 def training_form(gateway: Gateway, running: Sequence[Job]) -> None:
@@ -299,7 +295,7 @@ def _actions(gateway: Gateway, run: StoredRun, is_published: bool) -> None:
             figure.download(score_table(run.report), course, "scores", "Download the scores")
 
 
-def _delete_button(gateway: Gateway, run: StoredRun | DamagedRun, is_published: bool) -> None:
+def _delete_button(gateway: Gateway, run: StoredRun | Damaged, is_published: bool) -> None:
     if is_published:
         st.button("Delete", icon=":material/delete:", disabled=True, help="Teachers' pages show this run.")
         return

@@ -11,12 +11,13 @@ import streamlit as st
 
 from components.research import forms
 from components.shell import bar, selection
-from components.shell.text import plain
+from components.shell.text import plain, show_error
 from components.widgets import downloads, figure, subject, tables
+from ktmodels.errors import UserError
 from ktmodels.plots import studies
 from ktmodels.plots.captions import RUN
 from ktmodels.services.gateway import Gateway
-from ktmodels.services.values import StoredStudy
+from ktmodels.services.values import Damaged, StoredStudy
 from ktmodels.training.studies.exports import LATEX_TABLES, to_latex
 from ktmodels.training.studies.results import (
     CLASS,
@@ -25,6 +26,8 @@ from ktmodels.training.studies.results import (
     HIGHER_IS_BETTER,
     LEAST_SEEDS,
     METRICS,
+    PREDICTIONS,
+    TABLES,
     TOO_FEW_SEEDS,
     Results,
     conclusion,
@@ -69,6 +72,24 @@ def pick_study(gateway: Gateway) -> StoredStudy | None:
     return stored
 
 
+def show_damaged_studies(gateway: Gateway) -> None:
+    forms.show_damaged(gateway, gateway.studies.damaged(), partial(_delete_button, gateway))
+
+
+def stored_results(gateway: Gateway, stored: StoredStudy) -> Results:
+    """If it has none that can be shown, the page ends with what can be done about that."""
+    results = None
+    if stored.finished:
+        try:
+            results = gateway.studies.results(stored, [name for name in TABLES if name != PREDICTIONS])
+        except UserError as error:
+            show_error(error)
+    if results is None:
+        actions(gateway, stored)
+        st.stop()
+    return results
+
+
 def scores(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
     st.markdown(f"**{plain(conclusion(results))}**")
     for failure in results.failures:
@@ -82,10 +103,6 @@ def scores(gateway: Gateway, stored: StoredStudy, results: Results) -> None:
 
 
 def actions(gateway: Gateway, stored: StoredStudy) -> None:
-    def delete() -> None:
-        gateway.studies.delete(stored)
-        selection.choose("study", None)
-
     about = "Run it again here, in any workspace, or with `masterylens study COURSE FILE`."
     with st.container(horizontal=True, width="content"):
         _button(
@@ -99,7 +116,15 @@ def actions(gateway: Gateway, stored: StoredStudy) -> None:
         )
         if gateway.may_discard(stored.author):
             forms.name_button(stored, "study", partial(gateway.studies.rename, stored))
-            forms.delete_button(stored, "study", delete, "Its results and imported predictions go with it.")
+            _delete_button(gateway, stored)
+
+
+def _delete_button(gateway: Gateway, stored: StoredStudy | Damaged) -> None:
+    def delete() -> None:
+        gateway.studies.delete(stored)
+        selection.choose("study", None)
+
+    forms.delete_button(stored, "study", delete, "Its results and imported predictions go with it.")
 
 
 def _score_table(table: pd.DataFrame) -> None:

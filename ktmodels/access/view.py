@@ -24,7 +24,8 @@ from ktmodels.store import jobs
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.logs import course_log, stored_course
 from ktmodels.store.results import read_results
-from ktmodels.store.runs import LOADED, StoredRun, open_run
+from ktmodels.store.run_files import open_run
+from ktmodels.store.run_rows import LOADED, StoredRun
 from ktmodels.store.students import read_students
 from ktmodels.store.workspace import Workspace
 from ktmodels.training.run import Run

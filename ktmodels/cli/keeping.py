@@ -1,34 +1,53 @@
 """`masterylens runs` and `masterylens studies`: listing, naming and deleting what a course keeps."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 import pandas as pd
 
-from ktmodels.cli.terminal import note, note_damaged_runs, open_course, print_table, workspace_option
-from ktmodels.services.values import DamagedRun, StoredRun, StoredStudy
+from ktmodels.cli.terminal import note, note_damaged, open_course, print_table, workspace_option
+from ktmodels.services.values import Damaged, StoredRun, StoredStudy
 
-Kept = TypeVar("Kept", bound=StoredRun | DamagedRun | StoredStudy)
+if TYPE_CHECKING:
+    from ktmodels.services.gateway import Gateway
 
-_RUN_COLUMNS = [
-    "id",
-    "name",
-    "model",
-    "seed",
-    "settings",
-    "split",
-    "auc",
-    "origin",
-    "created",
-    "shown_to_teachers",
-]
-_STUDY_COLUMNS = ["id", "name", "study", "seeds", "settings", "split", "created", "finished"]
+Kept = TypeVar("Kept", bound=StoredRun | StoredStudy | Damaged)
+
+_RUN_COLUMNS = "id,name,model,seed,settings,split,auc,origin,created,shown_to_teachers"
+_STUDY_COLUMNS = "id,name,study,seeds,settings,split,created,finished"
 
 
-def _group(name: str, noun: str, about: str) -> click.Group:
-    """With its command `name`. The gateway's service for it has the group's `name`."""
+def _run_rows(gateway: "Gateway") -> Iterable[tuple]:
+    published = gateway.runs.published()
+    for run in gateway.runs.all():
+        yield (
+            *(run.id, run.name, run.report.model, run.report.seed, run.changes, run.split),
+            *((run.report.scores or {}).get("auc"), run.origin, run.created, int(run == published)),
+        )
+
+
+def _study_rows(gateway: "Gateway") -> Iterable[tuple]:
+    for each in gateway.studies.all():
+        yield (
+            *(each.id, each.name, each.study.name, each.seeds, each.changes, each.split),
+            *(each.created, int(each.finished)),
+        )
+
+
+def _group(
+    name: str, noun: str, about: str, columns: str, rows: Callable[["Gateway"], Iterable[tuple]]
+) -> click.Group:
+    """With its commands `list` and `name`. The gateway's service for it has the group's `name`."""
     group, word = click.Group(name, help=f"{about} {noun.upper()} is a {noun}'s id or name."), noun.upper()
+
+    @group.command("list", help=f"Print COURSE's {name}, the newest first.")
+    @workspace_option
+    @click.argument("course")
+    def list_all(course: str) -> None:
+        gateway = open_course(course)
+        note_damaged(getattr(gateway, name).damaged())
+        print_table(pd.DataFrame(rows(gateway), columns=columns.split(",")))
 
     @group.command("name", help=f"Call {word} by NAME. An empty NAME removes its name.")
     @workspace_option
@@ -51,26 +70,8 @@ def _delete_each(chosen: Iterable[Kept], delete: Callable[[Kept], None]) -> None
         note(f"Deleted {kept.label}.")
 
 
-runs = _group("runs", "run", "A course's trained models.")
-studies = _group("studies", "study", "A course's comparisons of models.")
-
-
-@runs.command("list")
-@workspace_option
-@click.argument("course")
-def list_runs(course: str) -> None:
-    """Print COURSE's runs, the newest first."""
-    gateway = open_course(course)
-    note_damaged_runs(gateway)
-    published = gateway.runs.published()
-    rows = [
-        (
-            *(run.id, run.name, run.report.model, run.report.seed, run.changes, run.split),
-            *((run.report.scores or {}).get("auc"), run.origin, run.created, int(run == published)),
-        )
-        for run in gateway.runs.all()
-    ]
-    print_table(pd.DataFrame(rows, columns=_RUN_COLUMNS))
+runs = _group("runs", "run", "A course's trained models.", _RUN_COLUMNS, _run_rows)
+studies = _group("studies", "study", "A course's comparisons of models.", _STUDY_COLUMNS, _study_rows)
 
 
 @runs.command("delete")
@@ -87,27 +88,6 @@ def delete_runs(course: str, chosen: tuple[str, ...], with_cases: bool) -> None:
     )
 
 
-@studies.command("list")
-@workspace_option
-@click.argument("course")
-def list_studies(course: str) -> None:
-    """Print COURSE's studies, the newest first."""
-    rows = [
-        (
-            each.id,
-            each.name,
-            each.study.name,
-            each.seeds,
-            each.changes,
-            each.split,
-            each.created,
-            int(each.finished),
-        )
-        for each in open_course(course).studies.all()
-    ]
-    print_table(pd.DataFrame(rows, columns=_STUDY_COLUMNS))
-
-
 @studies.command("delete")
 @workspace_option
 @click.argument("course")
@@ -115,4 +95,4 @@ def list_studies(course: str) -> None:
 def delete_studies(course: str, chosen: tuple[str, ...]) -> None:
     """Stop and delete each STUDY with its results."""
     service = open_course(course).studies
-    _delete_each(map(service.called, chosen), service.delete)
+    _delete_each(map(service.find, chosen), service.delete)

@@ -24,7 +24,7 @@ from ktmodels.wording import composed, listed, quoted
 
 if TYPE_CHECKING:  # Slow to import, and not every command reads a course.
     from ktmodels.services.gateway import Gateway
-    from ktmodels.services.values import StoredRun
+    from ktmodels.services.values import Damaged, StoredRun
 
 _BAR_STEPS = 1000
 # Parameters that can name a file, whose name must stay as it is.
@@ -197,7 +197,7 @@ def of_class(gateway: "Gateway", class_name: str | None) -> pd.DataFrame:
 
 def open_course_run(gateway: "Gateway", model: str | None, **needs: Any) -> "StoredRun":
     if not (named := named_run()):
-        note_damaged_runs(gateway)  # One of them may be the run that would have been chosen.
+        note_damaged(gateway.runs.damaged())  # One of them may be the run that would have been chosen.
         run = gateway.runs.choose(model and model_name(model), **needs)
     elif model:
         raise MistakeError("--run and --model both choose a run. Give one of them.")
@@ -221,9 +221,9 @@ def open_course_run(gateway: "Gateway", model: str | None, **needs: Any) -> "Sto
     return run
 
 
-def note_damaged_runs(gateway: "Gateway") -> None:
-    for run in gateway.runs.damaged():
-        note(run.fault(gateway.course.name))
+def note_damaged(damaged: Iterable["Damaged"]) -> None:
+    for each in damaged:
+        note(each.fault)
 
 
 def note_run(gateway: "Gateway", run: "StoredRun", purpose: str = "") -> None:

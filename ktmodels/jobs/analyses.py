@@ -22,7 +22,9 @@ from ktmodels.store.files import DamagedError
 from ktmodels.store.journal import survivors
 from ktmodels.store.logs import read_course
 from ktmodels.store.results import save_results
-from ktmodels.store.runs import LOADED, StoredRun, open_run, usual_run
+from ktmodels.store.run_files import open_run
+from ktmodels.store.run_rows import LOADED, StoredRun
+from ktmodels.store.shown_runs import usual_run
 from ktmodels.store.students import read_students
 from ktmodels.store.workspace import Workspace
 from ktmodels.training.run import Run, move, require_sound
@@ -121,7 +123,7 @@ def _on_device(run: Run, device: str) -> tuple[Run, str]:
 
 
 def _blame_if_unsound(run: StoredRun, opened: Run, log: Log) -> None:
-    """A backup can bring a run that was edited, and that nothing has tried."""
+    """A stored run may have been edited where it lies, or have come from a release that tried less of it."""
     try:
         require_sound(opened, log)
     except UnsoundRunError as error:

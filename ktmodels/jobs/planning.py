@@ -26,7 +26,8 @@ from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.logs import course_log
 from ktmodels.store.practice import spare_questions
 from ktmodels.store.results import save_results
-from ktmodels.store.runs import StoredRun, find_run, load_estimator
+from ktmodels.store.run_rows import StoredRun, find_run
+from ktmodels.store.shown_runs import load_estimator
 from ktmodels.store.workspace import Workspace
 
 

@@ -34,7 +34,8 @@ from ktmodels.store.jobs import (
 )
 from ktmodels.store.logs import record_change
 from ktmodels.store.results import has_results
-from ktmodels.store.runs import StoredRun, begin_replacing, is_behind, old_default_run
+from ktmodels.store.run_rows import StoredRun
+from ktmodels.store.shown_runs import begin_replacing, is_behind, old_default_run
 from ktmodels.store.workspace import Workspace, new_key
 
 _NICENESS = 5

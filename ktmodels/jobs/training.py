@@ -6,16 +6,10 @@ from ktmodels.models.registry import DEFAULT_MODEL
 from ktmodels.progress import Progress, silent
 from ktmodels.store.answers import read_imports
 from ktmodels.store.logs import data_versions, students_of_imports
-from ktmodels.store.runs import (
-    TRAINED,
-    UPDATED,
-    CourseSnapshot,
-    StoredRun,
-    damage,
-    list_runs,
-    open_run,
-    usual_run,
-)
+from ktmodels.store.run_files import damage, open_run
+from ktmodels.store.run_rows import TRAINED, UPDATED, StoredRun, list_runs
+from ktmodels.store.runs import CourseSnapshot
+from ktmodels.store.shown_runs import usual_run
 from ktmodels.store.workspace import Workspace
 from ktmodels.training.splits import marked_for_test, plan_splits
 from ktmodels.training.updating import can_update, update

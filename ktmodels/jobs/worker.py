@@ -19,7 +19,7 @@ from ktmodels.progress import Progress, Step
 from ktmodels.store import jobs
 from ktmodels.store.courses import course_with_key, research_device
 from ktmodels.store.files import DiskFullError, needing_room
-from ktmodels.store.runs import find_run
+from ktmodels.store.run_rows import find_run
 from ktmodels.store.students import read_labels
 from ktmodels.store.workspace import Workspace
 

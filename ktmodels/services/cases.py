@@ -18,7 +18,7 @@ from ktmodels.models.contract import Model, TracesMastery
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.service import Service, requires
 from ktmodels.store.curriculum import concept_names
-from ktmodels.store.runs import StoredRun, list_runs
+from ktmodels.store.run_rows import StoredRun, list_runs
 from ktmodels.store.workspace import new_key, timestamp
 
 LONGEST_NOTE = 2000

@@ -26,7 +26,8 @@ from ktmodels.store import jobs
 from ktmodels.store.courses import Course, change_preference, read_preference
 from ktmodels.store.logs import course_log
 from ktmodels.store.practice import save_quizzes
-from ktmodels.store.runs import StoredRun, load_estimator
+from ktmodels.store.run_rows import StoredRun
+from ktmodels.store.shown_runs import load_estimator
 from ktmodels.store.workspace import Workspace
 from ktmodels.wording import quoted
 

@@ -19,10 +19,10 @@ from ktmodels.models.registry import DEFAULT_MODEL, model_class
 from ktmodels.models.settings import DOWNLOAD_ENCODER
 from ktmodels.progress import Progress, silent
 from ktmodels.services.service import Service, require_settings, requires
-from ktmodels.store import jobs, naming, runs
+from ktmodels.store import jobs, run_files, runs, shown_runs
 from ktmodels.store.courses import RESEARCH_DEVICE, change_preference, read_preference, research_device
-from ktmodels.store.files import DamagedError
-from ktmodels.store.runs import DamagedRun, StoredRun
+from ktmodels.store.records import Damaged, undamaged
+from ktmodels.store.run_rows import LOADED, RUNS, StoredRun, list_runs
 from ktmodels.training.run import Run
 
 # Teachers' pages show this analysis too. The others are for researchers.
@@ -35,12 +35,12 @@ class Runs(Service):
     @requires(Right.GRAPH)
     def all(self, offering: type = Model) -> list[StoredRun]:
         """The runs whose model is `offering` this ability, the newest first."""
-        return [run for run in self._as_shown(runs.list_runs(*self._place)) if run.offers(offering)]
+        return [run for run in self._as_shown(list_runs(*self._place)) if run.offers(offering)]
 
     @requires(Right.GRAPH)
     def published(self) -> StoredRun | None:
         """The run that teachers see: the one that an owner published, or else the default model's latest."""
-        return self._shown(runs.published_run(self._workspace, self._course))
+        return self._shown(shown_runs.published_run(self._workspace, self._course))
 
     @requires(Right.GRAPH)
     def choose(
@@ -64,33 +64,30 @@ class Runs(Service):
         return found[0]
 
     @requires(Right.GRAPH)
-    def damaged(self) -> list[DamagedRun]:
+    def damaged(self) -> list[Damaged]:
         """The runs that `all` leaves out because their records can't be read."""
-        return runs.damaged_runs(*self._place)
+        return self._damaged(RUNS)
 
     @requires(Right.GRAPH)
-    def find(self, text: str) -> StoredRun | DamagedRun:
+    def find(self, text: str) -> StoredRun | Damaged:
         """The run whose name or id is this `text`, even if it can only be deleted."""
-        kept: list[StoredRun | DamagedRun] = [*self.all(), *self.damaged()]
-        return naming.called(kept, text, "run", f'runs list "{self._course.name}"')
+        return self._find(RUNS, self.all(), text)
 
     @requires(Right.GRAPH)
     def called(self, text: str) -> StoredRun:
         """The run whose name or id is this `text`."""
-        if isinstance(run := self.find(text), DamagedRun):
-            raise DamagedError(run.fault(self._course.name))
-        return run
+        return undamaged(self.find(text))
 
     @requires(Right.GRAPH)
     def damage(self, run: StoredRun) -> str:
         """What is wrong with the `run`'s file, and the cure. Empty if it is whole."""
         self._gateway.require_own(run.course)
-        return runs.damage(self._workspace, run)
+        return run_files.damage(self._workspace, run)
 
     @requires(Right.GRAPH)
     def is_behind(self) -> bool:
         """Whether a refresh would change what teachers see."""
-        return runs.is_behind(*self._place)
+        return shown_runs.is_behind(*self._place)
 
     @requires(Right.GRAPH)
     def refresh(self) -> jobs.Job:
@@ -100,7 +97,7 @@ class Runs(Service):
     @requires(Right.GRAPH)
     def old_default(self) -> StoredRun | None:
         """The run that teachers see, if an earlier release made it and nobody chose it."""
-        return self._shown(runs.old_default_run(self._workspace, self._course))
+        return self._shown(shown_runs.old_default_run(self._workspace, self._course))
 
     @requires(Right.GRAPH)
     def replace_old(self) -> None:
@@ -131,24 +128,22 @@ class Runs(Service):
     @requires(Right.RESEARCH)
     def rename(self, run: StoredRun, name: str) -> None:
         """Give the `run` a `name`. It must be the viewer's own, unless they are an owner."""
-        self._require_author(run, "name")
-        self._require_shown_whole(run.name)
-        runs.rename_run(self._workspace, run, name)
+        self._rename(RUNS, run, name)
 
     @requires(Right.RESEARCH)
-    def saved_cases(self, run: StoredRun | DamagedRun) -> int:
+    def saved_cases(self, run: StoredRun | Damaged) -> int:
         """How many cases of the `run` are saved, by anyone."""
         self._gateway.require_own(run.course)
         with self._workspace.reading() as db:
             return len(runs.case_authors(db, run))
 
     @requires(Right.RESEARCH)
-    def delete(self, run: StoredRun | DamagedRun, cases: int = 0) -> None:
+    def delete(self, run: StoredRun | Damaged, cases: int = 0) -> None:
         """Delete the `run`, its analyses, and up to so many saved `cases`. Teachers' run can't be deleted.
 
         Unless the viewer is an owner, the run and its cases must be their own.
         """
-        self._require_author(run, "delete")
+        self._require_author(RUNS, run, "delete")
         viewer = self._gateway.viewer
         only_of = None if viewer.is_owner else f"{viewer.role} {viewer.email}"
         runs.delete_run(self._workspace, run, cases, only_of=only_of)
@@ -249,7 +244,7 @@ class Runs(Service):
         from ktmodels.jobs.training import refresh_course
 
         if old := self.old_default():
-            runs.begin_replacing(self._workspace, old)
+            shown_runs.begin_replacing(self._workspace, old)
         return refresh_course(*self._place, progress)
 
     @requires(Right.COMMAND)
@@ -262,11 +257,6 @@ class Runs(Service):
             return run
         return next((each for each in self.all() if each.key == run.key), None)
 
-    def _require_author(self, run: StoredRun | DamagedRun, verb: str) -> None:
-        self._gateway.require_own(run.course)
-        if not self._gateway.may_discard(run.author):
-            raise refusal(f"{verb} someone else's run")
-
     def _own(self, form: str) -> str:
         return f"draft {form} {self._gateway.viewer.email}"
 
@@ -277,7 +267,7 @@ class Runs(Service):
 def _repeating(run: StoredRun) -> dict[str, Any]:
     report = run.report
     # A loaded run's device is another computer's, and so may be that of a run from a backup.
-    is_here = run.origin != runs.LOADED and report.device.partition(":")[0] in likely_devices()
+    is_here = run.origin != LOADED and report.device.partition(":")[0] in likely_devices()
     return {
         "model": report.model,
         "settings": _without_consent(report.settings),

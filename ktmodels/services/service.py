@@ -7,19 +7,21 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ktmodels.access.grants import confirm_holder
-from ktmodels.access.roles import Right, Viewer
+from ktmodels.access.roles import Right, Viewer, refusal
 from ktmodels.access.typed_text import Typed, require_shown_whole, shown_names
 from ktmodels.data.aliases import Aliases
 from ktmodels.errors import UserError
 from ktmodels.jobs import starting
 from ktmodels.models.registry import model_class, model_names
 from ktmodels.models.settings import DOWNLOAD_ENCODER
+from ktmodels.store import naming
 from ktmodels.store.courses import Course
+from ktmodels.store.records import Damaged, Records
 from ktmodels.store.workspace import Workspace, checking_writer
 
 if TYPE_CHECKING:
     from ktmodels.services.gateway import Gateway
-    from ktmodels.store.runs import StoredRun
+    from ktmodels.store.run_rows import StoredRun
     from ktmodels.store.studies import StoredStudy
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -55,8 +57,25 @@ class Service:
         names = shown_names(self._gateway, [Typed(each.name, each.author == email) for each in kept])
         return [replace(each, name=name) for each, name in zip(kept, names, strict=True)]
 
-    def _require_shown_whole(self, name: str) -> None:
-        require_shown_whole(self._gateway, name)
+    def _damaged(self, records: Records) -> list[Damaged]:
+        with self._workspace.reading() as db:
+            return records.damaged(db, self._course.key)
+
+    def _find(self, records: Records[Kept], shown: list[Kept], text: str) -> Kept | Damaged:
+        """The run or study whose name or id is this `text`: one of those `shown`, or a damaged one."""
+        kept: list[Kept | Damaged] = [*shown, *self._damaged(records)]
+        return naming.called(kept, text, records.noun, f'{records.table} list "{self._course.name}"')
+
+    def _rename(self, records: Records[Kept], kept: Kept, name: str) -> None:
+        self._require_author(records, kept, "name")
+        require_shown_whole(self._gateway, kept.name)
+        with self._workspace.writing() as db:
+            records.rename(db, kept, name)
+
+    def _require_author(self, records: Records[Kept], kept: Kept | Damaged, verb: str) -> None:
+        self._gateway.require_own(kept.course)
+        if not self._gateway.may_discard(kept.author):
+            raise refusal(f"{verb} someone else's {records.noun}")
 
 
 def requires(*rights: Right) -> Callable[[Method], Method]:

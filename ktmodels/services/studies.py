@@ -7,7 +7,7 @@ from typing import BinaryIO
 import numpy as np
 import pandas as pd
 
-from ktmodels.access.roles import Right, refusal
+from ktmodels.access.roles import Right
 from ktmodels.access.typed_text import require_nobody_named
 from ktmodels.access.view import CourseView
 from ktmodels.data.log import Log
@@ -17,9 +17,10 @@ from ktmodels.jobs import starting
 from ktmodels.jobs.studies import run_stored_study
 from ktmodels.progress import Progress, silent
 from ktmodels.services.service import Service, require_settings, requires
-from ktmodels.store import jobs, naming, studies
+from ktmodels.store import jobs, studies
 from ktmodels.store.logs import course_log
-from ktmodels.store.studies import StoredStudy
+from ktmodels.store.records import Damaged, undamaged
+from ktmodels.store.studies import STUDIES, StoredStudy
 from ktmodels.training.studies.pykt import write_pykt
 from ktmodels.training.studies.results import PREDICTIONS, TABLES, Results
 from ktmodels.training.studies.runners import HERE, Where
@@ -34,9 +35,19 @@ class Studies(Service):
         return self._shown(studies.list_studies(*self._place))
 
     @requires(Right.RESEARCH)
+    def damaged(self) -> list[Damaged]:
+        """The studies that `all` leaves out because their records can't be read."""
+        return self._damaged(STUDIES)
+
+    @requires(Right.RESEARCH)
+    def find(self, text: str) -> StoredStudy | Damaged:
+        """The study whose name or id is this `text`, even if it can only be deleted."""
+        return self._find(STUDIES, self.all(), text)
+
+    @requires(Right.RESEARCH)
     def called(self, text: str) -> StoredStudy:
         """The study whose name or id is this `text`."""
-        return naming.called(self.all(), text, "study", f'studies list "{self._course.name}"')
+        return undamaged(self.find(text))
 
     @requires(Right.RESEARCH)
     def start(self, study: Study) -> StoredStudy:
@@ -90,7 +101,7 @@ class Studies(Service):
     @requires(Right.RESEARCH)
     def import_predictions(self, stored: StoredStudy, label: str, files: Sequence[Source]) -> None:
         """Check and keep one model's `files` of predictions, and start a job that puts them in the study's tables."""
-        self._require_author(stored, "add predictions to")
+        self._require_author(STUDIES, stored, "add predictions to")
         if label.strip() in self.imported(stored):
             raise StudyError(
                 f"The study has predictions labelled {quoted(label)}. Remove them, or choose another label."
@@ -101,13 +112,13 @@ class Studies(Service):
     @requires(Right.RESEARCH)
     def remove_predictions(self, stored: StoredStudy, label: str) -> None:
         """Take the imported predictions with this `label` out of the `stored` study."""
-        self._require_author(stored, "remove predictions from")
+        self._require_author(STUDIES, stored, "remove predictions from")
         self._update_tables(stored, {label: None})
 
     @requires(Right.RESEARCH)
     def update_tables(self, stored: StoredStudy) -> None:
         """Start a job that compares the `stored` study's models with its imported predictions, and trains nothing."""
-        self._require_author(stored, "change")
+        self._require_author(STUDIES, stored, "change")
         self._update_tables(stored, {})
 
     @requires(Right.RESEARCH)
@@ -155,14 +166,12 @@ class Studies(Service):
     @requires(Right.RESEARCH)
     def rename(self, stored: StoredStudy, name: str) -> None:
         """Give the `stored` study a `name`. It must be the viewer's own, unless they are an owner."""
-        self._require_author(stored, "name")
-        self._require_shown_whole(stored.name)
-        studies.rename_study(self._workspace, stored, name)
+        self._rename(STUDIES, stored, name)
 
     @requires(Right.RESEARCH)
-    def delete(self, stored: StoredStudy) -> None:
+    def delete(self, stored: StoredStudy | Damaged) -> None:
         """Stop and delete the `stored` study, which must be the viewer's own unless they are an owner."""
-        self._require_author(stored, "delete")
+        self._require_author(STUDIES, stored, "delete")
         studies.delete_study(self._workspace, stored)
 
     def _shown(self, kept: list[StoredStudy]) -> list[StoredStudy]:
@@ -183,11 +192,6 @@ class Studies(Service):
 
     def _require_nobody_named(self, study: Study) -> None:
         require_nobody_named(self._gateway, [study.name, *(entry.label for entry in study.entries)])
-
-    def _require_author(self, stored: StoredStudy, verb: str) -> None:
-        self._gateway.require_own(stored.course)
-        if not self._gateway.may_discard(stored.author):
-            raise refusal(f"{verb} someone else's study")
 
     def _read(
         self, study: Study, label: str, files: Sequence[Source], *, by_researcher: bool = False

@@ -29,7 +29,7 @@ from ktmodels.services.gateway import Gateway
 from ktmodels.services.service import Service, requires
 from ktmodels.store.courses import Course, read_preference, save_preference
 from ktmodels.store.logs import course_log
-from ktmodels.store.runs import StoredRun
+from ktmodels.store.run_rows import StoredRun
 from ktmodels.store.workspace import Workspace
 
 GROUPS_CACHED = 32

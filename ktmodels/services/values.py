@@ -18,8 +18,9 @@ from ktmodels.store.jobs import (
     Job,
 )
 from ktmodels.store.naming import LONGEST_NAME
+from ktmodels.store.records import Damaged
 from ktmodels.store.reviewing import RATINGS, StoredGraph
-from ktmodels.store.runs import LOADED, DamagedRun, StoredRun
+from ktmodels.store.run_rows import LOADED, StoredRun
 from ktmodels.store.studies import StoredStudy
 
 __all__ = [
@@ -42,7 +43,7 @@ __all__ = [
     "STUDY",
     "TRAIN",
     "Course",
-    "DamagedRun",
+    "Damaged",
     "Edit",
     "Job",
     "Receipt",

@@ -23,19 +23,23 @@ from ktmodels.graph.concept_levels import LEVELS
 from ktmodels.models.registry import MODEL_NAMES
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.proposals import Address
-from ktmodels.store import jobs, journal, runs
+from ktmodels.store import jobs, journal
 from ktmodels.store.answers import StoredFile, read_imports
 from ktmodels.store.checksums import Verdicts
 from ktmodels.store.courses import course_with_key
 from ktmodels.store.files import DamagedError, DiskFullError
 from ktmodels.store.logs import record_change
+from ktmodels.store.mentions import empty_damaged_rows
 from ktmodels.store.practice import read_quizzes
-from ktmodels.store.runs import StoredRun
+from ktmodels.store.records import Damaged, Records
+from ktmodels.store.run_files import open_run
+from ktmodels.store.run_rows import RUNS, StoredRun
+from ktmodels.store.studies import STUDIES, StoredStudy
 from ktmodels.store.undoing import list_imports, undo_import
 from ktmodels.store.workspace import Workspace
 from ktmodels.training.run import require_sound
 from ktmodels.training.soundness import UnsoundRunError
-from ktmodels.training.studies.results import PREDICTIONS, TABLES
+from ktmodels.training.studies.results import PREDICTIONS, TABLES, about, conclusion, readable_scores
 from ktmodels.wording import counted, quoted
 
 _KINDS = {"TEXT": str, "INTEGER": int, "REAL": float, "BLOB": bytes}
@@ -55,7 +59,7 @@ _MEANINGFUL: dict[tuple[str, str], Callable[[Any], bool]] = {
 def vet(backup: Workspace, verdicts: Verdicts, *, skip_damaged: bool = False) -> list[str]:
     """Make the `backup` one that opens, and return a sentence for each thing in it that is damaged.
 
-    A damaged run stays, since it harms nothing else, and a damaged import is undone. Records that can't be read
+    A damaged run or study stays, as it harms nothing else, and a damaged import is undone. Records that can't be read
     are left out if `skip_damaged` says so, and are otherwise a reason to refuse it.
     """
     trial = _Trial(backup, verdicts)
@@ -116,7 +120,7 @@ class _Trial:
     def _read_course(self, key: str, name: str) -> None:
         backup, apart = self.backup, {"runs", "grants", *(t for tables, _ in _PARTS.values() for t in tables)}
         with backup.writing() as db:
-            runs.empty_damaged_rows(db, key)
+            empty_damaged_rows(db, key)
             if _fails(lambda: journal.require_undoable(db, key)):
                 self.left_out.append(f"what earlier imports and edits of {name} changed, for their undoing")
                 db.execute("UPDATE actions SET changes = '[]' WHERE course = ?", [key])
@@ -131,6 +135,7 @@ class _Trial:
             db.rollback()
         _read_the_rest(gateway, backup)
         self._try_runs(gateway, name)
+        self._try_studies(gateway, name)
         self._drop_doubted_analyses(key, name)
         for part, (tables, read) in _PARTS.items():
             self.try_part(f"the {part} of {name}", tables, partial(read, gateway, backup), key)
@@ -166,22 +171,38 @@ class _Trial:
                 is_unsound = self.verdicts.is_edited(row, file) or _fails(partial(self._use, gateway, run))
             if is_unsound:
                 with self.backup.writing() as db:
-                    runs.mark_damaged(db, run.key)
-        with_damaged_file = [run.id for run in gateway.runs.all() if gateway.runs.damage(run)]
-        for run_id in (*with_damaged_file, *(run.id for run in gateway.runs.damaged())):
-            self.notes.append(
-                f"The run {run_id} of {name} is damaged in the backup. Train it again, and then delete it on the "
-                "Models page or with `masterylens runs delete`."
-            )
+                    RUNS.mark_damaged(db, run.key)
+        with_damaged_file = filter(gateway.runs.damage, gateway.runs.all())
+        self._name_damaged(RUNS, [*with_damaged_file, *gateway.runs.damaged()], name)
 
     def _use(self, gateway: Gateway, run: StoredRun) -> None:
         if run.report.model in MODEL_NAMES:  # A backup must not set a researcher's code going.
             try:
-                require_sound(runs.open_run(self.backup, run), gateway.log)
+                require_sound(open_run(self.backup, run), gateway.log)
             except (DamagedError, UnsoundRunError):
                 raise
             except (UserError, ImportError):  # It says the same whenever it is used.
                 pass
+
+    def _try_studies(self, gateway: Gateway, name: str) -> None:
+        for stored in gateway.studies.all():
+            if self.verdicts.is_edited(f"studies {stored.key}"):
+                with self.backup.writing() as db:
+                    STUDIES.mark_damaged(db, stored.key)
+            elif self.verdicts.is_edited(f"study_results {stored.key}") or _fails(
+                partial(_read_results, gateway, stored)
+            ):
+                self.left_out.append(f"the results of the study {stored.id} of {name}")
+                with self.backup.writing() as db:
+                    db.execute("DELETE FROM study_results WHERE study = ?", [stored.key])
+        self._name_damaged(STUDIES, gateway.studies.damaged(), name)
+
+    def _name_damaged(self, records: Records, damaged: Iterable[StoredRun | Damaged], name: str) -> None:
+        self.notes += [
+            f"The {records.noun} {each.id} of {name} is damaged in the backup. Delete it on the {records.page} page or "
+            f"with `masterylens {records.table} delete`, and make it again if you need it."
+            for each in damaged
+        ]
 
     def _drop_doubted_analyses(self, course: str, name: str) -> None:
         """Only the pages know what makes sense in an analysis, and it can be worked out again."""
@@ -283,13 +304,12 @@ def _read_jobs(gateway: Gateway, backup: Workspace) -> None:
         )
 
 
-def _read_studies(gateway: Gateway, backup: Workspace) -> None:
-    for stored in gateway.studies.all():
-        _ = stored.label, stored.changes_since(gateway.course)
-        if stored.finished:
-            gateway.studies.results(stored, set(TABLES) - {PREDICTIONS})
-            for _part in gateway.studies.prediction_parts(stored):  # A district's take gigabytes.
-                pass
+def _read_results(gateway: Gateway, stored: StoredStudy) -> None:
+    if stored.finished:
+        results = gateway.studies.results(stored, set(TABLES) - {PREDICTIONS})
+        _ = conclusion(results), readable_scores(results), about(results)
+        for _part in gateway.studies.prediction_parts(stored):  # A district's take gigabytes.
+            pass
 
 
 def _read_quizzes(gateway: Gateway, backup: Workspace) -> None:
@@ -307,7 +327,7 @@ _PARTS: dict[str, tuple[tuple[str, ...], Callable[[Gateway, Workspace], object]]
     "settings": (("preferences",), _read_settings),
     "record of jobs": (("jobs",), _read_jobs),
     "analyses": (("results",), lambda *_: None),
-    "studies": (("study_results", "studies"), _read_studies),
+    "studies": (("study_results", "studies"), lambda *_: None),
     "saved cases": (("cases",), lambda gateway, _: gateway.cases.all()),
     "practice quizzes": (("practice_students", "practice_quizzes"), _read_quizzes),
     "suggestions": (("tag_proposals", "named_tag_proposals", "replies"), lambda g, _: g.tags.suggestions()),

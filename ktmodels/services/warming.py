@@ -17,7 +17,8 @@ from ktmodels.plots.students import history_heatmap, mastery_intervals
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.teaching import LEAST_ANSWERS_TO_WARM_UP
 from ktmodels.store.courses import Course, list_courses
-from ktmodels.store.runs import StoredRun, published_run
+from ktmodels.store.run_rows import StoredRun
+from ktmodels.store.shown_runs import published_run
 from ktmodels.store.workspace import Workspace
 
 _MOST_COURSES = 3  # A district takes over a gigabyte.

@@ -21,7 +21,7 @@ from ktmodels.store.files import (
     stored_files,
     sync_folder,
 )
-from ktmodels.store.runs import file_damage
+from ktmodels.store.run_files import file_damage
 from ktmodels.store.workspace import Workspace
 
 

@@ -18,8 +18,7 @@ from ktmodels.store.files import DiskFullError
 from ktmodels.store.grading import forget_typed_text
 from ktmodels.store.journal import survivors
 from ktmodels.store.logs import changing, record_change
-from ktmodels.store.mentions import Traces
-from ktmodels.store.runs import empty_damaged_rows
+from ktmodels.store.mentions import Traces, empty_damaged_rows
 from ktmodels.store.students import digest, former_key_digests
 from ktmodels.store.workspace import Workspace, owe_compaction
 
@@ -165,5 +164,6 @@ def _remove_answers(workspace: Workspace, db: Database, course: str, ids: Collec
 
 
 def _strike_from_runs(db: Database, course: str, keys: Collection[str]) -> None:
-    for run, seen in db.execute("SELECT key, seen_students FROM runs WHERE course = ?", [course]).fetchall():
+    sql = "SELECT key, seen_students FROM runs WHERE course = ? AND seen_students != ''"
+    for run, seen in db.execute(sql, [course]).fetchall():
         db.table("runs").update(run, {"seen_students": [key for key in json.loads(seen) if key not in keys]})

@@ -40,8 +40,9 @@ from ktmodels.store.curriculum import read_edges, with_typed_text
 from ktmodels.store.files import write_durably
 from ktmodels.store.logs import read_course, record_change
 from ktmodels.store.people import STAFF_COLUMNS
-from ktmodels.store.runs import empty_damaged_rows
+from ktmodels.store.run_rows import RUNS
 from ktmodels.store.students import read_labels, read_students
+from ktmodels.store.studies import STUDIES
 from ktmodels.store.workspace import Workspace, new_key
 from ktmodels.training import run_file
 
@@ -93,6 +94,12 @@ def rename_quizzes_named_after_students(workspace: Workspace, db: Database, cour
     if quizzes := _apart(db, course, wanted, file_of):
         _Rewriting(quizzes).apply(workspace, db, course)
     return bool(quizzes)
+
+
+def empty_damaged_rows(db: Database, course: str) -> None:
+    """They can't be searched for a student, so nothing may stay in them."""
+    RUNS.empty_damaged(db, course)
+    STUDIES.empty_damaged(db, course)
 
 
 def for_another_course(db: Database, source: str, texts: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from sqlite_utils import Database
 from ktmodels.data.coding import arrow_text
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.files import DamagedError, DiskFullError, needing_sound_results
-from ktmodels.store.runs import StoredRun, require_run
+from ktmodels.store.run_rows import RUNS, StoredRun
 from ktmodels.store.workspace import Workspace
 
 _ROWS_A_PART = 50_000
@@ -31,7 +31,7 @@ def save_results(
         # Answers may have been deleted meanwhile, and must not come back in a result.
         if course_with_key(db, run.course).data_version != course.data_version:
             return
-        require_run(db, run)
+        RUNS.require(db, run.course, run.key)
         db.execute("DELETE FROM results WHERE run = ? AND analysis = ?", [run.key, analysis])
         db.conn.executemany("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?)", rows)
 

@@ -8,7 +8,9 @@ import io
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,8 +23,9 @@ from ktmodels.errors import NotFoundError
 from ktmodels.models.settings import written_settings
 from ktmodels.store import jobs, naming
 from ktmodels.store.courses import Course, course_with_key
-from ktmodels.store.files import DamagedError
+from ktmodels.store.files import needing_sound_results
 from ktmodels.store.journal import survivors
+from ktmodels.store.records import Damaged, Records
 from ktmodels.store.workspace import Workspace, timestamp
 from ktmodels.training import run_file
 from ktmodels.training.splits import with_pooling
@@ -123,6 +126,24 @@ class StoredStudy:
         return not changes or ("answers" not in changes and not self.study.depends_on_tags)
 
 
+def _decode(db: Database, row: dict[str, Any]) -> StoredStudy:
+    about = json.loads(row.pop("description"))
+    finished = db.table("study_results").count_where("study = ? AND name = ?", [row["key"], _ABOUT])
+    stored = StoredStudy(
+        study=from_fields(about["study"]),
+        versions={part: about["versions"][part] for part in ("answers", "graph")},
+        finished=bool(finished),
+        by_researcher=_BY_RESEARCHER in about,
+        **row,
+    )
+    # Its label reads every part of the design, and JSON can spell half a character, which nothing can print.
+    json.dumps([stored.label, about], ensure_ascii=False).encode()
+    return stored
+
+
+STUDIES = Records("studies", "study", "Compare", "To get it back, run it again.", _decode)
+
+
 def add_study(
     workspace: Workspace, course: str, study: Study, *, by_researcher: bool = False, author: str = ""
 ) -> StoredStudy:
@@ -139,8 +160,10 @@ def add_study(
             "created": timestamp(),
             "author": author,
         }
+        if key in (each.key for each in STUDIES.damaged(db, course)):
+            db.table("studies").delete(key)
         db.table("studies").insert(row, ignore=True)
-        return _find(db, course, key)
+        return STUDIES.find(db, course, key)
 
 
 def latest_job(workspace: Workspace, stored: StoredStudy) -> jobs.Job | None:
@@ -152,15 +175,10 @@ def latest_job(workspace: Workspace, stored: StoredStudy) -> jobs.Job | None:
 def list_studies(workspace: Workspace, course: str) -> list[StoredStudy]:
     """The `course`'s studies, the newest first."""
     with workspace.reading() as db:
-        return _all(db, course)
+        return STUDIES.sound(db, course)
 
 
-def rename_study(workspace: Workspace, stored: StoredStudy, name: str) -> None:
-    with workspace.writing() as db:
-        naming.rename(db, "studies", stored, name)
-
-
-def delete_study(workspace: Workspace, stored: StoredStudy) -> None:
+def delete_study(workspace: Workspace, stored: StoredStudy | Damaged) -> None:
     """Stop the `stored` study's jobs, and delete the study with its results."""
     with workspace.writing() as db:
         jobs.forget_jobs_of(db, "study", stored.key)
@@ -268,7 +286,7 @@ def _imported(db: Database, stored: StoredStudy) -> dict[str, np.ndarray]:
 
 def unchanged_study(db: Database, course: str, key: str) -> StoredStudy:
     """The study with this `key`. It is refused if the `course` has changed since it was added."""
-    stored = _find(db, course, key)
+    stored = STUDIES.find(db, course, key)
     if changes := stored.changes_since(course_with_key(db, course)):
         raise StudyError(
             f"The course's {' and '.join(changes)} changed after this study began. Run it again."
@@ -278,7 +296,7 @@ def unchanged_study(db: Database, course: str, key: str) -> StoredStudy:
 
 def read_study_results(workspace: Workspace, stored: StoredStudy, names: Iterable[str]) -> Results:
     """The tables with these `names`. In the predictions, `student` is the key that stands for them now."""
-    with workspace.reading() as db:
+    with workspace.reading() as db, _needing_sound(stored):
         if not (about := _get(db, stored, _ABOUT)):
             raise NotFoundError(_NO_RESULTS)
         tables = {
@@ -290,8 +308,8 @@ def read_study_results(workspace: Workspace, stored: StoredStudy, names: Iterabl
         if PREDICTIONS in tables:
             keys = mapped(tables[PREDICTIONS]["student"], survivors(db, "students", stored.course))
             tables[PREDICTIONS] = tables[PREDICTIONS].assign(student=keys)
-    results = Results(tables, **json.loads(about))
-    return replace(results, protocol=with_pooling(results.protocol))
+        results = Results(tables, **json.loads(about))
+        return replace(results, protocol=with_pooling(results.protocol))
 
 
 class StoredPredictions:
@@ -304,7 +322,7 @@ class StoredPredictions:
     def __init__(self, workspace: Workspace, stored: StoredStudy) -> None:
         self._workspace, self._stored, self._checksums = workspace, stored, dict[str, int]()
         spans = []
-        with workspace.reading() as db:
+        with workspace.reading() as db, _needing_sound(stored):
             for name, content in _parts(db, stored, PREDICTIONS):
                 self._checksums[name], file = (
                     zlib.crc32(content),
@@ -349,7 +367,15 @@ class StoredPredictions:
             raise NotFoundError(
                 "The study's results were changed or deleted while they were read. Ask for them again."
             )
-        return pd.read_parquet(io.BytesIO(content))
+        with _needing_sound(self._stored):
+            return pd.read_parquet(io.BytesIO(content))
+
+
+def _needing_sound(stored: StoredStudy) -> AbstractContextManager[None]:
+    return needing_sound_results(
+        f"The stored results of the study {stored.id} are damaged. Delete it, on the Compare page or with "
+        "`masterylens studies delete`, and run it again."
+    )
 
 
 def _parts(db: Database, stored: StoredStudy, table: str) -> Iterator[tuple[str, bytes]]:
@@ -368,34 +394,6 @@ def _get(db: Database, stored: StoredStudy, name: str) -> bytes | None:
 
 def _put(db: Database, stored: StoredStudy, name: str, content: bytes) -> None:
     db.execute("REPLACE INTO study_results VALUES (?, ?, ?, ?)", [stored.course, stored.key, name, content])
-
-
-def _all(db: Database, course: str) -> list[StoredStudy]:
-    sql = """SELECT key, description, created, author, name,
-        EXISTS (SELECT 1 FROM study_results WHERE study = key AND study_results.name = ?)
-        FROM studies WHERE course = ? ORDER BY created DESC"""
-    found = []
-    for key, description, created, author, name, finished in db.execute(sql, [_ABOUT, course]):
-        try:
-            about = json.loads(description)
-            study, versions = from_fields(about["study"]), about["versions"]
-        except (LookupError, TypeError, ValueError, StudyError) as error:
-            raise DamagedError(
-                f"The catalogue's record of the study {naming.short_id(key)} is damaged. Restore an earlier backup, "
-                "or make one now and restore it with --skip-damaged, which leaves out this course's studies."
-            ) from error
-        by_researcher = _BY_RESEARCHER in about
-        found.append(
-            StoredStudy(key, course, study, versions, created, bool(finished), by_researcher, author, name)
-        )
-    return found
-
-
-def _find(db: Database, course: str, key: str) -> StoredStudy:
-    for stored in _all(db, course):
-        if stored.key == key:
-            return stored
-    raise NotFoundError("That study has been deleted.")
 
 
 def _versions(course: Course) -> dict[str, str]:

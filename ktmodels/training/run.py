@@ -9,14 +9,20 @@ from datetime import date
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from ktmodels.data.log import Log
 from ktmodels.data.saving import save_files
 from ktmodels.data.zones import checked_zone
 from ktmodels.errors import DeviceError, TrainingError, UnusableFileError, UserError
+from ktmodels.models.abilities.attention import AttendsToEdges
+from ktmodels.models.abilities.gates import WeighsModalities
+from ktmodels.models.abilities.hierarchy import LearnsHierarchy
+from ktmodels.models.abilities.load import EstimatesLoad
+from ktmodels.models.abilities.states import StatesUnderLoad
 from ktmodels.models.completion import is_built_in
 from ktmodels.models.contract import Learned, Model, TracesMastery, copy_on, device_for
 from ktmodels.models.curriculum import Curriculum
@@ -181,10 +187,34 @@ def require_sound(run: Run, log: Log) -> None:
         doubted.predict(few)
         if isinstance(run.model, TracesMastery):
             doubted.mastery(few)
+        if run.is_doubted:
+            watched(run.model, partial(_use_abilities, run.model, few.of_students(few.students[:1])))
     except UnsoundRunError:
         raise
     except UserError:  # Such as a missing download. It says so again when the run is used.
         pass
+
+
+def _use_abilities(model: Model, log: Log) -> np.ndarray:
+    """Ask of the `model` all that pages do, for the one student in `log`. Returns the figures that must be shares."""
+    shares: list[Any] = [[]]
+    if isinstance(model, TracesMastery):
+        model.timeline(log)
+        shares.append(model.history(log)["after"])
+    if isinstance(model, AttendsToEdges):
+        shares.append(model.attention(log, [1])["weight"])
+    if isinstance(model, StatesUnderLoad):
+        _ = model.representations(log), model.load_index(log)
+    if isinstance(model, WeighsModalities):
+        shares.append(model.gates(log)[list(model.columns_read)])
+    if isinstance(model, EstimatesLoad):
+        _ = model.rated_levels(log), np.isfinite(model.rating_scale or 0)
+        shares.append(model.load(log)[["load", "p_under", "p_over"]])
+    if isinstance(model, LearnsHierarchy):
+        places, *figures = model.hierarchy()
+        _ = np.isfinite(figures)
+        shares.append(places[["x", "y"]].abs())
+    return np.concatenate(list(map(np.ravel, shares)))
 
 
 def _with_answers(log: Log) -> Log:

@@ -35,7 +35,9 @@ from ktmodels.store import editing, reviewing
 from ktmodels.store.erasing import delete_student
 from ktmodels.store.results import save_results
 from ktmodels.store.reviewing import read_graph
-from ktmodels.store.runs import open_run, publish, published_run
+from ktmodels.store.run_files import open_run
+from ktmodels.store.runs import publish
+from ktmodels.store.shown_runs import published_run
 from ktmodels.store.studies import add_study, list_studies
 from ktmodels.store.undoing import list_imports
 from ktmodels.store.workspace import Workspace

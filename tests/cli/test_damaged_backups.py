@@ -5,11 +5,14 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from harness.quizzes import add, now, quiz
+from ktmodels.errors import UserError
 from ktmodels.store.backup import back_up
 from ktmodels.store.courses import list_courses
+from ktmodels.store.results import save_results
 from ktmodels.store.workspace import Workspace
 from ktmodels.training import run_file
 from tests.store.folders import every_byte
@@ -52,7 +55,10 @@ def files_of_maths(school):
 @pytest.mark.parametrize("fixture", sorted(FORMATS.glob("*.zip")), ids=lambda path: path.stem)
 def test_nothing_of_any_released_format_is_taken_for_damage(masterylens, tmp_path, fixture):
     shutil.unpack_archive(fixture, tmp_path / "old")
-    assert "is damaged" not in masterylens("restore", zipped(tmp_path / "old" / "workspace")).stderr
+    # Trying a network takes a while, so only those with abilities stay, in the oldest format and the newest.
+    kept = "'lens'" + ", 'lt-mkt', 'cahf-lg', 'dkt-cle', 'l-hakt'" * (fixture.stem in "15")
+    sql = f"DELETE FROM runs WHERE json_extract(report, '$.model') NOT IN ({kept})"
+    assert "is damaged" not in masterylens("restore", zipped(tmp_path / "old" / "workspace", sql)).stderr
 
 
 @pytest.mark.parametrize(
@@ -88,24 +94,68 @@ def test_an_edited_backup_is_refused_by_name_and_all_the_rest_can_be_restored(
     assert sizes == {"Physics": 72} | ({} if part.startswith("the course") else {"Maths": 216})
 
 
-@pytest.mark.parametrize("table", ["scores", "predictions"])
-def test_a_study_s_damaged_table_takes_only_the_studies_with_it(masterylens, tmp_path, table):
-    shutil.unpack_archive(FORMATS / "5.zip", tmp_path / "old")
-    sql = f"""UPDATE study_results SET content = CAST(zeroblob(64) || substr(content, 65) AS BLOB)
-        WHERE name = 'table {table} 0'"""
-    said = masterylens("restore", zipped(tmp_path / "old" / "workspace", sql), "--skip-damaged").stderr
-    assert (said.count("Left out"), said.count("Left out the studies of “Maths”")) == (1, 1)
+def released(folder, *models):
+    """The workspace of format 5, which has a study, with the runs of only these `models`."""
+    shutil.unpack_archive(FORMATS / "5.zip", folder)
+    with (workspace := Workspace.open(folder / "workspace")).writing() as db:
+        db.execute("UPDATE courses SET published_run = NULL")
+        db.execute(
+            f"DELETE FROM runs WHERE json_extract(report, '$.model') NOT IN ({','.join('?' * len(models))})",
+            models,
+        )
+    return workspace
 
 
-def test_a_study_s_damaged_record_is_named_with_a_cure_that_works(masterylens, tmp_path):
-    shutil.unpack_archive(FORMATS / "5.zip", tmp_path / "old")
-    shutil.move(tmp_path / "old" / "workspace", tmp_path / "home")
-    with Workspace.open(tmp_path / "home").writing() as db:
-        db.execute("UPDATE studies SET description = substr(description, 2)")
-    assert "--skip-damaged" in masterylens("studies", "list", "Maths", status=2).stderr
-    masterylens("backup", tmp_path / "now.zip")
-    masterylens("restore", tmp_path / "now.zip", "--replace", "--skip-damaged")
-    assert masterylens.table("studies", "list", "Maths").empty
+def unpacked_backup(workspace, *, has_checksums=True):
+    back_up(workspace, file := workspace.folder.with_name("sound.zip"))
+    shutil.unpack_archive(file, folder := file.with_suffix(""))
+    if not has_checksums:
+        (folder / "checksums.json").unlink()
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("table", "content", "has_checksums"),
+    [
+        ("scores", "CAST(zeroblob(64) || substr(content, 65) AS BLOB)", False),
+        ("predictions", "CAST(zeroblob(64) || substr(content, 65) AS BLOB)", False),
+        ("scores", "(SELECT content FROM study_results WHERE name = 'table roc 0')", False),
+        ("roc", "(SELECT content FROM study_results WHERE name = 'table scores 0')", True),
+    ],
+)
+def test_a_study_s_damaged_table_takes_only_its_own_results_with_it(
+    masterylens, tmp_path, table, content, has_checksums
+):
+    (study,) = now(old := released(tmp_path / "old")).studies.all()
+    folder = unpacked_backup(old, has_checksums=has_checksums)
+    file = zipped(folder, f"UPDATE study_results SET content = {content} WHERE name = 'table {table} 0'")
+    said = masterylens("restore", file, "--skip-damaged").stderr
+    assert (said.count("Left out"), said.count(f"Left out the results of the study {study.id}")) == (1, 1)
+    assert not now(Workspace.open(tmp_path / "home")).studies.called(study.id).finished
+
+
+def test_a_study_s_damaged_record_is_named_and_the_rest_is_restored(masterylens, tmp_path):
+    (study,) = now(old := released(tmp_path / "old")).studies.all()
+    file = zipped(unpacked_backup(old), "UPDATE studies SET description = replace(description, '[0]', '[1]')")
+    assert f"The study {study.id} of “Maths” is damaged" in masterylens("restore", file).stderr
+    masterylens("studies", "delete", "Maths", study.id)
+
+
+@pytest.mark.parametrize(("edits", "has_checksums"), [(False, True), (True, True), (False, False)])
+def test_an_analysis_is_restored_only_if_its_checksum_vouches_for_it(
+    masterylens, tmp_path, monkeypatch, edits, has_checksums
+):
+    monkeypatch.setattr("ktmodels.store.results._ROWS_A_PART", 2)
+    (run,) = (gateway := now(old := released(tmp_path / "old", "lens"))).runs.all()
+    table = pd.DataFrame({"student": gateway.roster["key"], "load": 0.5})
+    save_results(old, gateway.course, run, "test", {"rows": table})
+    other = table[2:4].drop(columns="load").to_parquet().hex()
+    sql = f"UPDATE results SET content = x'{other}' WHERE name = 'rows#2'" * edits
+    said = masterylens("restore", zipped(unpacked_backup(old, has_checksums=has_checksums), sql)).stderr
+    is_kept = has_checksums and not edits
+    found = now(Workspace.open(tmp_path / "home")).results(run, "test")
+    assert [each["load"].count() for each in found.values()] == [len(table)] * is_kept
+    assert ("The analyses of 1 run of “Maths”" not in said) == is_kept
 
 
 def test_a_backup_whose_rules_were_dropped_is_refused(masterylens, unpacked, tmp_path):
@@ -133,14 +183,35 @@ def test_a_damaged_run_is_named_and_the_rest_is_restored(masterylens, school, un
     masterylens("runs", "delete", "Maths", run.id)
 
 
-def test_an_edited_network_is_named_when_a_plan_needs_it(masterylens, tmp_path):
-    shutil.unpack_archive(FORMATS / "5.zip", tmp_path / "old")
-    run = now(old := Workspace.open(tmp_path / "old" / "workspace")).planning.load_estimator()
-    description, arrays = run_file.unpack((file := old.path("runs", f"{run.key}.zip")).read_bytes())
-    description["model"]["own"]["rating_scale"] = 7
+def with_fact(file, name, value):
+    description, arrays = run_file.unpack(file.read_bytes())
+    description["model"]["own"][name] = value
     file.write_bytes(run_file.pack(description, arrays))
-    masterylens("restore", zipped(old.folder))
-    assert f"run {run.id} can't predict" in masterylens("plan", "Maths", "s0", status=2).stderr
+
+
+@pytest.mark.parametrize(("scale", "has_checksums"), [([1, 2], True), (7, False), (["low", "high"], False)])
+def test_an_edited_network_is_named_by_the_restore(masterylens, tmp_path, scale, has_checksums):
+    run = now(old := released(tmp_path / "old", "lens", "dkt-cle")).planning.load_estimator()
+    folder = unpacked_backup(old, has_checksums=has_checksums)
+    with_fact(folder / "runs" / f"{run.key}.zip", "rating_scale", scale)
+    said = masterylens("restore", zipped(folder)).stderr
+    assert (said.count("is damaged"), said.count(f"The run {run.id} of “Maths” is damaged")) == (1, 1)
+    assert "estimate" not in masterylens.table("export", "Maths", "load")
+
+
+def test_an_edited_network_never_replaces_the_workspace_s_own(masterylens, tmp_path):
+    (run,) = now(old := released(tmp_path / "old", "dkt-cle")).runs.all()
+    masterylens("restore", zipped(folder := unpacked_backup(old)))
+    with_fact(folder / (name := f"runs/{run.key}.zip"), "rating_scale", [1, 2])
+    assert "is damaged" not in masterylens("restore", zipped(folder), "--replace", "--discard").stderr
+    assert (tmp_path / "home" / name).read_bytes() == (old.folder / name).read_bytes()
+
+
+def test_a_network_that_was_edited_in_the_workspace_is_named_when_it_is_analysed(tmp_path):
+    (run,) = (gateway := now(old := released(tmp_path, "dkt-cle"))).runs.all()
+    with_fact(old.path("runs", f"{run.key}.zip"), "rating_scale", 7)
+    with pytest.raises(UserError, match=f"run {run.id} can't predict"):
+        gateway.runs.analyse_now(run, "load_estimate")
 
 
 def test_damaged_imports_are_named_and_the_rest_is_restored(masterylens, school, unpacked):

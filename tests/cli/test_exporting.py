@@ -6,7 +6,7 @@ import pytest
 from harness.quizzes import now
 from ktmodels.access.pseudonyms import HIDDEN, NAMES
 from ktmodels.insights.teaching.levels import Thresholds, level_grid
-from ktmodels.store.runs import published_run
+from ktmodels.store.shown_runs import published_run
 from ktmodels.store.workspace import Workspace
 
 pytestmark = pytest.mark.slow

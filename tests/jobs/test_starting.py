@@ -7,7 +7,7 @@ import pytest
 from harness.quizzes import add, now, quiz
 from ktmodels.jobs import starting
 from ktmodels.store import jobs
-from ktmodels.store.runs import list_runs
+from ktmodels.store.run_rows import list_runs
 
 pytestmark = pytest.mark.slow
 

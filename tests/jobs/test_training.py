@@ -6,7 +6,9 @@ from ktmodels.jobs import training
 from ktmodels.jobs.training import refresh_course
 from ktmodels.store import reviewing
 from ktmodels.store.erasing import delete_student
-from ktmodels.store.runs import TRAINED, UPDATED, is_behind, open_run, published_run
+from ktmodels.store.run_files import open_run
+from ktmodels.store.run_rows import TRAINED, UPDATED
+from ktmodels.store.shown_runs import is_behind, published_run
 
 pytestmark = pytest.mark.slow
 

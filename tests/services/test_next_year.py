@@ -14,7 +14,7 @@ from ktmodels.jobs.training import refresh_course
 from ktmodels.models.lens.model import Lens
 from ktmodels.services.account import Account
 from ktmodels.services.values import Edit
-from ktmodels.store.runs import open_run
+from ktmodels.store.run_files import open_run
 from ktmodels.store.workspace import Workspace
 from ktmodels.training.difficulty import question_difficulty
 from ktmodels.training.run import Run

@@ -14,7 +14,7 @@ from ktmodels.store import editing
 from ktmodels.store.backup import back_up
 from ktmodels.store.restoring import restore
 from ktmodels.store.reviewing import read_graph
-from ktmodels.store.runs import is_behind
+from ktmodels.store.shown_runs import is_behind
 from ktmodels.store.undoing import list_imports, undo_import
 from ktmodels.store.workspace import Workspace
 from tests.access import school

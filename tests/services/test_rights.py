@@ -47,7 +47,7 @@ METHODS_BY_RIGHT = {
         Imports.leaks Load.overview Load.switch_effect Runs.download
         Runs.research_device Runs.research_on_gpu
         Runs.delete Runs.draft Runs.encoder_download Runs.fetch_encoder Runs.rename Runs.save_draft Runs.saved_cases
-        Runs.train_again Runs.training_again Studies.called Studies.rename
+        Runs.train_again Runs.training_again Studies.called Studies.damaged Studies.find Studies.rename
         Runs.train Runs.upload Studies.all Studies.delete Studies.latest_job Studies.pykt_export Studies.results
         Studies.import_predictions Studies.imported Studies.prediction_parts
         Studies.remove_predictions Studies.start Studies.update_tables""",

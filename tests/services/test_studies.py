@@ -14,7 +14,7 @@ from ktmodels.data.readers import Source
 from ktmodels.errors import UserError
 from ktmodels.jobs.studies import run_stored_study
 from ktmodels.store.erasing import delete_student
-from ktmodels.store.runs import list_runs
+from ktmodels.store.run_rows import list_runs
 from ktmodels.store.studies import (
     Checkpoints,
     add_study,

@@ -24,7 +24,7 @@ from ktmodels.store.backup import back_up
 from ktmodels.store.courses import list_courses
 from ktmodels.store.erasing import delete_course, delete_student
 from ktmodels.store.restoring import restore
-from ktmodels.store.runs import list_runs
+from ktmodels.store.run_rows import list_runs
 from ktmodels.store.undoing import list_imports, undo_import
 from ktmodels.store.workspace import Workspace
 from tests.access.school import email, viewer

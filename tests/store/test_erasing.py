@@ -22,7 +22,8 @@ from ktmodels.store.backup import back_up
 from ktmodels.store.courses import read_preference, save_preference
 from ktmodels.store.erasing import delete_course, delete_student
 from ktmodels.store.restoring import restore
-from ktmodels.store.runs import list_runs, open_run
+from ktmodels.store.run_files import open_run
+from ktmodels.store.run_rows import list_runs
 from ktmodels.store.students import digest
 from ktmodels.store.studies import add_study
 from ktmodels.store.undoing import list_imports, undo_import

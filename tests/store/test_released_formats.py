@@ -12,7 +12,8 @@ from harness.quizzes import now
 from ktmodels.cli import main
 from ktmodels.jobs import starting
 from ktmodels.store.catalogue import CATALOGUE, connected
-from ktmodels.store.runs import is_behind, old_default_run, publish, published_run
+from ktmodels.store.runs import publish
+from ktmodels.store.shown_runs import is_behind, old_default_run, published_run
 from ktmodels.store.workspace import Workspace
 from tests.store.formats.make import contents
 

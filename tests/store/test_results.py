@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.quizzes import add, now, quiz
+from ktmodels.errors import UserError
 from ktmodels.jobs.training import train_course
 from ktmodels.store import results
 from ktmodels.store.workspace import Workspace
@@ -34,3 +35,17 @@ def test_a_table_in_parts_gives_any_students_their_rows_in_order(course, rows, w
     assert found.keys() == tables.keys()
     assert found["rows"].to_dict("list") == expected.to_dict("list")
     assert len(found["pooled"]) == len(table)
+
+
+@pytest.mark.parametrize("harm", ["UPDATE results SET content = x'ff'", "DELETE FROM results"])
+def test_an_analysis_with_a_damaged_part_is_named_and_makes_way_for_a_new_one(course, monkeypatch, harm):
+    workspace, run = course
+    gateway = now(workspace)
+    monkeypatch.setattr(results, "_ROWS_A_PART", 3)
+    table = pd.DataFrame({"student": gateway.roster["key"]})
+    results.save_results(workspace, gateway.course, run, "test", {"rows": table})
+    with workspace.writing() as db:
+        db.execute(f"{harm} WHERE name = 'rows#3'")
+    with pytest.raises(UserError, match=f"analysis of the run {run.id} was damaged"):
+        gateway.results(run, "test")
+    assert gateway.results(run, "test") == {}

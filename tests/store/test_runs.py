@@ -3,7 +3,9 @@ import pytest
 from harness.quizzes import add, now, quiz
 from ktmodels.errors import UnusableFileError
 from ktmodels.jobs.training import train_course
-from ktmodels.store.runs import load_run_file, open_run, publish, published_run
+from ktmodels.store.run_files import open_run
+from ktmodels.store.runs import load_run_file, publish
+from ktmodels.store.shown_runs import published_run
 from ktmodels.store.workspace import Workspace
 
 

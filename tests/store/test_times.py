@@ -12,7 +12,7 @@ from ktmodels.data.zones import as_local, zone_names
 from ktmodels.errors import UserError
 from ktmodels.jobs.training import refresh_course
 from ktmodels.store.logs import choose_zone
-from ktmodels.store.runs import is_behind
+from ktmodels.store.shown_runs import is_behind
 from ktmodels.store.undoing import list_imports, undo_import
 
 SYDNEY = "Australia/Sydney"

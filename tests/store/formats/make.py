@@ -30,7 +30,7 @@ from ktmodels.store.logs import choose_zone
 from ktmodels.store.practice import read_quizzes, save_quizzes
 from ktmodels.store.proposals import save_proposals
 from ktmodels.store.reviewing import read_graph
-from ktmodels.store.runs import list_runs
+from ktmodels.store.run_rows import list_runs
 from ktmodels.store.tags import save_suggestions
 from ktmodels.store.undoing import list_imports
 from ktmodels.store.workspace import Workspace
