@@ -124,7 +124,7 @@ class Targets:
     """`folder` is for scratch, and `seed_folders` have files that a user might upload."""
 
     def __init__(self, folder: Path, seed_folders: Sequence[Path]) -> None:
-        self._folder, backups, runs = folder, [], []
+        self._folder, backups, runs = folder, list[bytes](), list[Source]()
         Workspace.open(folder / "empty")
         for fixture in sorted((_CHECKOUT / "tests/store/formats").glob("*.zip")):
             shutil.unpack_archive(fixture, folder / fixture.stem)

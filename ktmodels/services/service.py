@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ktmodels.store.studies import StoredStudy
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-Kept = TypeVar("Kept", "StoredRun", "StoredStudy")
+Kept = TypeVar("Kept", bound="StoredRun | StoredStudy")
 
 
 @dataclass(frozen=True)
