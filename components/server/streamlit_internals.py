@@ -1,6 +1,7 @@
 """Every name that the dashboard takes from Streamlit's private modules.
 
-They may move in any release, so pyproject.toml pins Streamlit's minor version. Check this file when raising it.
+They may move in any release, so pyproject.toml pins Streamlit's minor version. Check this file and
+page_script.js when raising it.
 """
 
 import threading

@@ -35,7 +35,7 @@ from ktmodels.store.workspace import Workspace
 GROUPS_CACHED = 32
 ALERT_COLUMNS = ["alert", "class", "student", "concept", "evidence", "reason"]
 LEAST_ANSWERS_TO_WARM_UP = 500_000  # Below this, no page waits for more than a moment.
-_SECONDS_FOR_THE_PAGE = 2.0
+_SECONDS_FOR_THE_PAGE = 5.0  # A new browser needs the cores for that long.
 _THRESHOLDS = "levels"
 
 
