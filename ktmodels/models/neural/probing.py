@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ktmodels.models.curriculum import Curriculum
-from ktmodels.models.neural.batches import Batch, Batches, BatchLimit, enough_memory
+from ktmodels.models.neural.batches import LOOPS_OVER_STEPS, Batch, Batches, BatchLimit, enough_memory
 from ktmodels.models.neural.model import Inputs
 from ktmodels.models.neural.outputs import EXTRA_LOSS, LOGIT
 
@@ -49,6 +49,7 @@ class ProbedNetwork(nn.Module, ABC):
         """Read the histories once, to answer any number of probes."""
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
+        LOOPS_OVER_STEPS.set(True)  # Each one has a recurrence, or attends a block at a time.
         logits = self.logits(batch)
         if self.targets == 1:
             return {LOGIT: logits[..., 0]}

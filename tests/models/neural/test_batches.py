@@ -103,7 +103,8 @@ def test_a_network_that_does_not_fit_is_refused_with_a_cure():
         ("dimkt", 80, 8),
         ("sinkt", 30, 16),
         ("prompt-kt", 30, 16),
-        ("dkt", 30, 1),
+        ("akt", 30, 16),
+        ("at-dkt", 30, 1),
     ],
 )
 def test_a_network_that_loops_over_steps_reads_long_histories_side_by_side(name, length, students):
