@@ -90,7 +90,7 @@ class Draft:
             )
 
     def _key(self, name: str) -> str:
-        return f"draft_{self._form}_{self._gateway.course.key}_{name}"
+        return f"draft_{self._form}_{self._gateway.course.key}_{self._gateway.anonymous}_{name}"
 
 
 def offer_encoder(gateway: Gateway, models: Sequence[str], encoder: str | None = None) -> None:

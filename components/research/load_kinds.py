@@ -38,7 +38,7 @@ def show_kinds(gateway: Gateway) -> None:
         return
     estimators = {run.key: run for run in gateway.runs.all(EstimatesLoad)}
     estimator = estimators.get(selection.chosen("load_run") or "") or next(iter(estimators.values()), None)
-    tagging = load_kinds.tagging_of(gateway.syllabus)
+    tagging = gateway.load.tagging()
 
     def is_current(found: Mapping[str, pd.DataFrame]) -> bool:
         return bool(found) and found["basis"]["tagging"].item() == tagging

@@ -67,7 +67,7 @@ def choose_request(gateway: Gateway, concepts: list[str]) -> Request:
 
 def remembered(gateway: Gateway, wish: str, saved: object) -> dict[str, Any]:
     """The arguments of a widget that starts on the `saved` value, and saves each change as this `wish`."""
-    key = f"wish_{wish}_{gateway.course.key}"
+    key = f"wish_{wish}_{gateway.course.key}_{gateway.anonymous}"  # A goal may go by an alias.
     st.session_state.setdefault(key, saved)
     save = when_pressed(lambda: gateway.planning.save_wishes(**{wish: st.session_state[key]}))
     return {"key": key, "on_change": save}

@@ -9,7 +9,7 @@ from typing import TypeVar
 import pandas as pd
 
 from ktmodels.access.grants import confirm, confirm_viewer
-from ktmodels.access.material import course_aliases, run_under
+from ktmodels.access.material import class_aliases, course_aliases, run_under
 from ktmodels.access.pseudonyms import ANONYMOUS, IDS, NAMES, PSEUDONYMS, by_label, labelled
 from ktmodels.access.roles import AT_THE_MACHINE, ForbiddenError, Right, Viewer, refusal
 from ktmodels.caches import COURSES_CACHED, cached
@@ -45,7 +45,7 @@ _TO_CANCEL = {
 class CourseView:
     """In every table from here, `student` is an id, a name or a pseudonym, as `naming` says. It is unique.
 
-    Where students' names are not shown, a class, quiz or question that has one goes by its entry in `aliases`.
+    A class, quiz or question that names a student whom they may not see goes by its entry in `aliases`.
 
     Two views are equal only if they show the same, so a cache that is keyed by one can't leak.
     """
@@ -125,7 +125,9 @@ class CourseView:
     @cached_property
     def aliases(self) -> Aliases:
         """Services show what they read from the store under these, and turn what they are given back."""
-        return course_aliases(self._workspace, self.course) if self.anonymous else NO_ALIASES
+        if self.anonymous:
+            return course_aliases(self._workspace, self.course)
+        return class_aliases(self._workspace, self.course, self.classes) if self.classes else NO_ALIASES
 
     @property
     def own_classes(self) -> list[str]:
@@ -210,8 +212,7 @@ class CourseView:
             log = log.taught_to(
                 log.roster, [mark for mark in log.retaught if self.sees_class(mark.class_name)]
             )
-        if self.anonymous:
-            log = self.aliases.in_log(log.without_typed_text(), self.syllabus)
+        log = self.aliases.in_log(log.without_typed_text() if self.anonymous else log, self.syllabus)
         return log if self.naming == IDS else log.relabelled(chosen.set_index("id")["student"])
 
     def log_of(self, student: str) -> Log:
@@ -301,7 +302,8 @@ class CourseView:
         questions = pd.concat([tagged, log.questions, own.questions]).drop_duplicates("question")
         concepts = pd.concat([own.concepts, log.concepts]).drop_duplicates("concept")
         known = Log.build(log.answers.sort_index(), questions, concepts, own.edges)
-        return self.opened(run).on(device).predict(replace(known, levels=own.levels, zone=own.zone))
+        known = replace(known, levels=own.levels, zone=own.zone, stored_texts=own.stored_texts)
+        return self.opened(run).on(device).predict(known)
 
 
 @cached(COURSES_CACHED)

@@ -1,7 +1,8 @@
 """Other names for some of a course's classes, quizzes and questions, and the way back to the stored ones."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,7 @@ import pandas as pd
 
 from ktmodels.data.lists import join_list, split_list
 from ktmodels.data.log import Log, Reteaching
+from ktmodels.errors import UserError
 from ktmodels.wording import quoted
 
 _WHOLE_CELLS = {"question", "text", "key", "response", "assessment", "class", "slice", "concept"}
@@ -28,13 +30,18 @@ class Aliases:
         return self.names.get(name, name)
 
     def stored(self, name: str) -> str:
-        return self._stored.get(name, name)
+        return self.reversed.shown(name)
 
     def all_stored(self, names: Iterable[str]) -> list[str]:
         return list(map(self.stored, names))
 
     def stand_for_any(self, shown: Iterable[str]) -> bool:
-        return not self._stored.keys().isdisjoint(shown)
+        return not self.reversed.names.keys().isdisjoint(shown)
+
+    @cached_property
+    def reversed(self) -> "Aliases":
+        """From what is shown to what is stored."""
+        return Aliases({shown: name for name, shown in self.names.items()})
 
     def in_sentence(self, sentence: str) -> str:
         """Return the `sentence` with aliases for the names in it, also where it quotes only their start."""
@@ -43,10 +50,20 @@ class Aliases:
                 sentence = new.join(re.split(rf"(?<!\w){re.escape(old)}(?!\w)", sentence))
         return sentence
 
+    @contextmanager
+    def in_refusals(self) -> Iterator[None]:
+        """For a block in which the store may refuse something, and quote classes and questions as it has them."""
+        try:
+            yield
+        except UserError as error:
+            if self:
+                error.args = (self.in_sentence(str(error)),)
+            raise
+
     def in_json(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {self.shown(key): self.in_json(each) for key, each in value.items()}
-        if isinstance(value, list):
+        if isinstance(value, list | tuple):
             return list(map(self.in_json, value))
         return self.shown(value) if isinstance(value, str) else value
 
@@ -83,6 +100,7 @@ class Aliases:
                 log,
                 questions=log.questions.assign(**described),
                 difficulty=None if known is None else known.rename(self.shown),
+                stored_texts=self.reversed.names,
             )
         marks = [renamed_mark(mark, self.shown) for mark in log.retaught]
         columns = {name: self.in_column(log.answers[name]) for name in _WHOLE_CELLS & {*log.answers}}
@@ -92,10 +110,6 @@ class Aliases:
     def _in_list(self, cell: str) -> str:
         names = split_list(cell)
         return cell if self.names.keys().isdisjoint(names) else join_list(map(self.shown, names))
-
-    @cached_property
-    def _stored(self) -> dict[str, str]:
-        return {shown: name for name, shown in self.names.items()}
 
     @cached_property
     def _longest_first(self) -> list[tuple[str, str]]:

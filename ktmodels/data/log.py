@@ -60,6 +60,7 @@ class Log:
     roster: students' classes, by student. It comes before the answers' own `class`.
     retaught: what teachers say that they taught again.
     difficulty: `easiness, doubt, discrimination` by question, as an earlier year showed them.
+    stored_texts: for a question's text that is shown without a student's name, the one that models read.
     """
 
     answers: pd.DataFrame
@@ -71,6 +72,7 @@ class Log:
     roster: pd.Series | None = None
     retaught: Sequence[Reteaching] = ()
     difficulty: pd.DataFrame | None = None
+    stored_texts: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
     def build(

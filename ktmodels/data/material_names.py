@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, combinations
+from itertools import chain, combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,10 @@ MOST_STUDENTS = 500
 _WORDS_OF_A_TITLE = 4
 _BEFORE_A_PERSON = re.compile(r"\b(?:for|by|from|with|without|ask|except) $", re.IGNORECASE)
 _POSSESSIVE = re.compile(r"['’]s\b")
+# As in "(Maria)" or "Maria's question: ...".
+_ENDS_A_LABEL = re.compile(r"(?:['’]s \w+)?[:)]")
+# As in Henry VIII or Victoria Falls.
+_MORE_OF_A_NAME = re.compile(r" [A-Z][A-Za-z]+\b")
 _A_WORD = re.compile(r"[^\W\d_]{3}")
 _CLASS, _QUIZ, _HEADING, _OPTION = "class", "assessment", "question", "option"
 
@@ -43,14 +47,14 @@ class StruckMaterial:
 
 
 def struck_material(
-    log: Log, labels: Sequence[tuple[str, str]], *, leavers: Collection[str] | None = None
+    log: Log, labels: Sequence[tuple[str, str]], *, only: Collection[str] | None = None
 ) -> StruckMaterial:
     """Find the students with these `labels`, each given with its class, in the material of a stored course's `log`.
 
-    With the labels of some `leavers`, find only those, for a change that can't be undone. A word that anyone else has
-    then stays, and so does one that a sentence does not use for a person.
+    With `only` some of the labels, find those, for a reader who will never get the text back. A word that anyone else
+    has then stays, and so does one that may be the subject's own, as in "Ohm's law".
     """
-    finder = _Finder(log, tuple(labels), None if leavers is None else tuple(leavers))
+    finder = _Finder(log, tuple(labels), None if only is None else frozenset(only))
     return StruckMaterial(*(finder.struck(kind) for kind in (_CLASS, _QUIZ, _HEADING, _OPTION)))
 
 
@@ -66,7 +70,7 @@ class _Having(NamedTuple):
 class _Finder:
     log: Log
     labels: tuple[tuple[str, str], ...]
-    leavers: tuple[str, ...] | None
+    only: frozenset[str] | None
 
     def struck(self, kind: str) -> dict[str, str]:
         texts, found = self._texts[kind], self._words_by_token
@@ -95,12 +99,18 @@ class _Finder:
             if sureness >= Sureness.ID:
                 return True
             spelled = {*words_of(said)}
-            if not self._not_theirs.isdisjoint(spelled | {word.removesuffix("s") for word in spelled}):
+            stems = spelled | {word.removesuffix("s") for word in spelled}
+            if not self._not_theirs.isdisjoint(stems):
                 return False
             if theirs and (kind in (_CLASS, _QUIZ)) and not is_ordinary(said):
                 return True
             if not said.isalpha() and sureness == Sureness.HINT:
                 return False
+            is_alone = kind != _OPTION and not _A_WORD.search(f"{before} {after}")
+            if self.only is not None and kind != _CLASS and not is_alone:
+                is_a_label = _ENDS_A_LABEL.match(after) or (is_title and not _MORE_OF_A_NAME.match(after))
+                if not is_a_label or self._first_names.isdisjoint(stems):
+                    return False
             is_a_word = not spelled.isdisjoint(self._everyday) or is_ordinary(said.lower())
             is_a_person = (
                 _POSSESSIVE.match(after)
@@ -108,12 +118,11 @@ class _Finder:
                 or (before[-1:], after[:1]) == ("(", ")")
             )
             if said.islower():
-                is_alone = kind != _OPTION and not _A_WORD.search(f"{before} {after}")
                 is_clear = is_alone or kind in (_CLASS, _QUIZ) or (is_title and (is_a_person or "_" in text))
                 return not is_a_word and bool(is_clear or _POSSESSIVE.match(after))
             if is_a_person or (theirs and is_title):
                 return not is_ordinary(said)
-            return not is_a_word and (is_title or self.leavers is None)
+            return not is_a_word and (kind != _OPTION or self.only is None)
 
         return _mentions(frozenset(own)).struck_where(text, counts)
 
@@ -178,7 +187,7 @@ class _Finder:
         for question, text, listed, key in zip(*columns, strict=True):
             for each in {ending_of(question), text}:
                 headings.setdefault(each, []).append(question)
-            for each in {*split_list(listed), key} if listed or key else ():
+            for each in {*split_list(listed), *split_list(key)} if listed or key else ():
                 options.setdefault(each, []).append(question)
         quizzes.extend(map(quiz_of, questions["question"].tolist()))
         quizzes += [mark.after for mark in self.log.retaught]
@@ -191,11 +200,17 @@ class _Finder:
 
     @cached_property
     def _sought(self) -> Sequence[tuple[str, str]]:
-        if self.leavers is None:
+        if self.only is None:
             return self.labels
-        # An earlier name of theirs is not among the labels.
-        classes = {name for label, name in self.labels if label in self.leavers}
-        return [(label, name) for label in self.leavers for name in classes]
+        present = [(label, name) for label, name in self.labels if label in self.only]
+        earlier, classes = self.only - {label for label, _ in present}, {name for _, name in present}
+        return [*present, *product(earlier, classes)]
+
+    @cached_property
+    def _first_names(self) -> set[str]:
+        """A class calls a pupil by theirs, while a subject has mostly surnames."""
+        given = (label.rpartition(",")[2].strip() for label, _ in self._sought)
+        return {word for name in given for word in words_of(re.split(r"[\s._@]", name)[0])}
 
     @cached_property
     def _words_by_token(self) -> dict[str, set[str]]:
@@ -219,11 +234,11 @@ class _Finder:
 
     @cached_property
     def _not_theirs(self) -> set[str]:
-        """The words of concepts and domains, which are shown anyway, and of students who stay."""
+        """The words of concepts and domains, which are shown anyway, and of students who are not sought."""
         subjects = self.log.concepts[["concept", "domain"]].to_numpy().ravel().tolist()
-        staying = (label for label, _ in self.labels if label not in self.leavers) if self.leavers else ()
+        others = (label for label, _ in self.labels if label not in self.only) if self.only else ()
         words = (words_of(re.sub("['’/]", " ", text)) for text in subjects)
-        return {*chain.from_iterable(words), *chain.from_iterable(map(words_of, staying))}
+        return {*chain.from_iterable(words), *chain.from_iterable(map(words_of, others))}
 
     @cached_property
     def _everyday(self) -> set[str]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from ktmodels.access.pseudonyms import HIDDEN, IDS
 from ktmodels.access.view import CourseView
 from ktmodels.caches import COURSES_CACHED, cached
 from ktmodels.data.aliases import Aliases
@@ -71,9 +70,8 @@ class CoursePlanner:
 
         Their `name` changes with anything that changes the paths.
         """
-        arguments = {"run": self.run.key, "students": sorted(students), "request": asdict(request)}
-        if self._view.aliases:  # The request has them, and the paths' notes must.
-            arguments["naming"] = HIDDEN
+        wishes = self._view.aliases.reversed.in_json(asdict(request))
+        arguments = {"run": self.run.key, "students": sorted(students), "request": wishes}
         basis = json.dumps([arguments, self._view.course.revision, self.load_source])
         return arguments | {"name": f"plans {hashlib.sha256(basis.encode()).hexdigest()}"}
 
@@ -86,12 +84,11 @@ def plan_class(
     students: Sequence[str],
     request: Mapping[str, Any],
     name: str,
-    naming: str = IDS,
     progress: Progress = silent,
 ) -> str:
     """Store the tables of `assignments` as the run's analysis of this name."""
     with workspace.reading() as db:
-        view = CourseView(workspace, course_with_key(db, course), naming)
+        view = CourseView(workspace, course_with_key(db, course))
     planning = CoursePlanner(workspace, view, find_run(workspace, course, run))
     keys = view.roster.set_index("student")["key"]
     fields: dict[str, Any] = {

@@ -19,7 +19,8 @@ _WAIT_SECONDS = 60  # for another job that is writing
 
 def question_texts(log: Log, questions: pd.Index) -> list[str]:
     given = dict(zip(log.questions["question"].tolist(), log.questions["text"].tolist(), strict=True))
-    return [given.get(question, "").strip() for question in questions.tolist()]
+    texts = (given.get(question, "") for question in questions.tolist())
+    return [log.stored_texts.get(text, text).strip() for text in texts]
 
 
 def concept_texts(log: Log, concepts: pd.Index) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -18,6 +18,7 @@ from ktmodels.store.courses import Course, course_named, find_course
 from ktmodels.store.workspace import Workspace
 
 if TYPE_CHECKING:  # Slow to import, and not every command needs them.
+    from ktmodels.data.aliases import Aliases
     from ktmodels.data.readers import Reading
     from ktmodels.services.gateway import Gateway
     from ktmodels.store.importing import Receipt
@@ -113,7 +114,8 @@ class Account:
         workspace = self._workspace
         orders = {EVERY_FILE: order} if isinstance(order, str) else order or {}
         uploader = Uploader(self.viewer.email, repeats, namesakes, shared_ids, same_words, practice, orders)
-        with workspace.sweeping(), workspace.writing() as db:
+        readings, aliases = self._as_stored(name, readings)
+        with aliases.in_refusals(), workspace.sweeping(), workspace.writing() as db:
             if must_be_new and course_named(db, name):
                 raise UserError(
                     "This server has a course with that name already. Choose another name, or if the course "
@@ -132,7 +134,14 @@ class Account:
             course = record_change(db, key)
         if refresh:
             starting.refresh_if_behind(workspace, key)
-        return course, receipts
+        return course, [
+            replace(
+                each,
+                notes=[*map(aliases.in_sentence, each.notes)],
+                warnings=[*map(aliases.in_sentence, each.warnings)],
+            )
+            for each in receipts
+        ]
 
     def grants(self) -> pd.DataFrame:
         """Who has which role, with the columns of `access.grants.list_grants`."""
@@ -218,6 +227,22 @@ class Account:
             deletions_from=deletions_from,
             vet=lambda backup, verdicts: vet(backup, verdicts, skip_damaged=skip_damaged),
         )
+
+    def _as_stored(self, name: str, readings: Sequence["Reading"]) -> tuple[Sequence["Reading"], "Aliases"]:
+        """The `readings` without any aliases of the course with this `name`, and those that the viewer has there."""
+        from ktmodels.access import material
+        from ktmodels.data.aliases import NO_ALIASES
+
+        with self._workspace.reading() as db:
+            course = course_named(db, name)
+        if course is None or Right.UPLOAD not in self.viewer.rights(course.key):
+            return readings, NO_ALIASES
+        classes = self.viewer.classes(course.key)
+        own = material.class_aliases(self._workspace, course, classes) if classes else NO_ALIASES
+        if any(map(material.may_have_aliases, readings)):
+            known = own if classes else material.course_aliases(self._workspace, course)
+            readings = [material.as_stored(reading, known) for reading in readings]
+        return readings, own
 
     def _require_owner(self, wish: str) -> None:
         self.viewer.require_owner(wish)

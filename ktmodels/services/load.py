@@ -32,6 +32,13 @@ class Load(Service):
         return _overview(self._workspace, self._course)
 
     @requires(Right.RESEARCH)
+    def tagging(self) -> str:
+        """What a stored map of the kinds of load has as its `tagging`, unless it is out of date."""
+        from ktmodels.insights.research.load_kinds import tagging_of  # Teachers' pages need no maps.
+
+        return tagging_of(course_log(self._workspace, self._course))
+
+    @requires(Right.RESEARCH)
     def switch_effect(self, window: int) -> SwitchEffect | None:
         """How results go with switching between domains within the last `window` answers."""
         return _switch_effect(self._workspace, self._course, window)

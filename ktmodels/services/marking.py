@@ -230,6 +230,7 @@ class Marking(Service):
         gateway = self._gateway
         if gateway.anonymous or gateway.classes is None:
             return not gateway.anonymous
+        question, response = map(self._aliases.shown, (question, response))
         listed = gateway.syllabus.questions.set_index("question")["options"].get(question, "")
         given, options = responses_to(gateway.log.answers, question, listed)
         return options.name(response) in {*given["option"], *map(options.name, options.listed)}

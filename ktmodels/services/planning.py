@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from ktmodels.access.pseudonyms import HIDDEN
 from ktmodels.access.roles import Right, refusal
 from ktmodels.access.view import CourseView
 from ktmodels.caches import COURSES_CACHED, cached
@@ -70,12 +71,13 @@ class Planning(Service):
         excluded = self._still_there(saved.get(EXCLUDED, []))
         barred = {*excluded, *self.excluded_questions()}
         pinned = [question for question in self._still_there(saved.get(PINNED, [])) if question not in barred]
-        return saved | {PINNED: pinned, EXCLUDED: excluded}
+        return self._aliases.in_json(saved) | {PINNED: pinned, EXCLUDED: excluded}
 
     @requires(Right.STUDENTS)
     def save_wishes(self, **wishes: object) -> None:
         """Keep these `wishes` for the viewer's next visit."""
-        change_preference(*self._place, self._own_wishes(), lambda saved: saved | wishes, {})
+        stored = self._aliases.reversed.in_json(wishes)  # A goal may be an untagged question.
+        change_preference(*self._place, self._own_wishes(), lambda saved: saved | stored, {})
 
     @requires(Right.STUDENTS)
     def change_list(self, name: str, added: Sequence[str], removed: Collection[str] = ()) -> None:
@@ -137,10 +139,12 @@ class Planning(Service):
         groups = everyone.loc[everyone["student"].isin(plan["students"]["student"]), "group"]
         work, marks = gateway.teaching.classwork(frozenset(groups), None), _marks(self._workspace, course)
         marks = {self._aliases.shown(question): most for question, most in marks.items()}
-        items = items_of(self.questions(), plan["steps"]["question"], work.log.answers, marks)
+        items = items_of(self.questions(), plan["steps"]["question"], work.log.answers, marks, self._aliases)
         items |= {each: replace(items[each], doubted=True) for each in _doubted_keys(work) if each in items}
         details, basis = gateway.teaching.course_details(), course.key + course.data_version
-        return Handout.of(details, plan, items, format=format, together=together, basis=basis)
+        return Handout.of(
+            details, plan, items, format=format, together=together, basis=basis, aliases=self._aliases
+        )
 
     @requires(Right.NAMES)
     def mark_sheet(self, handout: Handout) -> bytes:
@@ -155,11 +159,11 @@ class Planning(Service):
 
     @requires(Right.STUDENTS)
     def quiz_file_refusal(self, handout: Handout) -> str:
-        """Why there is no `quiz_file`, or "". Results for a question under its alias would not find it."""
-        if self._aliases.stand_for_any(item.question for items in handout.sets for item in items):
-            return (
-                "A question in this has a student's name, so its quiz can't be made while names are hidden."
-            )
+        """Why there is no `quiz_file`, or "". Its results would come back under aliases."""
+        for item in handout.items:
+            if self._aliases.stand_for_any([item.question, item.text, *item.options, *item.right]):
+                cure = "Switch off Hide names, or exclude" if self._gateway.naming == HIDDEN else "Exclude"
+                return f"A student's name is hidden in {quoted(item.question)}. {cure} it to get the quiz."
         return ""
 
     @requires(Right.STUDENTS)

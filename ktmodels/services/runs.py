@@ -9,6 +9,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from ktmodels.access.material import course_aliases, run_file_under
 from ktmodels.access.roles import Right, refusal
 from ktmodels.devices import likely_devices
 from ktmodels.errors import NotFoundError, UserError
@@ -177,14 +178,15 @@ class Runs(Service):
     @requires(Right.RESEARCH)
     def draft(self, form: str) -> dict[str, Any]:
         """What the viewer has entered in the `form` with this name, by field."""
-        return read_preference(*self._place, self._own(form), {})
+        return self._aliases.in_json(read_preference(*self._place, self._own(form), {}))
 
     @requires(Right.RESEARCH)
     def save_draft(self, form: str, entered: Mapping[str, object], cleared: Collection[str] = ()) -> None:
         """Keep what the viewer has `entered` in some fields of this `form`, and forget the `cleared` ones."""
+        stored = self._aliases.reversed.in_json(dict(entered))
 
         def change(saved: dict[str, object]) -> dict[str, object]:
-            return {name: value for name, value in saved.items() if name not in cleared} | dict(entered)
+            return {name: value for name, value in saved.items() if name not in cleared} | stored
 
         change_preference(*self._place, self._own(form), change, {})
 
@@ -197,6 +199,8 @@ class Runs(Service):
         # An analysis may fit a twin of the run, with the same settings.
         viewer, model = self._gateway.viewer, Run.from_bytes(content).model
         require_settings(viewer, model.name, _without_consent(asdict(model.settings)))
+        # It may have been downloaded while names were hidden.
+        content = run_file_under(course_aliases(self._workspace, self._course).reversed, content)
         run = runs.load_run_file(
             self._workspace, self._course, content, by_researcher=not viewer.is_owner, author=viewer.email
         )

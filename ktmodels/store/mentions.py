@@ -25,11 +25,9 @@ from ktmodels.data.mentions import (
     Mentions,
     Sureness,
     is_about,
-    is_ordinary,
     labels_of,
     mentions_in,
     without_names,
-    words_of,
 )
 from ktmodels.data.readers.formats.quiz import ending_of, file_stem, quiz_of, within_quiz
 from ktmodels.data.readers.formats.teacher.memory import Memory
@@ -142,15 +140,9 @@ class Traces:
                     if change.key in keys:
                         labels += [*_labels(change.before or {}), *_labels(change.after)]
         log, present = read_course(workspace, db, course), read_labels(db, course)
-        struck = struck_material(log, present, leavers={*filter(None, labels)})
+        struck = struck_material(log, present, only={*filter(None, labels)})
         classes = _changed({name: struck.classes.get(name, name) for _, name in present})
         questions, wording = _in_questions(log, struck, others, _column(db, _SUBJECTS, course))
-        # "Will's choice" is Will's, although the word alone is only a hint.
-        everyday = {
-            quiz: new
-            for quiz, new in struck.quizzes.items()
-            if all(map(is_ordinary, words_of(quiz) - words_of(new)))
-        }
         mentions = Mentions(labels, others, wording)
 
         def least(students: Collection[str]) -> Sureness:
@@ -168,7 +160,7 @@ class Traces:
         wanted = {
             quiz: mentions.struck(quiz, Sureness.FULL_NAME)
             if quiz in elsewhere
-            else mentions.struck(everyday.get(quiz, quiz), least(students))
+            else mentions.struck(struck.quizzes.get(quiz, quiz), least(students))
             for quiz, students in sitters.items()
         }
         summaries = {}
@@ -181,7 +173,7 @@ class Traces:
                 summaries[key] = _OF_A_DELETED_STUDENT
             else:
                 summaries[key] = (
-                    mentions.struck(Aliases(everyday).in_sentence(name), least(students)) + colon + rest
+                    mentions.struck(Aliases(struck.quizzes).in_sentence(name), least(students)) + colon + rest
                 )
         return cls(labels, mentions, _apart(db, course, wanted, sitters), summaries, classes, questions)
 
@@ -249,10 +241,11 @@ def _in_questions(
             classmates = mentions_in(rest, others)
             if any(classmates.struck(option, Sureness.WORD) != option for option in rest):
                 texts |= {option: struck.options.get(option, option) for option in options}
-                lists[cell] = options
-        wording += [texts[text], *(texts.get(option, option) for option in (*options, key))]
+                lists |= {each: split_list(each) for each in (cell, key)}
+        wording += [texts[text], *(texts.get(option, option) for option in (*options, *split_list(key)))]
     texts = _changed({old: old if old in subjects else new for old, new in texts.items()})
-    return texts | {cell: join_list(texts.get(each, each) for each in lists[cell]) for cell in lists}, wording
+    named = {cell: options for cell, options in lists.items() if not texts.keys().isdisjoint(options)}
+    return texts | {cell: join_list(texts.get(each, each) for each in named[cell]) for cell in named}, wording
 
 
 def _changed(names: Mapping[str, str]) -> dict[str, str]:
@@ -304,10 +297,12 @@ class _Rewriting:
         # A damaged run must not stand in the way of a deletion.
         with suppress(FileNotFoundError, UnusableFileError):
             description, arrays = run_file.unpack(workspace.path("runs", f"{key}.zip").read_bytes())
-            if (changed := self._json(description, "")) is not description:
+            changed, names = self._json(description, ""), self.quizzes | self.classes
+            renamed = run_file.with_renamed_digests(arrays, names) if names else arrays
+            if changed is not description or any(renamed[name] is not arrays[name] for name in arrays):
                 self._runs[key] = new_key()
                 write_durably(
-                    workspace.path("runs", f"{self._runs[key]}.zip"), run_file.pack(changed, arrays)
+                    workspace.path("runs", f"{self._runs[key]}.zip"), run_file.pack(changed, renamed)
                 )
 
     def _rewrite_column(self, db: Database, table: str, column: str, where: str, course: str) -> None:

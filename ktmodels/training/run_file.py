@@ -64,6 +64,19 @@ def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         raise damaged() from error
 
 
+def with_renamed_digests(arrays: Mapping[str, np.ndarray], names: Mapping[str, str]) -> dict[str, np.ndarray]:
+    """A run's `arrays` for classes and quizzes with new `names`. It knows those only by their digests."""
+    from ktmodels.models.filter.sittings import digests  # Numba is slow to import.
+
+    keys = dict(zip(digests(names).tolist(), digests(names.values()).tolist(), strict=True))
+    renamed = dict(arrays)
+    for name, values in arrays.items():
+        if values.dtype == np.int64 and (found := np.isin(values, list(keys))).any():
+            renamed[name] = values.copy()
+            renamed[name][found] = [keys[key] for key in values[found].tolist()]
+    return renamed
+
+
 def damaged() -> DamagedRunError:
     return DamagedRunError("This run's file is damaged. Download it again, or train a new run.")
 

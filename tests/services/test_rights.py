@@ -44,7 +44,7 @@ METHODS_BY_RIGHT = {
     Right.RETEACH: "ReteachingMarks.add ReteachingMarks.remove",
     Right.CORRECT: "Marking.correct Marking.name_misconception Marking.undo",
     Right.RESEARCH: """Cases.all Cases.delete Cases.replay Cases.save Cases.through Cases.warm_up Cases.what_if
-        Imports.leaks Load.overview Load.switch_effect Runs.download
+        Imports.leaks Load.overview Load.switch_effect Load.tagging Runs.download
         Runs.research_device Runs.research_on_gpu
         Runs.delete Runs.draft Runs.encoder_download Runs.fetch_encoder Runs.rename Runs.save_draft Runs.saved_cases
         Runs.train_again Runs.training_again Studies.called Studies.damaged Studies.find Studies.rename

@@ -8,6 +8,7 @@ from typing import Self
 
 import pandas as pd
 
+from ktmodels.data.aliases import NO_ALIASES, Aliases
 from ktmodels.data.lists import split_list
 from ktmodels.data.matching.practice import PracticeQuiz, code_of, title_of
 from ktmodels.insights.teaching.class_mastery import natural
@@ -36,6 +37,7 @@ class Handout:
     students: that table of `class_plan.assignments`, by name.
     basis: the course and the version of its answers. Once results are in, the same questions get another code, so
         that their results are new answers.
+    aliases: those that its questions go by. They change neither its questions nor its code.
     """
 
     course: CourseDetails
@@ -43,6 +45,7 @@ class Handout:
     sheets: Mapping[str, tuple[Item, ...]]
     students: pd.DataFrame
     basis: str
+    aliases: Aliases = NO_ALIASES
 
     @classmethod
     def of(
@@ -54,12 +57,14 @@ class Handout:
         format: str,
         together: bool,
         basis: str,
+        aliases: Aliases = NO_ALIASES,
     ) -> Self:
         """From the tables of a `plan`. With `together`, all get the questions that most of their paths have."""
         steps, students = plan["steps"], plan["students"].sort_values("student", key=natural)
         everyone = students["student"].tolist()
         if together:
-            common = _distinct(items[question] for question in _most_needed(steps))
+            needed = _most_needed(steps.assign(question=aliases.reversed.in_column(steps["question"])))
+            common = _distinct(items[aliases.shown(question)] for question in needed)
             sheets = dict.fromkeys(everyone, common)
         else:
             paths = steps.groupby("student")["question"].agg(list)
@@ -71,7 +76,8 @@ class Handout:
             sheets = {
                 student: tuple(sorted(own, key=lambda item: item.kind)) for student, own in sheets.items()
             }
-        return cls(course, format, {name: own for name, own in sheets.items() if own}, students, basis)
+        sheets = {name: own for name, own in sheets.items() if own}
+        return cls(course, format, sheets, students, basis, aliases)
 
     @cached_property
     def sets(self) -> dict[tuple[Item, ...], list[str]]:
@@ -145,7 +151,8 @@ class Handout:
         )
 
     def _code(self, *sets: tuple[Item, ...]) -> str:
-        return code_of(self.basis, self.format, sorted([item.question for item in items] for items in sets))
+        questions = sorted(self.aliases.all_stored(item.question for item in items) for items in sets)
+        return code_of(self.basis, self.format, questions)
 
 
 def _most_needed(steps: pd.DataFrame) -> list[str]:

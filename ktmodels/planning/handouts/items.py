@@ -8,6 +8,7 @@ from string import ascii_uppercase
 
 import pandas as pd
 
+from ktmodels.data.aliases import NO_ALIASES, Aliases
 from ktmodels.data.lists import join_list, split_list
 from ktmodels.data.responses import Options, options_given
 
@@ -78,11 +79,16 @@ class Item:
 
 
 def items_of(
-    questions: pd.DataFrame, wanted: pd.Series, answers: pd.DataFrame, marks: Mapping[str, float]
+    questions: pd.DataFrame,
+    wanted: pd.Series,
+    answers: pd.DataFrame,
+    marks: Mapping[str, float],
+    aliases: Aliases = NO_ALIASES,
 ) -> dict[str, Item]:
     """Make an item of each of the course's `questions` that is `wanted`, worth its `marks` or else one.
 
-    Where a question has no key, the `response` of these `answers` may show it, and its options.
+    Where a question has no key, the `response` of these `answers` may show it, and its options. Options are in the same
+    order under any `aliases`, so that a sheet fits its key.
     """
     given = answers.reindex(columns=["student", "question", "response", "correct"]).dropna()
     given = given[given["question"].isin(wanted)].drop_duplicates()
@@ -96,7 +102,8 @@ def items_of(
         if not item.right and row.question in responses:
             item = _as_answered(item, responses[row.question])
         if mixing and options:
-            item = replace(item, options=tuple(random.Random(row.question).sample(options, len(options))))
+            mixed = random.Random(aliases.stored(row.question)).sample(options, len(options))
+            item = replace(item, options=tuple(mixed))
         items[row.question] = replace(item, marks=marks.get(row.question, 1.0))
     return items
 
