@@ -47,9 +47,7 @@ class CoursePlanner:
         """The `student`'s path for this `request`, supposing these `results` at some steps. Nothing is stored."""
         log, now = _standing(self._workspace, self._view, self._view.log_of(student)), self._view.now
         loads = _loads(self._workspace, self._view, self.load_source, log)
-        (learner,) = self.planner.learners(
-            log, now, loads, _met(self._workspace, self._view.course, self._view.aliases)
-        )
+        (learner,) = self.planner.learners(log, now, loads, self._met)
         return plan_path(self.planner, learner, request, WhatIf(log, results or {}, now))
 
     def assignments(
@@ -59,11 +57,8 @@ class CoursePlanner:
         workspace, view = self._workspace, self._view
         chosen = view.roster.loc[view.roster["key"].isin(list(students)), "student"]
         log = _standing(workspace, view, view.log_for(chosen))
-        loads, met = (
-            _loads(workspace, view, self.load_source, log),
-            _met(workspace, view.course, view.aliases),
-        )
-        return assignments(self.planner, log, request, view.now, loads, progress, met)
+        loads = _loads(workspace, view, self.load_source, log)
+        return assignments(self.planner, log, request, view.now, loads, progress, self._met)
 
     def job_arguments(self, students: Sequence[str], request: Request) -> dict[str, Any]:
         """The arguments of `plan_class` for these `students`' keys and this `request`.
@@ -74,6 +69,10 @@ class CoursePlanner:
         arguments = {"run": self.run.key, "students": sorted(students), "request": wishes}
         basis = json.dumps([arguments, self._view.course.revision, self.load_source])
         return arguments | {"name": f"plans {hashlib.sha256(basis.encode()).hexdigest()}"}
+
+    @property
+    def _met(self) -> pd.DataFrame:
+        return self._view.aliases.in_table(_met(self._workspace, self._view.course))
 
 
 def plan_class(
@@ -139,9 +138,9 @@ def _standing(workspace: Workspace, view: CourseView, log: Log) -> Log:
 
 
 @cached(COURSES_CACHED)
-def _met(workspace: Workspace, course: Course, aliases: Aliases) -> pd.DataFrame:
+def _met(workspace: Workspace, course: Course) -> pd.DataFrame:
     log = course_log(workspace, course)
-    return aliases.in_table(met_concepts(log, log.classes))
+    return met_concepts(log, log.classes)
 
 
 def _loads(workspace: Workspace, view: CourseView, source: str | None, log: Log) -> pd.DataFrame | None:

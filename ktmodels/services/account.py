@@ -234,6 +234,7 @@ class Account:
         from ktmodels.data.aliases import NO_ALIASES
 
         with self._workspace.reading() as db:
+            grants.confirm(db, self.viewer)
             course = course_named(db, name)
         if course is None or Right.UPLOAD not in self.viewer.rights(course.key):
             return readings, NO_ALIASES
