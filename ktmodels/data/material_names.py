@@ -179,15 +179,15 @@ class _Finder:
 
     @cached_property
     def _texts(self) -> dict[str, dict[str, list[str]]]:
-        """By kind, each text with the quizzes or questions that have it."""
+        """By kind, each text with the quizzes or questions that have it. Aliases are numbered in this order."""
         answers, questions = self.log.answers, self.log.questions
         quizzes = answers[_QUIZ].dropna().unique().tolist() if _QUIZ in answers else []
         headings, options = dict[str, list[str]](), dict[str, list[str]]()
         columns = (questions[column].tolist() for column in ("question", "text", "options", "key"))
         for question, text, listed, key in zip(*columns, strict=True):
-            for each in {ending_of(question), text}:
+            for each in dict.fromkeys([ending_of(question), text]):
                 headings.setdefault(each, []).append(question)
-            for each in {*split_list(listed), *split_list(key)} if listed or key else ():
+            for each in dict.fromkeys([*split_list(listed), *split_list(key)]) if listed or key else ():
                 options.setdefault(each, []).append(question)
         quizzes.extend(map(quiz_of, questions["question"].tolist()))
         quizzes += [mark.after for mark in self.log.retaught]

@@ -95,6 +95,12 @@ def test_a_deletion_leaves_what_may_be_about_someone_else(text, left):
     assert found(text, only=["Maria López", "Ines Varga"]) == (left or text)
 
 
+def test_options_are_found_in_their_order_so_that_every_process_numbers_them_alike():
+    questions = pd.DataFrame({"question": ["q"], "options": "|".join(NAMES)})
+    log = Log.build(pd.DataFrame({"student": ["s"], "question": "q", "correct": 1}), questions)
+    assert list(struck_material(log, [(name, "") for name in NAMES]).options) == NAMES
+
+
 @pytest.fixture
 def run(workspace, monkeypatch):
     monkeypatch.setattr("ktmodels.jobs.starting.refresh_if_behind", lambda *_: None)
