@@ -5,14 +5,17 @@ import re
 import pandas as pd
 import streamlit as st
 
+from components.data.hidden_names import are_hidden
 from components.shell.text import plain
-from components.widgets import downloads
+from components.widgets import downloads, pickers
 from components.widgets.editing import confirm, edits_saved, saving, selectable_rows
+from ktmodels.access.pseudonyms import HIDDEN, IDS
 from ktmodels.access.roles import EXPERT, OWNER, RESEARCHER, ROLE_NAMES, TEACHER
 from ktmodels.errors import UserError
 from ktmodels.insights.teaching.class_mastery import sorted_names
 from ktmodels.services.account import Account
 from ktmodels.services.gateway import Gateway
+from ktmodels.services.values import Course
 from ktmodels.wording import counted, listed
 
 _MEANINGS = {
@@ -49,7 +52,8 @@ def granting_form(account: Account) -> None:
         # What was changed just before the click has not been through the page's own check.
         if (role, course) != (drawn_role, drawn_course) or (reach not in (None, _WHOLE) and not classes):
             raise UserError("The form had just changed, so no role was given. Check it, and press again.")
-        account.grant(re.findall(r"[^\s,;]+", typed), role, course, classes)
+        stored = _opened(account, courses[course]).aliases.all_stored(classes) if course and classes else []
+        account.grant(re.findall(r"[^\s,;]+", typed), role, course, stored)
         where = f" of {listed(classes, most=4)}" if classes else " of the whole course" if course else ""
         confirm(f"The role was given: {ROLE_NAMES[role].lower()}{where}.")
 
@@ -69,14 +73,14 @@ def granting_form(account: Account) -> None:
             "Course",
             list(courses),
             None,
-            lambda key: courses[key].name,
+            pickers.course_names(courses.values()).__getitem__,
             "role_course",
             placeholder="None: only those that they start" if drawn_role == TEACHER else "Choose a course",
             width=420,
         )
         complete = complete or drawn_course is not None
     if drawn_course and drawn_role == TEACHER:
-        complete = _choose_classes(account.open(courses[drawn_course]), keys["reach"], keys["classes"])
+        complete = _choose_classes(_opened(account, courses[drawn_course]), keys["reach"], keys["classes"])
     giving = saving(give, keys["emails"], "new_role", "role_course", keys["reach"], keys["classes"])
     st.button("Give this role", type="primary", disabled=not complete, on_click=giving)
 
@@ -86,6 +90,8 @@ def show_grants(account: Account, granted: pd.DataFrame) -> None:
         st.caption("Nobody yet.")
         return
     downloads.check_with(account.grants)
+    if are_hidden():
+        granted = _without_names(account, granted)
     is_teacher, has_course = granted["role"] == TEACHER, granted["course"] != ""
     table = granted.assign(
         role=granted["role"].map(ROLE_NAMES),
@@ -131,6 +137,21 @@ def holder_form(account: Account) -> None:
     typed = st.text_input("Which address", key=keys[0], width=420)
     holder = st.radio("Who has it now?", _HOLDERS, None, key=keys[1])
     st.button("Record this", disabled=not (typed and holder), on_click=saving(settle, *keys))
+
+
+def _opened(account: Account, course: Course) -> Gateway:
+    """A tutor's course or class may be called after its student."""
+    return account.open(course, HIDDEN if are_hidden() else IDS)
+
+
+def _without_names(account: Account, granted: pd.DataFrame) -> pd.DataFrame:
+    courses = {course.key: course for course in account.courses()}
+    names, grants = pickers.course_names(courses.values()), granted["grant"]
+    classes = [
+        name and _opened(account, courses[grant.course]).aliases.shown(name)
+        for grant, name in zip(grants, granted["class"], strict=True)
+    ]
+    return granted.assign(course=[names.get(grant.course, "") for grant in grants], **{"class": classes})
 
 
 def _choose_classes(gateway: Gateway, reach: str, classes: str) -> bool:
