@@ -136,7 +136,7 @@ class _Trial:
         _read_the_rest(gateway, backup)
         self._try_runs(gateway, name)
         self._try_studies(gateway, name)
-        self._drop_doubted_analyses(key, name)
+        self._drop_edited_analyses(key, name)
         for part, (tables, read) in _PARTS.items():
             self.try_part(f"the {part} of {name}", tables, partial(read, gateway, backup), key)
 
@@ -204,17 +204,17 @@ class _Trial:
             for each in damaged
         ]
 
-    def _drop_doubted_analyses(self, course: str, name: str) -> None:
+    def _drop_edited_analyses(self, course: str, name: str) -> None:
         """Only the pages know what makes sense in an analysis, and it can be worked out again."""
         with self.backup.writing() as db:
             sql = "SELECT DISTINCT run FROM results WHERE course = ?"
             keys = [key for (key,) in db.execute(sql, [course])]
-            doubted = [(key,) for key in keys if not self.verdicts.is_intact(f"results {key}")]
-            db.conn.executemany("DELETE FROM results WHERE run = ?", doubted)
-        if doubted:
+            edited = [(key,) for key in keys if self.verdicts.is_edited(f"results {key}")]
+            db.conn.executemany("DELETE FROM results WHERE run = ?", edited)
+        if edited:
             self.notes.append(
-                f"The analyses of {counted(len(doubted), 'run')} of {name} were edited, or have no checksum in the "
-                "backup. They are left out, and are worked out again when a page or a command needs them."
+                f"The analyses of {counted(len(edited), 'run')} of {name} were edited in the backup. They are left "
+                "out, and are worked out again when a page or a command needs them."
             )
 
 

@@ -142,7 +142,7 @@ def test_a_study_s_damaged_record_is_named_and_the_rest_is_restored(masterylens,
 
 
 @pytest.mark.parametrize(("edits", "has_checksums"), [(False, True), (True, True), (False, False)])
-def test_an_analysis_is_restored_only_if_its_checksum_vouches_for_it(
+def test_an_analysis_is_restored_unless_its_checksum_shows_an_edit(
     masterylens, tmp_path, monkeypatch, edits, has_checksums
 ):
     monkeypatch.setattr("ktmodels.store.results._ROWS_A_PART", 2)
@@ -152,7 +152,7 @@ def test_an_analysis_is_restored_only_if_its_checksum_vouches_for_it(
     other = table[2:4].drop(columns="load").to_parquet().hex()
     sql = f"UPDATE results SET content = x'{other}' WHERE name = 'rows#2'" * edits
     said = masterylens("restore", zipped(unpacked_backup(old, has_checksums=has_checksums), sql)).stderr
-    is_kept = has_checksums and not edits
+    is_kept = not edits
     found = now(Workspace.open(tmp_path / "home")).results(run, "test")
     assert [each["load"].count() for each in found.values()] == [len(table)] * is_kept
     assert ("The analyses of 1 run of “Maths”" not in said) == is_kept
