@@ -37,13 +37,15 @@ def serving(workspace, port=None, options=(), *, forked=False, **environment):
     """Yields the dashboard's address. Jobs that are still running end with it.
 
     A `forked` server is as new as any, but starts seconds sooner, from a process that has imported its libraries.
+    Some of those read their variables as they load, so a server with its own `environment` is never forked.
     """
     port = port or free_port()
     arguments = ["serve", "--workspace", str(workspace.folder), "--port", str(port), *map(str, options)]
     how = {"env": os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment, "cwd": workspace.folder}
     command = [sys.executable, "-m", "ktmodels.cli", *arguments]
+    forks = forked and not environment
     try:
-        with _forked(arguments, port, **how) if forked else listening(command, port, **how):
+        with _forked(arguments, port, **how) if forks else listening(command, port, **how):
             yield f"http://127.0.0.1:{port}"
     finally:
         for course in list_courses(workspace):
