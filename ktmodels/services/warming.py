@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import islice
 
+from ktmodels.access.material import course_aliases
 from ktmodels.access.pseudonyms import NAMES
 from ktmodels.caches import COURSES_CACHED, cached
 from ktmodels.insights.teaching.class_mastery import concept_averages
@@ -76,3 +77,4 @@ def _large_courses(workspace: Workspace) -> list[tuple[Course, StoredRun]]:
 def _warm(workspace: Workspace, course: Course, run: StoredRun) -> None:
     with suppress(Exception):  # In here, so that a damaged course is not read again and again.
         warm_first_pages(Gateway(workspace, course, NAMES), run)
+        course_aliases(workspace, course)  # Every class's teacher needs them first.
