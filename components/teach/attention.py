@@ -8,10 +8,10 @@ from components.shell import navigation, viewing
 from components.shell.text import plain
 from components.widgets import figure
 from components.widgets.paging import page_of
+from ktmodels.data.lookups import among
 from ktmodels.insights.teaching import alerts
 from ktmodels.insights.teaching.briefing import Briefing
 from ktmodels.insights.teaching.certainty import FACT, SOME, STRONG
-from ktmodels.insights.teaching.lookups import among
 from ktmodels.plots.text import PHONE_WIDTH
 from ktmodels.services.gateway import Gateway
 

@@ -11,6 +11,7 @@ from components.shell import navigation, selection, viewing
 from components.teach.briefings import explained
 from components.widgets import figure
 from components.widgets.paging import page_of
+from ktmodels.data.lookups import among
 from ktmodels.insights.teaching.answer_counts import ENOUGH, ENOUGH_ANSWERS
 from ktmodels.insights.teaching.briefing import Briefing
 from ktmodels.insights.teaching.class_mastery import (
@@ -25,7 +26,6 @@ from ktmodels.insights.teaching.class_mastery import (
 from ktmodels.insights.teaching.classwork import Classwork
 from ktmodels.insights.teaching.differences import with_reasons
 from ktmodels.insights.teaching.levels import level_grid
-from ktmodels.insights.teaching.lookups import among
 from ktmodels.plots.classes import class_heatmap, columns_on_phone, marks_heatmap
 from ktmodels.plots.mastery import legend_html, marks_legend_html
 from ktmodels.services.gateway import Gateway

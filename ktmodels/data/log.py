@@ -21,6 +21,7 @@ from ktmodels.data.form import (
     SET_ASIDE,
 )
 from ktmodels.data.lists import split_list, split_lists
+from ktmodels.data.lookups import among, places_in
 from ktmodels.data.sorting import stable_order
 from ktmodels.errors import UserError
 from ktmodels.wording import quoted
@@ -180,8 +181,7 @@ class Log:
 
         The cost grows with their answers, not with everyone's.
         """
-        wanted = arrow_text(pd.Series(list(students), dtype="str"))
-        ranks = pc.index_in(arrow_text(self._spans["student"]), wanted).fill_null(-1).to_numpy()
+        ranks = places_in(self._spans["student"], pd.Series(list(students), dtype="str"))
         chosen = np.flatnonzero(ranks >= 0)
         own = self._spans.take(chosen[ranks[chosen].argsort(kind="stable")] if in_this_order else chosen)
         starts, lengths = own["start"].to_numpy(), own["length"].to_numpy()
@@ -316,7 +316,7 @@ def _text_table(table: pd.DataFrame | None, columns: Sequence[str]) -> pd.DataFr
 
 
 def _with_names(table: pd.DataFrame, column: str, names: pd.Series) -> pd.DataFrame:
-    missing = names[~pc.is_in(arrow_text(names), arrow_text(table[column])).to_numpy()].unique()
+    missing = names[~among(names, table[column])].unique()
     return pd.concat([table, pd.DataFrame({column: missing}, dtype="str")], ignore_index=True).fillna("")
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from ktmodels.data.lists import join_list, split_list
 from ktmodels.data.log import Log
+from ktmodels.data.lookups import places_in
 from ktmodels.insights.teaching.class_mastery import natural
-from ktmodels.insights.teaching.lookups import places_in
 from ktmodels.planning.learner import Learner
 from ktmodels.planning.path import BLOCKED, COLUMNS, MET, Path, plan_path
 from ktmodels.planning.planner import Planner

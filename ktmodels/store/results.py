@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 import pandas as pd
-import pyarrow.compute as pc
 from sqlite_utils import Database
 
-from ktmodels.data.coding import arrow_text
+from ktmodels.data.lookups import among
 from ktmodels.store.courses import Course, course_with_key
 from ktmodels.store.files import DamagedError, DiskFullError, needing_sound_results
 from ktmodels.store.run_rows import RUNS, StoredRun
@@ -50,7 +49,7 @@ def read_results(
     There are none until the analysis has been made of the course's present answers.
     """
     of_analysis = "FROM results WHERE run = ? AND analysis = ?"
-    wanted = None if students is None else arrow_text(pd.Series(students, dtype="str"))
+    wanted = None if students is None else pd.Series(students, dtype="str")
     current = "data_version = (SELECT data_version FROM courses WHERE key = course)"
 
     def read(name: str) -> pd.DataFrame:
@@ -60,7 +59,7 @@ def read_results(
         table = pd.read_parquet(io.BytesIO(content))
         if wanted is None or "student" not in table:
             return table
-        return table[pc.is_in(arrow_text(table["student"]), wanted).to_numpy()]
+        return table[among(table["student"], wanted)]
 
     def whole(name: str) -> pd.DataFrame:
         if name + _CONTENTS not in names:

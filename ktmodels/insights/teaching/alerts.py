@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.data.lists import split_list
+from ktmodels.data.lookups import places_in, rows_in
 from ktmodels.insights.teaching.answer_counts import ENOUGH_ANSWERS
 from ktmodels.insights.teaching.certainty import FACT, SOME, STRONG, share_range, strong_where
 from ktmodels.insights.teaching.class_groups import NO_CLASS
 from ktmodels.insights.teaching.classwork import LEAST_CLASSMATES, Classwork, missed_rounds
 from ktmodels.insights.teaching.keys import check_keys
 from ktmodels.insights.teaching.levels import TEACH_AGAIN, Thresholds
-from ktmodels.insights.teaching.lookups import places_in, rows_in
 from ktmodels.insights.teaching.next_steps import accepted_prerequisites
 from ktmodels.insights.teaching.questions import CHECK_KEY
 from ktmodels.insights.teaching.shifts import movers

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ktmodels.data.coding import mapped
 from ktmodels.data.log import Log
-from ktmodels.insights.teaching.lookups import among, places_in, rows_in
+from ktmodels.data.lookups import among, places_in, rows_in
 from ktmodels.wording import counted, out_of, percent
 
 ENOUGH_ANSWERS = 3

@@ -8,8 +8,8 @@ from typing import Self
 import pandas as pd
 
 from ktmodels.data.log import Log, split_tags
+from ktmodels.data.lookups import among
 from ktmodels.insights.teaching.choices import Choices, Misconception
-from ktmodels.insights.teaching.lookups import among
 from ktmodels.insights.teaching.rounds import STRETCH, Rounds, rounds_of
 
 LEAST_CLASSMATES = 4

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.data.coding import mapped
+from ktmodels.data.lookups import among, rows_in
 from ktmodels.insights.teaching.answer_counts import ENOUGH_ANSWERS, MARKS, asked_tags, marks_of
 from ktmodels.insights.teaching.briefing import Briefing
 from ktmodels.insights.teaching.classwork import Classwork
-from ktmodels.insights.teaching.lookups import among, rows_in
 from ktmodels.models.filter.sittings import sitting_numbers
 from ktmodels.wording import counted, out_of, percent
 

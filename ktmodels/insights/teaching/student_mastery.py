@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from ktmodels.data.log import Log
+from ktmodels.data.lookups import places_in
 from ktmodels.insights.teaching.answer_counts import ENOUGH_ANSWERS, MARKS, concepts_by_domain, marks_of
 from ktmodels.insights.teaching.choices import question_labels
 from ktmodels.insights.teaching.class_mastery import natural
-from ktmodels.insights.teaching.lookups import places_in
 from ktmodels.models.contract import INTERVAL
 from ktmodels.models.filter.sittings import sitting_numbers
 from ktmodels.wording import counted, out_of, percent

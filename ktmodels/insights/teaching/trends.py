@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from ktmodels.data.lookups import among
 from ktmodels.insights.teaching.answer_counts import MARKS, marks_of
 from ktmodels.insights.teaching.certainty import HALF_WIDTH, mean_margin
 from ktmodels.insights.teaching.classwork import LEAST_CLASSMATES, Classwork
-from ktmodels.insights.teaching.lookups import among
 from ktmodels.insights.teaching.rounds import day_name
 from ktmodels.models.contract import FollowsClasses, TracesMastery
 from ktmodels.models.filter.tracer import traced_alone

@@ -1,4 +1,4 @@
-"""Finding a class's few rows in a curriculum's long tables.
+"""Finding texts, such as a class's questions, in long tables.
 
 pandas' `isin` makes a Python object of each text, and `merge` numbers both tables' texts afresh. Arrow does neither.
 """

@@ -2,7 +2,7 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ktmodels.insights.teaching.lookups import rows_in
+from ktmodels.data.lookups import rows_in
 
 PAIRS = st.tuples(*[st.sampled_from(["", "a", "b", "007", "é"])] * 2)
 
