@@ -10,19 +10,22 @@ from typing import ClassVar
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import embedding, pad, softplus
 
 from ktmodels.data.log import Log
 from ktmodels.errors import TrainingError
 from ktmodels.models.contract import Experiments
 from ktmodels.models.histories import Histories
 from ktmodels.models.neural.batches import Batch
-from ktmodels.models.neural.layers import KnownEmbedding, marked, previous, shares_of
+from ktmodels.models.neural.layers import KnownEmbedding, previous
 from ktmodels.models.neural.model import Inputs, LoopSettings, NeuralModel, loop_setting
 from ktmodels.models.neural.outputs import EXTRA_LOSS, LOGIT
 from ktmodels.models.neural.recurrent import LSTM
 from ktmodels.models.neural.unrolled import in_pieces, joined
 from ktmodels.models.settings import setting
+
+# Past this many concepts, the tagging loss is estimated from a sample of this size, so a batch's cost stops growing.
+MOST_SCORED_CONCEPTS = 256
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,20 @@ class ATDKTSettings(LoopSettings):
     questions: bool = setting(False, "Let a prediction see which question is asked. The paper's does not.")
 
 
-def _head(inputs: int, width: int, outputs: int, dropout: float) -> nn.Module:
+def _head(inputs: int, width: int, outputs: int, dropout: float) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Dropout(dropout), nn.Linear(width, outputs))
+
+
+def _factors(head: nn.Sequential, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    """A `head`'s output for one concept is the first, (..., width + 1), times that concept's row of the second."""
+    last = head[-1]
+    assert isinstance(last, nn.Linear)
+    return pad(head[:-1](inputs), (0, 1), value=1), torch.column_stack([last.weight, last.bias])
+
+
+def _summed(rows: Tensor, tags: Tensor) -> Tensor:
+    """(..., tags) -> (..., width + 1): the sum of the `rows` of a question's concepts, which are padded with -1."""
+    return (embedding(tags.clamp(min=0), rows) * (tags >= 0).unsqueeze(-1)).sum(-2)
 
 
 class ATDKTNetwork(nn.Module):
@@ -61,7 +76,8 @@ class ATDKTNetwork(nn.Module):
         self.prior_knowledge = _head(width, width // 2, 1, dropout)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        concepts, tags = batch.concepts, marked(batch.concepts, self.concepts)
+        concepts = batch.concepts
+        tags = concepts.where(concepts < self.concepts, -1)  # those that training had
         question, concept = self.question(batch["question"]), self.concept.mean(concepts)  # q_t, c_t
         encoded = self.encode(question + concept)  # z_t: (students, steps, width)
         # x_t has a vector for each concept and result. Padding stays negative.
@@ -71,7 +87,11 @@ class ATDKTNetwork(nn.Module):
         before = previous(self.dropout(states))
         if self.settings.questions:
             before = torch.cat([before, question], dim=-1)
-        logit = (self.read(before) * shares_of(tags)).sum(-1)  # of r̂_t, for the concepts that are asked
+        hidden, rows = _factors(self.read, before)
+        count = (tags >= 0).sum(-1, keepdim=True)
+        # r̂_t is read only for the concepts that are asked. A new one takes the mean of all.
+        asked = torch.where(count > 0, _summed(rows, tags) / count.clamp(min=1), rows.mean(0))
+        logit = (hidden * asked).sum(-1)
         if not self.training:
             return {LOGIT: logit}
         return {LOGIT: logit, EXTRA_LOSS: self.auxiliary_loss(batch, encoded, tags, states)}
@@ -88,13 +108,21 @@ class ATDKTNetwork(nn.Module):
 
     def auxiliary_loss(self, batch: Batch, encoded: Tensor, tags: Tensor, states: Tensor) -> Tensor:
         """β1 L_QT + β2 L_IK: the question's concepts from z_t, and the share right so far from h_t."""
-        tagging = binary_cross_entropy_with_logits(self.relation(encoded).float(), tags, reduction="none")
         answered = torch.arange(1, states.shape[1] + 1, device=states.device)
         gap = (
             self.prior_knowledge(states).squeeze(-1).float().sigmoid() - batch["correct"].cumsum(1) / answered
         )
         prior = gap.square() * (answered > self.settings.prior_after)
-        return batch.mean(self.settings.tagging * tagging.mean(-1) + self.settings.prior * prior)
+        tagging = self.tagging_loss(encoded, tags)
+        return batch.mean(self.settings.tagging * tagging + self.settings.prior * prior)
+
+    def tagging_loss(self, encoded: Tensor, tags: Tensor) -> Tensor:
+        """The mean log loss over concepts: softplus(z) for each logit z, less z for the question's own."""
+        hidden, rows = _factors(self.relation, encoded)
+        own = (hidden * _summed(rows, tags)).sum(-1) / self.concepts
+        if self.concepts > MOST_SCORED_CONCEPTS:
+            rows = embedding(torch.randint(self.concepts, (MOST_SCORED_CONCEPTS,), device=rows.device), rows)
+        return softplus((hidden @ rows.T).float()).mean(-1) - own
 
 
 class ATDKT(NeuralModel):
