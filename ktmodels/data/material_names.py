@@ -7,7 +7,7 @@ the few whom a text concerns, and where it reads as a name. A full name counts w
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, combinations, product
 from typing import NamedTuple
 
@@ -66,6 +66,22 @@ class _Having(NamedTuple):
     by_class: dict[str, list[str]]
 
 
+class _Text(NamedTuple):
+    """A text of the material. It `is_theirs` if so few students have it that it is about them."""
+
+    kind: str
+    whole: str
+    is_theirs: bool
+
+    @property
+    def is_a_name(self) -> bool:
+        return self.kind in (_CLASS, _QUIZ)
+
+    @property
+    def is_title(self) -> bool:
+        return self.is_a_name or (self.kind == _HEADING and len(self.whole.split()) <= _WORDS_OF_A_TITLE)
+
+
 @dataclass(frozen=True, eq=False)
 class _Finder:
     log: Log
@@ -93,38 +109,36 @@ class _Finder:
             text = _mentions(whole).struck_where(text, _is_full_name)
         if not own:
             return text
-        is_title = kind in (_CLASS, _QUIZ) or (kind == _HEADING and len(text.split()) <= _WORDS_OF_A_TITLE)
+        return _mentions(frozenset(own)).struck_where(text, partial(self._counts, _Text(kind, text, theirs)))
 
-        def counts(before: str, said: str, after: str, sureness: Sureness) -> bool:
-            if sureness >= Sureness.ID:
-                return True
-            spelled = {*words_of(said)}
-            stems = spelled | {word.removesuffix("s") for word in spelled}
-            if not self._not_theirs.isdisjoint(stems):
+    def _counts(self, text: _Text, before: str, said: str, after: str, sureness: Sureness) -> bool:
+        """Whether what is `said` stands for one of the students whom the `text` concerns."""
+        if sureness >= Sureness.ID:
+            return True
+        stems = {stem for word in words_of(said) for stem in (word, word.removesuffix("s"))}
+        if not self._not_theirs.isdisjoint(stems):
+            return False
+        if text.is_theirs and text.is_a_name and not is_ordinary(said):
+            return True
+        if not said.isalpha() and sureness == Sureness.HINT:
+            return False
+        is_alone = text.kind != _OPTION and not _A_WORD.search(f"{before} {after}")
+        if self.only is not None and text.kind != _CLASS and not is_alone:
+            is_a_label = _ENDS_A_LABEL.match(after) or (text.is_title and not _MORE_OF_A_NAME.match(after))
+            if not is_a_label or self._first_names.isdisjoint(stems):
                 return False
-            if theirs and (kind in (_CLASS, _QUIZ)) and not is_ordinary(said):
-                return True
-            if not said.isalpha() and sureness == Sureness.HINT:
-                return False
-            is_alone = kind != _OPTION and not _A_WORD.search(f"{before} {after}")
-            if self.only is not None and kind != _CLASS and not is_alone:
-                is_a_label = _ENDS_A_LABEL.match(after) or (is_title and not _MORE_OF_A_NAME.match(after))
-                if not is_a_label or self._first_names.isdisjoint(stems):
-                    return False
-            is_a_word = not spelled.isdisjoint(self._everyday) or is_ordinary(said.lower())
-            is_a_person = (
-                _POSSESSIVE.match(after)
-                or _BEFORE_A_PERSON.search(before)
-                or (before[-1:], after[:1]) == ("(", ")")
-            )
-            if said.islower():
-                is_clear = is_alone or kind in (_CLASS, _QUIZ) or (is_title and (is_a_person or "_" in text))
-                return not is_a_word and bool(is_clear or _POSSESSIVE.match(after))
-            if is_a_person or (theirs and is_title):
-                return not is_ordinary(said)
-            return not is_a_word and (kind != _OPTION or self.only is None)
+        return self._reads_as_a_name(text, before, said, after, is_alone=is_alone)
 
-        return _mentions(frozenset(own)).struck_where(text, counts)
+    def _reads_as_a_name(self, text: _Text, before: str, said: str, after: str, *, is_alone: bool) -> bool:
+        is_everyday = not self._everyday.isdisjoint(words_of(said)) or is_ordinary(said.lower())
+        is_possessive = bool(_POSSESSIVE.match(after))
+        is_a_person = is_possessive or _BEFORE_A_PERSON.search(before) or before[-1:] + after[:1] == "()"
+        if said.islower():
+            is_in_a_title = text.is_title and bool(is_a_person or "_" in text.whole)
+            return not is_everyday and (is_alone or text.is_a_name or is_in_a_title or is_possessive)
+        if is_a_person or (text.is_theirs and text.is_title):
+            return not is_ordinary(said)
+        return not is_everyday and (text.kind != _OPTION or self.only is None)
 
     def _groups(self, kind: str, named: Mapping[str, list[str]]) -> dict[str, tuple[Collection[str], bool]]:
         """For each text, the classes whose single words count in it, and whether it is about its few students."""
