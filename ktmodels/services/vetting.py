@@ -29,9 +29,9 @@ from ktmodels.store.checksums import Verdicts
 from ktmodels.store.courses import course_with_key
 from ktmodels.store.files import DamagedError, DiskFullError
 from ktmodels.store.logs import record_change
-from ktmodels.store.mentions import empty_damaged_rows
 from ktmodels.store.practice import read_quizzes
 from ktmodels.store.records import Damaged, Records
+from ktmodels.store.rewriting import empty_damaged_rows
 from ktmodels.store.run_files import open_run
 from ktmodels.store.run_rows import RUNS, StoredRun
 from ktmodels.store.studies import STUDIES, StoredStudy

@@ -18,7 +18,8 @@ from ktmodels.store.files import DiskFullError
 from ktmodels.store.grading import forget_typed_text
 from ktmodels.store.journal import survivors
 from ktmodels.store.logs import changing, record_change
-from ktmodels.store.mentions import Traces, empty_damaged_rows
+from ktmodels.store.mentions import Traces
+from ktmodels.store.rewriting import empty_damaged_rows
 from ktmodels.store.students import digest, former_key_digests
 from ktmodels.store.workspace import Workspace, owe_compaction
 

@@ -16,7 +16,7 @@ from ktmodels.store.curriculum import (
 )
 from ktmodels.store.grading import forget_typed_text
 from ktmodels.store.logs import save_zone
-from ktmodels.store.mentions import edges_for_another_course, for_another_course
+from ktmodels.store.mentions import edges_for_another_course, for_another_course, strike_last_years_students
 from ktmodels.store.practice import spare_questions
 from ktmodels.store.workspace import Workspace, new_key
 from ktmodels.wording import counted
@@ -48,6 +48,7 @@ def hand_on(workspace: Workspace, db: Database, source: Course, course: str, dif
     forget_typed_text(workspace, db, course)
     known = difficulty[difficulty.index.isin(questions["question"])]
     db.table("difficulty").insert_all(known.reset_index().assign(course=course).to_dict("records"))
+    strike_last_years_students(workspace, db, source.key, course)
     save_zone(db, course, chosen=source.chosen_zone, browser=source.browser_zone)
     return (
         f"{counted(len(concepts), 'concept')}, {counted(len(edges), 'edge')} and "

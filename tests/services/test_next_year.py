@@ -18,6 +18,7 @@ from ktmodels.store.run_files import open_run
 from ktmodels.store.workspace import Workspace
 from ktmodels.training.difficulty import question_difficulty
 from ktmodels.training.run import Run
+from tests.store.folders import traces
 
 # Four easy questions on A, then four hard ones, then one of each.
 EASINESS = [2, 2, 2, 2, -2, -2, -2, -2, 2, -2]
@@ -89,6 +90,27 @@ def test_next_year_has_the_curriculum_and_nothing_about_a_student(workspace, las
         assert not [line for line in db.conn.iterdump() if "pupil-" in line or "class-7Z" in line]
     add(workspace, "student,question,correct,concepts\nnew,fresh,1,B", course="Maths 2")
     assert now(workspace, "Maths 2").syllabus.questions["concepts"].iloc[-1] == "Bee"
+
+
+def test_next_year_s_questions_lose_the_full_names_of_last_year_s_students(workspace, last_year):
+    asked = ["Bonus (Ines Varga)", "Bonus (Henry Okafor)", "Henry's wives"]
+    rows = [f"pupil-2025-{s},{question},{s % 2},A" for s in range(6) for question in asked]
+    add(workspace, "\n".join(["student,question,correct,concepts", *rows]))
+    add(workspace, "student,name\npupil-2025-0,Ines Varga\npupil-2025-1,Henry Okafor")
+    add(workspace, "question,text,options,key\nq0,Ask Ines Varga,Ines Varga|Henry Okafor|Nobody,Henry Okafor")
+    before = now(workspace).syllabus.questions
+    now(workspace).next_year.start("Maths 2")
+    pd.testing.assert_frame_equal(now(workspace).syllabus.questions, before)
+
+    new = now(workspace, "Maths 2").syllabus
+    first, copies = new.questions.iloc[0], new.questions.tail(3)
+    options = first["options"].split("|")
+    assert (first["text"], len({*options}), first["key"]) == ("Ask [student]", 3, options[1])
+    assert sorted(copies["question"]) == ["Bonus ([student])", "Bonus ([student]) (2)", "Henry's wives"]
+    assert copies["concepts"].tolist() == ["A"] * 3
+    assert {*copies["question"]} < {*new.difficulty.index}
+    now(workspace).settings.delete_course()
+    assert traces(workspace, "Varga", "Okafor") == []
 
 
 @pytest.mark.slow
