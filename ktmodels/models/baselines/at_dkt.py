@@ -108,12 +108,12 @@ class ATDKTNetwork(nn.Module):
 
     def auxiliary_loss(self, batch: Batch, encoded: Tensor, tags: Tensor, states: Tensor) -> Tensor:
         """β1 L_QT + β2 L_IK: the question's concepts from z_t, and the share right so far from h_t."""
+        tagging = self.tagging_loss(encoded, tags)
         answered = torch.arange(1, states.shape[1] + 1, device=states.device)
         gap = (
             self.prior_knowledge(states).squeeze(-1).float().sigmoid() - batch["correct"].cumsum(1) / answered
         )
         prior = gap.square() * (answered > self.settings.prior_after)
-        tagging = self.tagging_loss(encoded, tags)
         return batch.mean(self.settings.tagging * tagging + self.settings.prior * prior)
 
     def tagging_loss(self, encoded: Tensor, tags: Tensor) -> Tensor:
