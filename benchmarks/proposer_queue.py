@@ -85,9 +85,8 @@ def _most_doubtful_first(ranking: Ranking, proposed: list[Link]) -> list[Link]:
     edges = pd.DataFrame(proposed).assign(
         confidence=ranking.chances((), proposed)[0], key=range(len(proposed))
     )
-    edges = edges.assign(kind=PREREQUISITE, status=PROPOSED, displaced=False, disputed=False, verdict="")
-    no_votes = pd.DataFrame(columns=["edge", "reviewer", "verdict"], dtype="str")
-    return [proposed[key] for key in review_queue(edges, no_votes, "", second_opinion=False)["key"]]
+    edges = edges.assign(kind=PREREQUISITE, status=PROPOSED, disputed=False, verdict="")
+    return [proposed[key] for key in review_queue(edges, edges)["key"]]
 
 
 def _by_similarity(pairs: Pairs, *, both_ways: bool) -> Iterator[Link]:

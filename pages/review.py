@@ -36,7 +36,7 @@ with tabs[name]:
             st.info("There are no edges yet. Have them proposed, under Propose, or add them here.")
             edge_table.adding_form(gateway, graph)
         case "Queue":
-            edge_review.work_through(gateway, graph, weighed(gateway, graph.edges))
+            edge_review.work_through(gateway, graph)
         case "All edges":
             edge_table.edge_table(gateway, graph, weighed(gateway, graph.edges))
             edge_table.adding_form(gateway, graph)

@@ -41,14 +41,14 @@ def panel(*, at_left: bool, on_close: Callable[[], None]) -> DeltaGenerator:
 
 def show_edge(gateway: Gateway, graph: StoredGraph, edges: pd.DataFrame, *, ask_name: bool) -> None:
     """`edges` has one row."""
-    edge = edge_review.weighed(gateway, edges).iloc[0]
+    edge = edges.iloc[0]
     edge_review.show_claim(edge)
     if gateway.may(Right.CURATE):
         if ask_name:
             reviewer.ask_name(gateway, label_visibility="collapsed")
         edge_review.decision_buttons(gateway, edge)
     reviewer.show_votes(graph, edge["key"])
-    edge_review.show_grounds(edge)
+    edge_review.show_grounds(gateway, graph, edge)
 
 
 def show_concept(concept: pd.Series, graph: StoredGraph) -> None:

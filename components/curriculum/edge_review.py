@@ -10,7 +10,7 @@ from components.shell.text import plain
 from components.widgets.editing import confirm, edits_saved, explain, refuse, saving
 from ktmodels.data.form import ACCEPTED, PREREQUISITE, PROPOSED, REJECTED, SET_ASIDE
 from ktmodels.graph.evidence import describe
-from ktmodels.graph.review import own_votes, review_queue
+from ktmodels.graph.review import own_votes, review_queue, waiting_for
 from ktmodels.graph.rules import DISPUTED, edge_name, shown_statuses
 from ktmodels.services.gateway import Gateway
 from ktmodels.services.values import DRAWN, IMPORTED, SIMULATOR, StoredGraph
@@ -50,8 +50,7 @@ def show_claim(edge: pd.Series, *, with_status: bool = True) -> None:
         st.caption(f"Already implied by {plain(' → '.join(edge['implied']))}.")
 
 
-def show_grounds(edge: pd.Series) -> None:
-    """`edge` is a row of `weighed`."""
+def show_grounds(gateway: Gateway, graph: StoredGraph, edge: pd.Series) -> None:
     origin = (
         f"Proposed by {edge['model']}."
         if edge["model"]
@@ -59,8 +58,9 @@ def show_grounds(edge: pd.Series) -> None:
     )
     confidence = "" if pd.isna(edge["confidence"]) else f"Confidence {percent(edge['confidence'])}."
     st.markdown(f"**Reason.** {plain(origin)} {confidence} {plain(edge['reason'])}")
+    evidence = weighed(gateway, graph.edges[graph.edges["key"] == edge["key"]]).iloc[0]
     st.markdown(
-        f"**Evidence.** {plain(describe(edge))}",
+        f"**Evidence.** {plain(describe(evidence))}",
         help="It leaves out any students who are kept for testing models, so that your decision has not seen them.",
     )
 
@@ -123,13 +123,14 @@ def show_progress(edges: pd.DataFrame) -> None:
     st.progress(settled / total, f"{settled:,} of {counted(total, 'edge')} settled: {tally}")
 
 
-def work_through(gateway: Gateway, graph: StoredGraph, edges: pd.DataFrame) -> None:
+def work_through(gateway: Gateway, graph: StoredGraph) -> None:
     second_opinion = st.toggle("Give a second opinion on edges that are already settled", on_change=_move_on)
     name = reviewer.acting(gateway).name()
-    queue = review_queue(edges, graph.votes, name, second_opinion=second_opinion)
+    waiting = waiting_for(graph.edges, graph.votes, name, second_opinion=second_opinion)
+    queue = review_queue(weighed(gateway, waiting), graph.edges)
     if not second_opinion:
         queue = gateway.proposals.likeliest_first(queue)
-    edge = _current(edges, queue, own_votes(graph.votes, name))
+    edge = _current(graph.edges, queue, own_votes(graph.votes, name))
     about, choices = st.columns([3, 2], border=True)
     if edge is None:
         about.success("Nothing is waiting for you.", icon=":material/check:")
@@ -144,7 +145,7 @@ def work_through(gateway: Gateway, graph: StoredGraph, edges: pd.DataFrame) -> N
             # A second opinion is worth most when it does not know the first.
             show_claim(edge, with_status=not second_opinion)
             _descriptions(edge, graph)
-            show_grounds(edge)
+            show_grounds(gateway, graph, edge)
             if not second_opinion:
                 reviewer.show_votes(graph, edge["key"])
         with choices:

@@ -39,6 +39,10 @@ class Ancestry(Generic[Concept]):
             found |= 1 << self._places[concept]
         return found
 
+    def latest(self, mask: int) -> Concept:
+        """A member that no other comes after."""
+        return self._concepts[mask.bit_length() - 1]
+
     def members(self, mask: int) -> list[Concept]:
         found = []
         while mask:

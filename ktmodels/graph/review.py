@@ -17,18 +17,20 @@ def own_votes(votes: pd.DataFrame, reviewer: str) -> pd.DataFrame:
     return votes[votes["reviewer"].str.casefold() == reviewer.casefold()].set_index("edge")
 
 
-def review_queue(
+def waiting_for(
     edges: pd.DataFrame, votes: pd.DataFrame, reviewer: str, *, second_opinion: bool
 ) -> pd.DataFrame:
-    """Return the `edges` that `reviewer` has no vote on in `votes`, the most doubtful and consequential first.
-
-    `edges` needs the evidence's `verdict`, and gains how many concepts each `affects`. The queue holds the open
-    edges or, for a `second_opinion`, those already decided.
-    """
+    """Return the `edges` that `reviewer` has no vote on in `votes`: open ones or, for a `second_opinion`, decided."""
     own = own_votes(votes, reviewer).query("verdict != ''").index
     is_open = edges["status"] == PROPOSED
-    waiting = edges[(is_open != second_opinion) & ~edges["displaced"] & ~edges["key"].isin(own)]
+    return edges[(is_open != second_opinion) & ~edges["displaced"] & ~edges["key"].isin(own)]
 
+
+def review_queue(waiting: pd.DataFrame, edges: pd.DataFrame) -> pd.DataFrame:
+    """Return those of the graph's `edges` that are `waiting`, the most doubtful and consequential first.
+
+    `waiting` needs the evidence's `verdict`, and gains how many concepts each `affects`.
+    """
     graph = prerequisite_graph(edges)
     descendants = Ancestry[str](graph.reverse(copy=False))
     later = {concept: descendants[concept].bit_count() for concept in graph}

@@ -1,6 +1,7 @@
 """What makes a set of edges a valid graph."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import networkx as nx
 import pandas as pd
@@ -10,6 +11,7 @@ from ktmodels.errors import UserError
 from ktmodels.graph.ancestry import Ancestry
 
 DISPUTED = "in dispute"
+_MOST_STEPS_SHOWN = 6
 
 
 class CycleError(UserError):
@@ -87,16 +89,24 @@ def shown_statuses(edges: pd.DataFrame) -> pd.Series:
 
 
 def implying_chains(edges: pd.DataFrame) -> pd.Series:
-    """Return, for each of `edges`, a chain of other, accepted prerequisites that already implies it, or None."""
+    """Return, for each of `edges`, a chain of other, accepted prerequisites that already implies it, or None.
+
+    A long one has "…" in place of its last steps, since spelling out each in a deep graph takes the square of its size.
+    """
     graph = prerequisite_graph(edges[edges["status"] == ACCEPTED])
-    later = Ancestry[str](graph.reverse(copy=False))
+    earlier = Ancestry[str](graph)
+    next_after = cache(lambda concept: earlier.mask(graph.succ.get(concept, ())))
+    just_before = cache(lambda concept: earlier.mask(graph.pred[concept]))
 
     def chain(source: str, target: str) -> list[str] | None:
-        end = later.mask([target]) if target in graph else 0
-        steps = [step for step in graph.succ.get(source, ()) if later[step] & end]
-        return min(
-            ([source, *nx.shortest_path(graph, step, target)] for step in steps), key=len, default=None
-        )
+        if target not in graph or not next_after(source) & earlier[target]:
+            return None
+        found = [source]
+        for _ in range(_MOST_STEPS_SHOWN):
+            if last_steps := next_after(found[-1]) & just_before(target):
+                return [*found, earlier.latest(last_steps), target]
+            found.append(earlier.latest(next_after(found[-1]) & earlier[target]))
+        return [*found, "…", target]
 
     stands = (edges["kind"] == PREREQUISITE) & edges["status"].isin(STANDING)
     found = [chain(*ends) for ends in edges.loc[stands, ["source", "target"]].to_numpy()]

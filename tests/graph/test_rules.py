@@ -1,10 +1,12 @@
+from itertools import pairwise
+
 import networkx as nx
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ktmodels.graph.review import agreement_by_model, fleiss_kappa, review_queue
+from ktmodels.graph.review import agreement_by_model, fleiss_kappa, review_queue, waiting_for
 from ktmodels.graph.rules import CycleError, implying_chains, prerequisite_graph, with_statuses
 
 NO_VOTES = pd.DataFrame({"edge": [], "reviewer": [], "verdict": []}, dtype="str")
@@ -77,6 +79,25 @@ def test_only_accepted_edges_imply_another():
     assert implying_chains(disputed)[2] is None
 
 
+@given(
+    st.sets(st.sets(st.sampled_from("abcdefg"), min_size=2, max_size=2).map(sorted).map("".join), min_size=1)
+)
+def test_a_chain_is_given_just_where_other_edges_lead_to_the_target(pairs):
+    settled = with_statuses(edges(*((pair, "accepted") for pair in sorted(pairs))), NO_VOTES)
+    for (source, target), chain in zip(settled["key"], implying_chains(settled), strict=True):
+        others = nx.restricted_view(prerequisite_graph(settled), [], [(source, target)])
+        assert (chain is not None) == nx.has_path(others, source, target)
+        if chain:
+            assert (chain[0], chain[-1], nx.is_path(others, chain)) == (source, target, True)
+            assert (len(chain) == 3) == (nx.shortest_path_length(others, source, target) == 2)
+
+
+def test_a_long_chain_is_cut_short():
+    rows = [(one + other, "accepted") for one, other in pairwise("abcdefghijklm")]
+    settled = with_statuses(edges(*rows, ("ah", "proposed"), ("am", "proposed")), NO_VOTES)
+    assert list(map("".join, implying_chains(settled).tail(2))) == ["abcdefgh", "abcdefg…m"]
+
+
 def test_kappa_on_a_case_worked_on_paper():
     # Agreement (1 + 1 + 1/3 + 1/3) / 4 = 2/3 against 1/2 by chance. The single vote does not count.
     counts = pd.DataFrame({"accepts": [3, 0, 2, 1, 1], "rejects": [0, 3, 1, 2, 0]})
@@ -110,5 +131,6 @@ def test_the_queue_puts_doubt_and_consequence_first_and_leaves_out_my_votes():
         ("xy", "proposed", 0.5),
     ]
     settled = with_statuses(edges(*rows), cast).assign(verdict="not enough data")
-    assert review_queue(settled, cast, "me", second_opinion=False)["key"].tolist() == ["ab", "cd", "bc"]
-    assert review_queue(settled, cast, "Third", second_opinion=False)["key"].iloc[0] == "xy"
+    mine, theirs = (waiting_for(settled, cast, name, second_opinion=False) for name in ("me", "Third"))
+    assert review_queue(mine, settled)["key"].tolist() == ["ab", "cd", "bc"]
+    assert review_queue(theirs, settled)["key"].iloc[0] == "xy"
