@@ -1,6 +1,7 @@
 """Set Mastery Lens up in .venv if need be, and start it: `py start.py` on Windows, and `make run` elsewhere.
 
 Any words after it go to the `masterylens` command. `--set-up-only` starts nothing.
+This file keeps to the syntax of Python 3.6, some systems' `python3`, so that it can ask for a newer one.
 """
 
 import os
@@ -42,7 +43,8 @@ def set_up() -> None:
     from ktmodels.torch_builds import nvidia_card, refusal, this_computer, torch_requirement
 
     computer = this_computer()
-    if reason := refusal(computer):
+    reason = refusal(computer)
+    if reason:
         sys.exit(f"Mastery Lens can't be installed here. {reason}")
     same_python = f"import sys; sys.exit(sys.version_info[:2] != {computer.python})"
     if PYTHON.exists() and subprocess.call([str(PYTHON), "-c", same_python]):

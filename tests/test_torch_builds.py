@@ -1,6 +1,8 @@
+import ast
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -147,6 +149,13 @@ def test_a_checkout_that_has_moved_is_set_up_again(commands):
     start.INSTALLED.write_text("/home/me/Downloads/masterylens")
     start.main()
     assert commands[-1].endswith("-e .")
+
+
+def test_an_old_python_gets_as_far_as_its_refusal(commands, monkeypatch):
+    ast.parse(Path(start.__file__).read_text("utf-8"), feature_version=(3, 6))
+    monkeypatch.setattr(sys, "version_info", (3, 6, 15))
+    with pytest.raises(SystemExit, match=r"needs Python 3\.11"):
+        start.main()
 
 
 def test_a_python_that_was_removed_is_named(commands):
