@@ -4,9 +4,11 @@ import re
 
 import streamlit as st
 
+from ktmodels.data.aliases import NO_ALIASES, Aliases
 from ktmodels.errors import UserError
 
 _WORD_JOINER = "\u2060"
+_COURSE_NAME = "shown_course_name"
 
 
 def plain(text: object) -> str:
@@ -24,5 +26,11 @@ def heading(title: str, answers: str) -> None:
         st.markdown(answers)
 
 
+def show_course_as(stored: str, shown: str) -> None:
+    """The store's refusals quote a course's `stored` name, which may have a student's in it."""
+    st.session_state[_COURSE_NAME] = Aliases({stored: shown} if shown != stored else {})
+
+
 def show_error(error: UserError | str) -> None:
-    st.error(plain(error), icon=":material/error:")
+    aliases = st.session_state.get(_COURSE_NAME, NO_ALIASES)
+    st.error(plain(aliases.in_sentence(str(error))), icon=":material/error:")

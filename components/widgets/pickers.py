@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from components.shell import bar, selection, viewing
-from components.shell.text import plain
+from components.shell.text import plain, show_course_as
 from components.widgets import downloads, editing, endings, progress, subject
 from ktmodels.access.pseudonyms import HIDDEN, NAMES
 from ktmodels.access.roles import Right, refusal
@@ -36,6 +36,7 @@ def course_if_any(right: Right = Right.GRAPH) -> Gateway | None:
     with bar.start():
         names = course_names(courses.values())
         course = courses[selection.pick("course", "Course", names, width=230)]
+        show_course_as(course.name, names[course.key])
         course = replace(course, name=names[course.key])
         hidden = Right.NAMES in viewer.rights(course.key) and names_are_hidden()
         if course.simulated:
