@@ -153,17 +153,18 @@ def restore(
 def _deletions_in(place: Path, scratch: Path) -> Deletions:
     """Of a workspace's folder, or of a backup. Neither is changed."""
     fault = f"{place} is no workspace or backup that says who was deleted"
-    with _refusing(fault, "Name another with --deletions-from, or leave that out."):
+    cure = "Name another with --deletions-from. Without any, students who were deleted since the backup come back."
+    with _refusing(fault, cure), scratch_folder(scratch) as folder:
         if place.is_dir():
-            return _read_deletions(place / CATALOGUE)
-        with scratch_folder(scratch) as folder, zipfile.ZipFile(place) as packed:
-            _extract(packed, [CATALOGUE], folder)
-            return _read_deletions(folder / CATALOGUE)
+            catalogue.copy(place / CATALOGUE, folder / CATALOGUE)
+        else:
+            with zipfile.ZipFile(place) as packed:
+                _extract(packed, [CATALOGUE], folder)
+        return _read_deletions(folder / CATALOGUE)
 
 
 def _read_deletions(file: Path) -> Deletions:
-    with catalogue.connected_to_read(file, mode="ro") as db:
-        db.conn.execute("BEGIN")
+    with catalogue.connected(file) as db:
         catalogue.refuse_newer(db, "What --deletions-from names")
         try:
             return Deletions.of(db)

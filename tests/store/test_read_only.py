@@ -13,6 +13,7 @@ from ktmodels.caches import forget_cached_data
 from ktmodels.errors import UserError
 from ktmodels.services.account import Account
 from ktmodels.store import catalogue
+from ktmodels.store.erasing import delete_student
 from ktmodels.store.files import DiskFullError, ReadOnlyError
 from ktmodels.store.restoring import restore
 from ktmodels.store.workspace import Workspace
@@ -69,6 +70,23 @@ def test_so_is_one_of_the_first_format(tmp_path):
     shutil.unpack_archive(Path(__file__).with_name("formats") / "1.zip", tmp_path)
     answers = exported_and_backed_up(tmp_path / "workspace", tmp_path)[1]
     assert answers == now(Workspace.open(tmp_path / "workspace")).answers().to_csv()
+
+
+def test_it_tells_a_restore_who_was_deleted(workspace, tmp_path):
+    add(workspace, quiz())
+    Account(workspace).back_up(saved := tmp_path / "saved.zip")
+    delete_student(workspace, now(workspace).course.key, now(workspace).roster["key"].iloc[0])
+    before = every_byte(workspace.folder)
+    with read_only(workspace.folder):
+        done = bound_by_permissions(
+            lambda: restore(saved, tmp_path / "new", deletions_from=[workspace.folder])
+        )
+    assert (
+        done.deleted_again
+        == restore(saved, tmp_path / "other", deletions_from=[workspace.folder]).deleted_again
+        == 1
+    )
+    assert every_byte(workspace.folder) == before
 
 
 @pytest.mark.parametrize("left_out", ["nothing", "*-shm"])
