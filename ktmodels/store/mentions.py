@@ -1,6 +1,7 @@
 """Finding students' names outside their own records, such as in files' and quizzes' names, and taking them out."""
 
 import json
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,8 @@ from ktmodels.data.log import Log
 from ktmodels.data.matching.quizzes import free_name, kept_apart
 from ktmodels.data.material_names import StruckMaterial, struck_material
 from ktmodels.data.mentions import (
+    FEW,
+    STRUCK,
     Mentions,
     Sureness,
     is_about,
@@ -31,10 +34,12 @@ from ktmodels.store.curriculum import read_edges, with_typed_text
 from ktmodels.store.logs import read_course, record_change
 from ktmodels.store.rewriting import Rewriting
 from ktmodels.store.students import read_labels, read_students
-from ktmodels.store.workspace import Workspace
+from ktmodels.store.workspace import Workspace, owe_compaction
 
 _OF_A_DELETED_STUDENT = "A file of one student, who has been deleted."
 _UNDONE = "An undone import."
+# The summary of a file that added answers of so few students that it may be named after one.
+_OF_A_FEW = re.compile(rf"(.+): [0-9,]+ answers? of [1-{FEW}] students? to [0-9,]+ questions?(?!s? \(0 new)")
 # They are not the student's, whatever they spell: john.smith2 is not John Smith.
 _OTHERS = """SELECT student FROM students WHERE course = :course UNION SELECT name FROM students WHERE course = :course
     UNION SELECT other_ids FROM students WHERE course = :course"""
@@ -49,8 +54,29 @@ def rename_quizzes_named_after_students(workspace: Workspace, db: Database, cour
     """For a quiz that came before the roster which shows whose name it has, that a log or a gradebook names, or
     that an earlier release stored.
 
-    Returns whether there was one.
+    Returns whether anything changed.
     """
+    return any([_forget_emptied_files(workspace, db, course), _rename_quizzes(workspace, db, course)])
+
+
+def _forget_emptied_files(workspace: Workspace, db: Database, course: str) -> bool:
+    """An earlier release's deletion left the name of a student's own file. Whose it was is lost, so all of it goes."""
+    sql = """SELECT key, summary FROM actions WHERE course = ? AND area = ? AND undone IS NULL
+        AND key NOT IN (SELECT key FROM imports)"""
+    actions = db.execute(sql, [course, journal.IMPORT])
+    if not (files := {key: found[1] for key, summary in actions if (found := _OF_A_FEW.match(summary))}):
+        return False
+    for key in files:
+        db.table("actions").update(key, {"summary": _OF_A_DELETED_STUDENT})
+    answered = _sitters_of_all(workspace, read_imports(db, course), ())
+    unanswered = {*map(quiz_of, _column(db, _IDS, course))} - answered.keys()
+    wanted = {quiz: STRUCK for quiz in map(file_stem, files.values()) if quiz in unanswered}
+    Rewriting(_apart(db, course, wanted, answered)).apply(workspace, db, course)
+    owe_compaction(db)
+    return True
+
+
+def _rename_quizzes(workspace: Workspace, db: Database, course: str) -> bool:
     rows, files = read_imports(db, course), _file_names(db, course)
     file_of = {
         quiz: files.get(row["key"]) for row in rows for quiz in StoredFile.of(workspace, row).quizzes()

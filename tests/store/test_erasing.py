@@ -79,7 +79,7 @@ def test_a_quiz_is_never_named_after_a_student_and_is_still_known_again(workspac
     add(workspace, sheet(), name="Week 1.csv")
     add(workspace, sheet(turn=3), name="quillfeather_zoe marked late.csv")
     add(workspace, sheet(CLASS[:1], turn=7), name="Zoë resit.csv")
-    add(workspace, sheet(CLASS[1:2], turn=3), name="Classmate A resit.csv")
+    add(workspace, sheet(CLASS[1:2], turn=6), name="Classmate A resit.csv")
     add(workspace, sheet(turn=5), name="Quillfeather's theorem.csv")
     names = [
         "Week 1",
@@ -119,6 +119,25 @@ def test_so_does_one_of_an_earlier_release_when_its_course_is_first_opened(works
     now(workspace).runs.replace_old()
     assert quizzes(workspace) == ["[student] marked late"]
     assert len(now(workspace).mastery(now(workspace).runs.published())) == len(CLASS) * 3
+
+
+def test_a_name_that_an_earlier_release_s_deletion_left_goes_too(workspace, as_before):
+    add(workspace, sheet(), name="Week 1.csv")
+    add(workspace, sheet(CLASS[1:2], turn=6), name="Early bird.csv")
+    add(workspace, sheet(CLASS[:1], turn=1), name=f"{NAME} resit.csv")
+    add(workspace, sheet(turn=2), name=f"Week 2 with {NAME}.csv")
+    train_course(workspace, now(workspace).course.key)
+    as_before.setattr("ktmodels.store.mentions.Traces.strike", lambda *_: None)
+    delete(workspace)
+    as_before.undo()
+    as_before.setattr("ktmodels.jobs.starting.refresh_if_behind", lambda *_: None)
+
+    add(workspace, "concept\nSums")
+    assert traces(Workspace.open(workspace.folder), "resit") == []
+    assert quizzes(workspace) == ["Week 1", "Early bird", f"Week 2 with {NAME}"]
+    add(workspace, f"student,name\n{LEAVER},{NAME}")
+    delete(workspace)
+    assert named_in(workspace) == []
 
 
 def test_a_deleted_student_s_name_is_in_no_byte_and_the_others_lose_nothing(workspace, as_before):
