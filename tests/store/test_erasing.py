@@ -79,7 +79,7 @@ def test_a_quiz_is_never_named_after_a_student_and_is_still_known_again(workspac
     add(workspace, sheet(), name="Week 1.csv")
     add(workspace, sheet(turn=3), name="quillfeather_zoe marked late.csv")
     add(workspace, sheet(CLASS[:1], turn=7), name="Zoë resit.csv")
-    add(workspace, sheet(CLASS[1:2], turn=6), name="Classmate A resit.csv")
+    add(workspace, sheet(CLASS[1:2], turn=3), name="Classmate A resit.csv")
     add(workspace, sheet(turn=5), name="Quillfeather's theorem.csv")
     names = [
         "Week 1",
