@@ -57,3 +57,7 @@ def test_the_reason_gives_the_clues_even_where_they_speak_against_the_edge():
     _, reason = two(depth=1.25, relies_on={"set": 0.3}).reasons(*BOTH_WAYS)
     assert "reads “Sets (maths)” as 1.2 steps less advanced" in reason
     assert "expects “Sets (maths)” in a definition of “Join”" in reason
+
+
+def test_a_gap_that_rounds_to_nothing_has_no_direction():
+    assert all("as equally advanced." in reason for reason in two(depth=0.04).reasons(*BOTH_WAYS))
