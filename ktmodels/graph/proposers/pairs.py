@@ -175,7 +175,7 @@ class Pairs:
             steps = f"{abs(clues.gap):.1f} steps {'more' if clues.gap >= 0 else 'less'} advanced"
             sentences = {
                 f"Similarity of {'meaning' if read else 'wording'}: {clues.similarity:.2f}, where 1 is the same.": True,
-                f"The model reads {second} as {steps if round(clues.gap, 1) else 'equally advanced'}.": read,
+                f"The model reads {second} as {steps if clues.gap.round(1) else 'equally advanced'}.": read,
                 f"It expects {first} in a definition of {second}.": clues.expected > 3,
                 f"It expects {second} in a definition of {first}.": clues.expected_back > 3,
                 f"The text of {second} names {first}.": clues.quoted and not clues.numbered,
