@@ -163,6 +163,8 @@ class Tab:
             self.page.wait_for_timeout(100)
         self.page.wait_for_timeout(100)
         self.page.locator('[data-test-script-state="notRunning"]').wait_for()
+        # An expander has a set height while it unfolds. What is in it then slides from under a click.
+        self.page.wait_for_function("!document.querySelector('details[style*=height]')")
         assert not self.page.get_by_test_id("stException").count(), "the page crashed"
         return self
 

@@ -77,7 +77,7 @@ def test_no_vote_or_note_is_lost_to_another_reviewer(reviewers, workspace):
     edit_cell(first, 0, 1, "Number")
     edit_cell(second, 0, 1, "Algebra").sees("You had entered “Algebra”")
     first.page.get_by_text("Add concepts").click()
-    first.press("Add these concepts").sees("Type at least one concept")
+    first.settle().press("Add these concepts").sees("Type at least one concept")
     first.choose("Delete this concept", "E").sees("It has 1 edge")
     edit_cell(second, 1, 1, "Algebra")
     first.press("Delete").sees("Deleted.")
