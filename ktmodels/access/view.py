@@ -183,7 +183,7 @@ class CourseView:
 
         A student is taken to have a row for each answer, or `rows_each` rows if that is more.
         """
-        shown, size = self.active_students, max(ROWS_AT_ONCE // max(rows_each, self._answers_each), 1)
+        shown, size = self.active_students, max(ROWS_AT_ONCE // max(rows_each, self._answers_each, 1), 1)
         if not self.anonymous:
             stored = course_log(self._workspace, self.course).students
             shown = shown.sort_values("id", key=stored.get_indexer)

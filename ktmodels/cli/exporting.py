@@ -85,6 +85,8 @@ def export(course: str, table: str, student: str | None, day: date | None, model
     if day and table not in _AS_TAUGHT:
         raise MistakeError(f"Only mastery, levels and alerts take --as-of. Export {table} without it.")
     gateway = open_course(course)
+    if table in ("mastery", "levels") and gateway.active_students.empty:
+        raise MistakeError(f"The course has no answers, so it has no {table}. Import some first.")
     at = _moment(gateway, day) if day else None
     # Someone on the roster who has no answers can still have an alert.
     if student is not None and not (table == "alerts" and student in gateway.roster["student"].array):

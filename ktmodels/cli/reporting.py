@@ -37,6 +37,8 @@ def report(course: str, class_name: str | None, out: Path, model: str | None) ->
         raise MistakeError("End --out with .html for one file to print, or with .zip for a file each.")
     gateway = open_course(course, naming=NAMES)
     roster = of_class(gateway, class_name)
+    if roster.empty:
+        raise MistakeError("The course has no students to report on. Import their answers first.")
     briefings = gateway.teaching.briefings(open_course_run(gateway, model), class_name)
     details = gateway.teaching.course_details()
     content = (

@@ -3,7 +3,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from harness.quizzes import now
+from harness.quizzes import add, now
 from ktmodels.access.pseudonyms import HIDDEN, NAMES
 from ktmodels.insights.teaching.levels import Thresholds, level_grid
 from ktmodels.store.shown_runs import published_run
@@ -125,3 +125,23 @@ def test_options_are_exported_with_their_shares(masterylens):
     )
     exported = masterylens("export", "Maths", "options").stdout.splitlines()
     assert exported == ["question,option,students,share,correct", "Q,A,3,0.6,1", "Q,'=B,2,0.4,0"]
+
+
+@pytest.mark.parametrize("roster", [False, True])
+def test_a_run_that_outlived_all_answers_gives_empty_tables_or_a_refusal(masterylens, roster):
+    masterylens("import", "Maths", masterylens.file("term.csv", term()))
+    masterylens("train", "Maths")
+    workspace = Workspace.open(masterylens.folder / "home")
+    imports = now(workspace).imports
+    imports.undo(imports.all()["key"].item())
+    if roster:
+        add(workspace, "student,name,class\n7B99,Absent,7B")
+
+    for table in ("mastery", "levels", "load"):
+        assert "has no answers" in masterylens("export", "Maths", table, status=2).stderr
+    for table in ("answers", "history", "alerts"):
+        assert masterylens.table("export", "Maths", table).empty
+    for name in ("reports.html", "reports.zip"):
+        result = masterylens("report", "Maths", "--out", masterylens.folder / name, status=0 if roster else 2)
+        assert ("Wrote 1 report" if roster else "no students to report on") in result.stderr
+        assert (masterylens.folder / name).exists() == roster
